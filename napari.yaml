@@ -1,0 +1,2 @@
+name: napari-gpu-tools
+display_name: GPU Tools

@@ -1,0 +1,59 @@
+"""The OpenCL engine: devices, programs, memory and transfers. The only importer of pyopencl."""
+
+from .array import DeviceArray, empty, full, table, to_device, upload, zeros
+from .devices import Device, list_devices
+from .diagnosis import diagnose
+from .dtypes import bits_of, check_survives_rounding, device_dtype
+from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_bytes
+from .pacing import heartbeat, listening
+from .pool import rounded_size
+from .programs import Program, kernels
+from .selection import (
+    Usage,
+    current_runtime,
+    get_device,
+    keep,
+    pinned_to,
+    release_memory,
+    select_device,
+    set_memory_limit,
+    synchronize,
+    traits,
+    usage,
+)
+
+__all__ = [
+    "CpuDeviceWarning",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "DeviceMemoryError",
+    "Program",
+    "Usage",
+    "bits_of",
+    "check_survives_rounding",
+    "current_runtime",
+    "device_dtype",
+    "diagnose",
+    "empty",
+    "format_bytes",
+    "full",
+    "get_device",
+    "heartbeat",
+    "keep",
+    "kernels",
+    "list_devices",
+    "listening",
+    "pinned_to",
+    "release_memory",
+    "rounded_size",
+    "select_device",
+    "set_memory_limit",
+    "synchronize",
+    "table",
+    "to_device",
+    "traits",
+    "upload",
+    "usage",
+    "zeros",
+]

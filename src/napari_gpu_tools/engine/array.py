@@ -1,0 +1,177 @@
+"""Arrays that stay on the device."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import transfer
+from .dtypes import bits_of, check_survives_rounding, device_dtype
+from .errors import DeviceError
+from .pool import Loan
+from .programs import kernels
+from .runtime import Runtime
+from .selection import current_runtime, pinned_to
+from .windows import Window, copy_window
+
+
+class DeviceArray:
+    """A C-ordered array in device memory. Make one with `to_device`; `np.asarray` brings it back.
+
+    Its memory returns to the pool when the last reference to it dies.
+    """
+
+    __slots__ = ("__weakref__", "_loan", "dtype", "runtime", "shape")
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], runtime: Runtime, loan: Loan | None
+    ) -> None:
+        self.shape, self.dtype, self.runtime, self._loan = shape, dtype, runtime, loan
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of a 0-dimensional array")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, on {self.runtime.device.name})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return to_device, (np.asarray(self),)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("A DeviceArray cannot become a NumPy array without a copy")
+        host = np.empty(self.shape, self.dtype)
+        self.download_into(host)
+        return host if dtype is None else host.astype(dtype, copy=False)
+
+    def download_into(self, target: NDArray[Any]) -> None:
+        """Fill a NumPy array of this shape, in any layout."""
+        if target.shape != self.shape:
+            raise ValueError(f"target must have shape {self.shape}, not {target.shape}")
+        if self.size:
+            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, target)
+
+    def reshape(self, *shape: int | tuple[int, ...]) -> "DeviceArray":
+        """The same memory in another shape."""
+        template: Any = np.broadcast_to(False, self.shape)
+        return DeviceArray(template.reshape(*shape).shape, self.dtype, self.runtime, self._loan)
+
+    def view(self, dtype: DTypeLike) -> "DeviceArray":
+        """The same bits as another device dtype of the same width."""
+        other = device_dtype(dtype, "dtype")
+        if other != np.dtype(dtype) or other.itemsize != self.dtype.itemsize:
+            raise ValueError(f"dtype must be a device dtype as wide as {self.dtype}, not {dtype}")
+        return DeviceArray(self.shape, other, self.runtime, self._loan)
+
+    def copy(self) -> "DeviceArray":
+        return self[...]
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "DeviceArray":
+        """Convert as NumPy does, except that every float dtype means float32."""
+        wanted = device_dtype(dtype, "dtype")
+        if wanted == self.dtype:
+            return self.copy() if copy else self
+        with pinned_to(self.runtime):
+            result = empty(self.shape, wanted)
+            program = kernels("convert", FROM=self.dtype, TO=wanted)
+            program.launch("convert", self.size, self, result, self.size, wanted.kind == "b")
+        return result
+
+    def __getitem__(self, index: Any) -> "DeviceArray":
+        """A copy of the part chosen by integers, slices, None and an ellipsis."""
+        window = Window.of(self.shape, index)
+        with pinned_to(self.runtime):
+            result = empty(window.shape, self.dtype)
+            copy_window(self, window, result, Window.of(window.shape, ...))
+        return result
+
+    def __setitem__(self, index: Any, values: "DeviceArray | ArrayLike") -> None:
+        window = Window.of(self.shape, index)
+        with pinned_to(self.runtime):
+            if not isinstance(values, DeviceArray):
+                values = np.asarray(values, self.dtype)
+            source = to_device(values).astype(self.dtype, copy=self.shares_memory(values))
+            copy_window(source, Window.of(source.shape, ...).broadcast(window.shape), self, window)
+
+    def shares_memory(self, other: object) -> bool:
+        return isinstance(other, DeviceArray) and self.size > 0 and other._loan is self._loan
+
+    def buffer_on(self, runtime: Runtime) -> Any:
+        """The OpenCL buffer, for work on `runtime`."""
+        if runtime is not self.runtime:
+            self.runtime.check_usable()
+            raise DeviceError(
+                f"This array is on {self.runtime.device.name}, but the work is on "
+                f"{runtime.device.name}. Move it there with to_device."
+            )
+        return None if self._loan is None else self._loan.buffer
+
+
+def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> DeviceArray:
+    """An array on the current device, with undefined values."""
+    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
+    if any(size < 0 for size in sizes):
+        raise ValueError(f"shape must have no negative lengths, not {shape!r}")
+    kind, runtime = device_dtype(dtype, "dtype"), current_runtime()
+    n_bytes = math.prod(sizes) * kind.itemsize
+    return DeviceArray(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
+
+
+def full(shape: int | tuple[int, ...], value: float, dtype: DTypeLike = np.float32) -> DeviceArray:
+    """An array on the current device, filled with one value."""
+    result = empty(shape, dtype)
+    bits = bits_of(result.dtype)
+    pattern = np.array(value, result.dtype).view(bits)
+    kernels("copy", T=bits).launch("fill", result.size, result, result.size, pattern)
+    return result
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> DeviceArray:
+    """An array of zeros on the current device."""
+    return full(shape, 0, dtype)
+
+
+def to_device(array: DeviceArray | ArrayLike) -> DeviceArray:
+    """Copy an array to the current device, unless it is there already.
+
+    Bool and integer dtypes are kept. Floats are rounded to float32; where that makes finite
+    values infinite or a varying array constant, a `ValueError` says so.
+    """
+    if isinstance(array, DeviceArray) and array.runtime is current_runtime():
+        return array
+    host = np.asarray(array)
+    device_dtype(host.dtype, "array")
+    check_survives_rounding(host)
+    return upload(host)
+
+
+def upload(host: NDArray[Any]) -> DeviceArray:
+    """`to_device` for a part of an image, which may well be constant in float32."""
+    result = empty(host.shape, host.dtype)
+    if host.size:
+        transfer.upload(result.runtime, result.buffer_on(result.runtime), host)
+    return result
+
+
+def table(values: ArrayLike, dtype: DTypeLike) -> DeviceArray:
+    """Parameters too long for kernel arguments, such as weights. Sent without waiting."""
+    host = np.asarray(values, device_dtype(dtype, "dtype"))
+    result = empty(host.shape, host.dtype)
+    if host.size:
+        transfer.upload_table(result.runtime, result.buffer_on(result.runtime), host.tobytes())
+    return result

@@ -1,0 +1,169 @@
+"""A pool of device buffers that never holds more than its limit."""
+
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar, cast
+
+from .errors import DeviceMemoryError, format_bytes
+
+_SMALLEST_BUFFER = 256
+_SMALL_BUFFER = 4096
+# Oversized loans may waste this share of the limit; planning leaves room for it.
+_SLACK_SHARE = 1 / 16
+_PLANNED_SHARE = 0.9
+# The cache may grow to this many times the peak use, or to the floor if that is more.
+_CACHE_PER_PEAK = 4
+_CACHE_FLOOR = 512 * 2**20
+_MOST_KEPT = 16
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Kept = TypeVar("Kept", bound=Sized)
+
+
+class Loan:
+    """A buffer that goes back to its pool when the last reference to it dies."""
+
+    __slots__ = ("_returns", "buffer", "size", "slack")
+
+    def __init__(self, buffer: Any, size: int, slack: int, returns: deque[Any]) -> None:
+        self.buffer, self.size, self.slack, self._returns = buffer, size, slack, returns
+
+    def __del__(self) -> None:
+        # The collector can run this while the pool's lock is held, so it takes no lock.
+        self._returns.append((self.buffer, self.size, self.slack))
+
+
+class Pool:
+    """Lends buffers, and keeps results that are dear to recompute, such as PSF spectra.
+
+    All device work goes through one in-order queue, so a returned buffer can be lent again at
+    once, even while launches that use it are still waiting.
+    """
+
+    def __init__(
+        self, create: Callable[[int], Any], finish: Callable[[], None], limit: int, largest: int
+    ) -> None:
+        self._create, self._finish = create, finish
+        self.limit, self.largest = limit, largest
+        self._lock = threading.RLock()
+        self._returns: deque[tuple[Any, int, int]] = deque()
+        self._idle: list[tuple[int, Any]] = []  # (size, buffer), the longest idle first
+        self._kept: OrderedDict[Hashable, Sized] = OrderedDict()
+        self._lent = self._idle_bytes = self._slack = self._peak = 0
+
+    def lend(self, n_bytes: int) -> Loan:
+        """A buffer of at least `n_bytes`."""
+        if n_bytes > self.largest:
+            raise DeviceMemoryError(
+                f"An array of {format_bytes(n_bytes)} is larger than the device's largest "
+                f"buffer, {format_bytes(self.largest)}."
+            )
+        wanted = min(rounded_size(n_bytes), self.largest)
+        with self._lock:
+            self._collect_returns()
+            size, buffer = self._take_idle(wanted) or (wanted, self._allocate(wanted))
+            self._lent += size
+            self._slack += size - wanted
+            self._peak = max(self._peak, self._lent)
+            return Loan(buffer, size, size - wanted, self._returns)
+
+    def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """The value kept under `key`, made if missing. It is dropped when memory runs short."""
+        with self._lock:
+            if key in self._kept:
+                self._kept.move_to_end(key)
+                return cast("Kept", self._kept[key])
+        value = make()
+        with self._lock:
+            self._kept[key] = value
+            if len(self._kept) > _MOST_KEPT:
+                self._kept.popitem(last=False)
+        return value
+
+    def counts(self) -> tuple[int, int, int]:
+        """Bytes in use, cached, and in use at the peak."""
+        with self._lock:
+            self._collect_returns()
+            kept = sum(rounded_size(value.nbytes) for value in self._kept.values())
+            return max(self._lent - kept, 0), self._idle_bytes + min(kept, self._lent), self._peak
+
+    def available(self) -> int:
+        """The bytes that a plan can count on."""
+        return max(int(self.limit * _PLANNED_SHARE) - self.counts()[0], 0)
+
+    def set_limit(self, limit: int) -> None:
+        with self._lock:
+            self.limit = limit
+            self._collect_returns()
+            self._shrink_to(limit)
+
+    def release(self) -> int:
+        """Free all that is not lent out, reset the peak, and return the bytes freed."""
+        with self._lock:
+            held = self._lent + self._idle_bytes
+            self._collect_returns()
+            self._shrink_to(0)
+            self._peak = self._lent
+            return held - self._lent
+
+    def _collect_returns(self) -> None:
+        while self._returns:
+            buffer, size, slack = self._returns.popleft()
+            self._lent -= size
+            self._slack -= slack
+            self._idle_bytes += size
+            self._idle.append((size, buffer))
+
+    def _take_idle(self, wanted: int) -> tuple[int, Any] | None:
+        """The best fit up to twice the size, so that a moving halo needs few buffers."""
+        spare = max(int(self.limit * _SLACK_SHARE) - self._slack, 0)
+        too_large = wanted + min(wanted, spare) + 1
+        best = None
+        for index in range(len(self._idle) - 1, -1, -1):
+            if wanted <= self._idle[index][0] < too_large:
+                best, too_large = index, self._idle[index][0]
+                if too_large == wanted:
+                    break
+        if best is None:
+            return None
+        self._idle_bytes -= self._idle[best][0]
+        return self._idle.pop(best)
+
+    def _allocate(self, size: int) -> Any:
+        modest = max(_CACHE_FLOOR, _CACHE_PER_PEAK * max(self._peak, self._lent + size))
+        self._shrink_to(min(self.limit, modest) - size)
+        if self._lent + size > self.limit:
+            raise DeviceMemoryError(
+                f"{format_bytes(size)} more is needed, with {format_bytes(self._lent)} in use and "
+                f"a limit of {format_bytes(self.limit)}. Delete device arrays, raise the limit, "
+                "or pass a NumPy array, which is processed in tiles."
+            )
+        try:
+            return self._create(size)
+        except DeviceMemoryError:  # another program may hold the rest of the card
+            self._shrink_to(0)
+            return self._create(size)
+
+    def _shrink_to(self, total: int) -> None:
+        if self._lent + self._idle_bytes > total and (self._idle or self._kept):
+            self._finish()  # the driver frees a buffer only once its launches are over
+        while self._lent + self._idle_bytes > total and (self._idle or self._kept):
+            if self._idle:
+                self._idle_bytes -= self._idle.pop(0)[0]
+            else:
+                self._kept.popitem(last=False)
+                self._collect_returns()
+
+
+def rounded_size(n_bytes: int) -> int:
+    """The size of the buffer for `n_bytes`: a power of two if small, else at most 3 % more."""
+    if n_bytes <= _SMALL_BUFFER:
+        return max(_SMALLEST_BUFFER, 1 << (n_bytes - 1).bit_length())
+    step = 1 << (n_bytes.bit_length() - 6)
+    return -(-n_bytes // step) * step

@@ -1,0 +1,123 @@
+"""Builds each variant of a kernel file once, and launches its kernels."""
+
+import re
+import struct
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .driver import opencl
+from .dtypes import C_TYPES, c_name
+from .errors import DeviceError
+from .pacing import Pacer
+from .runtime import Runtime, add_to_total
+from .selection import current_runtime
+from .sources import Define, program_text, signatures
+
+_WORK_PER_ITEM = 32  # about what a plain read and write cost, in arithmetic operations
+_STRUCT_CODES = dict(zip(C_TYPES, "bBhHiIqQf", strict=True))
+
+
+def kernels(family: str, **defines: Define) -> "Program":
+    """The file ``kernels/<family>.cl``, built for the current device with these macros.
+
+    A dtype ``T=...`` also defines ``T_BYTES``, ``T_IS_FLOAT``, ``T_LOWEST`` and ``T_HIGHEST``.
+    ``IS_CPU`` is always defined, and so is the work-group size ``GROUP`` unless it is given.
+    """
+    runtime = current_runtime()
+    # Types with one C name, such as bool and uint8, share a program.
+    key = (family, *((k, c_name(v) if isinstance(v, np.dtype) else v) for k, v in defines.items()))
+    if key not in runtime.programs:
+        with runtime.build_locks.setdefault(key, threading.Lock()):
+            if key not in runtime.programs:
+                runtime.programs[key] = Program(runtime, family, defines)
+    program: Program = runtime.programs[key]
+    return program
+
+
+class Program:
+    """One built variant of a kernel file."""
+
+    def __init__(self, runtime: Runtime, family: str, defines: dict[str, Define]) -> None:
+        self.runtime, self.family = runtime, family
+        self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": runtime.traits.group} | defines
+        self.group = int(str(self.defines["GROUP"]))
+        self.built = _build(runtime, family, program_text(family, self.defines))
+        self.launched: dict[str, _Kernel] = {}
+
+    def launch(self, name: str, items: int, *args: Any, work: float | None = None) -> None:
+        """Queue a kernel on a 1D grid of `items`, rounded up to whole work-groups.
+
+        Parameters
+        ----------
+        args
+            A `DeviceArray` or None for a pointer, a number for a scalar, and a sequence for a
+            vector such as ``int4``, which is filled up with zeros.
+        work
+            Roughly the arithmetic operations of one work-item, if more than a few dozen.
+            Long launches are cut into slices by it.
+        """
+        if items > 0:
+            if name not in self.launched:
+                self.launched[name] = _Kernel(self, name)
+            self.launched[name].launch(items, args, items * (work or _WORK_PER_ITEM))
+
+
+class _Kernel:
+    def __init__(self, program: Program, name: str) -> None:
+        self._runtime, self._group = program.runtime, program.group
+        self._kernel = self._runtime.call(opencl().Kernel, program.built, name)
+        self._lock = threading.Lock()  # a kernel object holds its arguments until it is queued
+        self._pacer = Pacer(self._runtime)
+        forms = [self._form(kind, program.defines) for kind in signatures(program.family)[name]]
+        self._converters = [convert for _, convert in forms[1:]]  # after first_group
+        self._kernel.set_scalar_arg_dtypes([dtype for dtype, _ in forms])
+
+    def launch(self, items: int, args: tuple[Any, ...], work: float) -> None:
+        runtime, group = self._runtime, self._group
+        values = [convert(arg) for convert, arg in zip(self._converters, args, strict=True)]
+
+        def enqueue(first: int, groups: int) -> None:
+            grid = (runtime.queue, (groups * group,), (group,))
+            with self._lock:
+                runtime.call(self._kernel, *grid, first, *values)
+
+        self._pacer.run(enqueue, -(-items // group), work)
+
+    def _form(
+        self, type_name: str | None, defines: dict[str, Define]
+    ) -> tuple[np.dtype[Any] | None, Callable[[Any], Any]]:
+        """How pyopencl is told to pack an argument, and how to bring a value into that form."""
+        if type_name is None:
+            runtime = self._runtime
+            return None, lambda array: None if array is None else array.buffer_on(runtime)
+        if isinstance(macro := defines.get(type_name), np.dtype):
+            type_name = c_name(macro)
+        base, lanes = re.findall(r"([a-z]+)(\d*)", type_name)[0]
+        if not lanes:
+            return C_TYPES[base], float if base == "float" else int
+        count = int(lanes)
+        packer = struct.Struct(f"={count}{_STRUCT_CODES[base]}")
+
+        def pack(values: Sequence[Any]) -> bytes:
+            return packer.pack(*values, *[0] * (count - len(values)))
+
+        return np.dtype(f"V{packer.size}"), pack
+
+
+def _build(runtime: Runtime, family: str, text: str) -> Any:
+    cl = opencl()
+    runtime.check_usable()
+    # NVIDIA's compiler chats on every build. catch_warnings would not be safe among threads.
+    warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+    try:
+        built = cl.Program(runtime.context, text).build(["-cl-std=CL1.2", "-w"])
+    except cl.Error as error:
+        raise DeviceError(
+            f"{family}.cl failed to build on {runtime.device.name}. The build log:\n{error}"
+        ) from error
+    add_to_total("programs_built")
+    return built

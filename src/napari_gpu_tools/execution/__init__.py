@@ -1,0 +1,29 @@
+"""What every operation gets: the declaration, checks, axes, tiling and progress."""
+
+from .boxes import Box, as_3d
+from .declaration import Layout, Operation, Tile
+from .functions import DECLARATIONS, declare
+from .image import Image, as_image
+from .job import Job
+from .progress import SILENT, Progress
+from .results import ResultVolume
+from .volumes import ArrayVolume, Frame, Volume
+
+__all__ = [
+    "DECLARATIONS",
+    "SILENT",
+    "ArrayVolume",
+    "Box",
+    "Frame",
+    "Image",
+    "Job",
+    "Layout",
+    "Operation",
+    "Progress",
+    "ResultVolume",
+    "Tile",
+    "Volume",
+    "as_3d",
+    "as_image",
+    "declare",
+]

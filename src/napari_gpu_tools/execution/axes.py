@@ -1,0 +1,72 @@
+"""Axis letters, and the values that are given for each spatial axis."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+SPATIAL_LETTERS = "ZYX"
+
+
+def resolve_axes(axes: str | None, shape: Sequence[int]) -> str:
+    """Checked upper-case letters for an array of this shape. Up to 3D, the default is spatial."""
+    ndim = len(shape)
+    if ndim == 0:
+        raise ValueError("image must have at least one dimension, not shape ()")
+    if axes is None:
+        if ndim > len(SPATIAL_LETTERS):
+            raise ValueError(
+                f"axes is required above three dimensions, and the image has shape {tuple(shape)}."
+                f" Give a letter for each, such as axes={example_axes(ndim)!r}: Z, Y and X are "
+                "processed together, and any other letter is looped over."
+            )
+        return SPATIAL_LETTERS[-ndim:]
+    if not isinstance(axes, str):
+        raise TypeError(f"axes must be a string such as {example_axes(ndim)!r}, not {axes!r}")
+    letters = axes.upper()
+    if len(letters) != ndim or len(set(letters)) != ndim or not (axes.isascii() and axes.isalpha()):
+        raise ValueError(
+            f"axes must be {ndim} different letters, one for each axis of shape {tuple(shape)}, "
+            f"such as {example_axes(ndim)!r}, not {axes!r}"
+        )
+    if not spatial_axes(letters):
+        raise ValueError(f"axes must include at least one of Z, Y and X, not {axes!r}")
+    return letters
+
+
+def example_axes(ndim: int) -> str:
+    return "TZYX" if ndim == 4 else "ABDEFGHIJKTCZYX"[-ndim:]
+
+
+def spatial_axes(axes: str) -> str:
+    """The letters that are processed together, in array order."""
+    return "".join([letter for letter in axes if letter in SPATIAL_LETTERS])
+
+
+def is_number(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0 and value.dtype.kind in "iuf"
+    return isinstance(value, int | float | Real) and not isinstance(value, bool)
+
+
+def per_axis(value: Any, argument: str, axes: str) -> tuple[float, ...]:
+    """One finite number for each of the spatial `axes`, from one number or a sequence."""
+    if is_number(value):
+        values = [value] * len(axes)
+    else:
+        values = list(value) if isinstance(value, Sequence) or np.ndim(value) == 1 else [None]
+    are_numbers = all(map(is_number, values))
+    if are_numbers and len(values) == len(axes) and all(map(math.isfinite, values)):
+        return tuple(map(float, values))
+    raise (ValueError if are_numbers else TypeError)(
+        f"{argument} must be a finite number, or one for each spatial axis ({axes}), not {value!r}"
+    )
+
+
+def check_spacing(value: Any, axes: str, argument: str = "spacing") -> tuple[float, ...]:
+    spacing = per_axis(value, argument, axes)
+    if min(spacing) <= 0:
+        raise ValueError(f"{argument} must be greater than 0 along each axis, not {value!r}")
+    return spacing

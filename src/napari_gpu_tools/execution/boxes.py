@@ -1,0 +1,60 @@
+"""Boxes of voxels: the shapes of tiles and of the regions they read."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Box(NamedTuple):
+    """The voxels from `start` up to but not including `stop`, along each spatial axis."""
+
+    start: tuple[int, ...]
+    stop: tuple[int, ...]
+
+    @classmethod
+    def whole(cls, shape: Sequence[int]) -> "Box":
+        return cls((0,) * len(shape), tuple(shape))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple([b - a for a, b in zip(self.start, self.stop, strict=True)])
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        return tuple(map(slice, self.start, self.stop))
+
+    def grown(self, before: Sequence[int], after: Sequence[int] | None = None) -> "Box":
+        after = before if after is None else after
+        return Box(
+            tuple([a - n for a, n in zip(self.start, before, strict=True)]),
+            tuple([b + n for b, n in zip(self.stop, after, strict=True)]),
+        )
+
+    def overlap(self, other: "Box") -> "Box":
+        """The voxels in both boxes; its size is 0 if there are none."""
+        start = tuple(map(max, self.start, other.start))
+        return Box(start, tuple(map(max, start, map(min, self.stop, other.stop))))
+
+    def clipped(self, shape: Sequence[int]) -> "Box":
+        return self.overlap(Box.whole(shape))
+
+    def periodic(self, shape: Sequence[int]) -> "Box":
+        """For an image that wraps around: left sticking out, unless it spans a whole axis."""
+        axes = zip(self.start, self.stop, shape, strict=True)
+        start, stop = zip(*[(0, n) if b - a >= n else (a, b) for a, b, n in axes], strict=True)
+        return Box(start, stop)
+
+    def within(self, outer: "Box") -> "Box":
+        """The same box, counted from the corner of `outer`."""
+        return self.grown(outer.start, [-corner for corner in outer.start])
+
+
+def as_3d(values: Sequence[Item], fill: Item) -> tuple[Item, ...]:
+    """Values for one to three axes as (z, y, x), for kernels that always see a volume."""
+    return (fill,) * (3 - len(values)) + tuple(values)

@@ -1,0 +1,180 @@
+"""One call of an operation: its checks, its loop over frames, and where the result goes."""
+
+import itertools
+import math
+import traceback
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..engine import (
+    DeviceArray,
+    DeviceMemoryError,
+    check_survives_rounding,
+    current_runtime,
+    device_dtype,
+    empty,
+    pinned_to,
+    release_memory,
+)
+from .axes import SPATIAL_LETTERS, check_spacing, resolve_axes, spatial_axes
+from .boxes import Box
+from .declaration import Layout, Operation
+from .image import Image, as_array
+from .outputs import check_out
+from .progress import Progress, reporting
+from .results import ResultVolume
+from .tiling import planning_with
+from .volumes import ArrayVolume, Frame
+
+_RETRY_SHARES = (1 / 2, 1 / 8, 1 / 32, 1 / 256)
+Result = TypeVar("Result")
+
+
+class Job:
+    """A checked call. Making one does no device work, and reads no pixels.
+
+    Attributes
+    ----------
+    operation
+        The declaration, bound to one volume of the image.
+    axes, output_axes, output_shape
+        With the looped axes included.
+    """
+
+    def __init__(
+        self,
+        declaration: type[Operation],
+        image: Any,
+        values: Mapping[str, Any],
+        axes: str | None = None,
+        spacing: Any = None,
+    ) -> None:
+        self.image = image if isinstance(image, Image) else None
+        self.array = image.data if isinstance(image, Image) else as_array(image)
+        dtype = device_dtype(self.array.dtype, declaration.takes)
+        known_axes = self.image.axes if self.image and axes is None else axes
+        self.axes = resolve_axes(known_axes, self.array.shape)
+        self._lengths = dict(zip(self.axes, self.array.shape, strict=True))
+        spatial = spatial_axes(self.axes)
+        shape = tuple([self._lengths[letter] for letter in spatial])
+        source = Layout(shape, dtype, spatial, *self._calibration())
+        given_spacing = None if spacing is None else check_spacing(spacing, spatial)
+        self.operation = declaration(source, values, given_spacing)
+
+        output = self.operation.output
+        lengths = {a: n for a, n in self._lengths.items() if a not in SPATIAL_LETTERS}
+        lengths.update(zip(output.axes, output.shape, strict=True))
+        self.output_axes = "".join([letter for letter in self.axes if letter in lengths])
+        self.output_shape = tuple([lengths[letter] for letter in self.output_axes])
+
+    def frames(self, axes: str | None = None) -> list[Frame]:
+        """Every volume of the input in C order, or with `output_axes`, of the output."""
+        positions = [
+            [None] if letter in SPATIAL_LETTERS else range(self._lengths[letter])
+            for letter in (self.axes if axes is None else axes)
+        ]
+        return list(itertools.product(*positions))
+
+    def result_of(self, frame: Frame) -> ResultVolume:
+        return ResultVolume(self.operation, ArrayVolume(self.array, frame))
+
+    def run(self, out: Any = None, progress: Any = None) -> Any:
+        """Compute every frame, and return the result in the kind of the input, or `out`."""
+        if out is not None:
+            check_out(out, self.array, self.output_shape, self.operation.output.dtype)
+        check_survives_rounding(self.array)
+        is_resident = isinstance(self.array, DeviceArray)
+        try:
+            with (
+                reporting(progress, self.operation.title) as stretch,
+                pinned_to(self.array.runtime if is_resident else current_runtime()),
+            ):
+                if self.operation.output.kind == "number":
+                    return self._numbers(stretch)
+                return self.with_geometry(self._pixels(out, stretch))
+        except BaseException as error:
+            # A notebook or a test keeps the traceback, which must not keep device memory.
+            traceback.clear_frames(error.__traceback__)
+            raise
+
+    def with_geometry(self, result: Any) -> Any:
+        """`result` as an `Image`, if the input was one."""
+        if self.image is None:
+            return result
+        output = self.operation.output
+        return Image(result, self.output_axes, output.spacing, output.origin, self.image.unit)
+
+    def _calibration(self) -> list[tuple[float, ...] | None]:
+        """The image's spacing and origin, along the axes that are spatial in this call."""
+        if self.image is None or (self.image.spacing is None and self.image.origin is None):
+            return [None, None]
+        own_axes = resolve_axes(self.image.axes, self.array.shape)
+        calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
+        wanted = [at for at, letter in enumerate(self.axes) if letter in SPATIAL_LETTERS]
+        return [
+            values
+            and tuple(dict(zip(calibrated, values, strict=True)).get(a, fill) for a in wanted)
+            for values, fill in ((self.image.spacing, 1.0), (self.image.origin, 0.0))
+        ]
+
+    def _numbers(self, progress: Progress) -> Any:
+        frames, numbers = self.frames(), []
+        for index, frame in enumerate(frames):
+            volume = ArrayVolume(self.array, frame)
+            numbers.append(_with_retries(partial(self.operation.statistics, volume)))
+            progress((index + 1) / len(frames))
+        return np.array(numbers).reshape(self.output_shape) if self.output_axes else numbers[0]
+
+    def _pixels(self, out: Any, progress: Progress) -> Any:
+        shape, dtype = self.output_shape, self.operation.output.dtype
+        frames = self.frames()
+        if out is None and isinstance(self.array, DeviceArray):
+            if len(frames) == 1 and math.prod(shape):
+                whole = _with_retries(lambda: self._in_one_tile(frames[0], progress))
+                if whole is not None:
+                    return whole
+            out = empty(shape, dtype)
+        elif out is None:
+            out = np.empty(shape, dtype)
+        if math.prod(shape):
+            places = self.frames(self.output_axes)
+            for index, (frame, place) in enumerate(zip(frames, places, strict=True)):
+                stretch = progress.part(index, len(frames))
+                _with_retries(partial(self._fill, ArrayVolume(out, place), frame, stretch))
+        return out
+
+    def _fill(self, destination: ArrayVolume, frame: Frame, progress: Progress) -> None:
+        self.result_of(frame).write_to(destination.write, progress)
+
+    def _in_one_tile(self, frame: Frame, progress: Progress) -> DeviceArray | None:
+        """A lone tile is the result itself, and need not be copied into place."""
+        result = self.result_of(frame)
+        targets = result.plan()
+        if len(targets) > 1:
+            return None
+        computed: dict[Box, DeviceArray] = {}
+        result.write_to(computed.__setitem__, progress, targets)
+        whole = computed[result.whole]
+        if whole.shares_memory(self.array):
+            whole = whole.copy()
+        return whole if whole.shape == self.output_shape else whole.reshape(self.output_shape)
+
+
+def _with_retries(work: Callable[[], Result]) -> Result:
+    """Try smaller tiles when memory that was planned on has gone to another thread or program."""
+    try:
+        return work()
+    except DeviceMemoryError as error:
+        traceback.clear_frames(error.__traceback__)
+        first_error = error
+    for share in _RETRY_SHARES:
+        release_memory()
+        try:
+            with planning_with(share):
+                return work()
+        except DeviceMemoryError as error:
+            traceback.clear_frames(error.__traceback__)
+    raise first_error

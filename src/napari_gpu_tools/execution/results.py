@@ -1,0 +1,103 @@
+"""An operation's output as a volume of its own, computed box by box on demand.
+
+Whole runs, tiled runs and previews all come down to reading boxes of this.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from ..engine import DeviceArray, empty
+from .boxes import Box
+from .declaration import Operation, Tile
+from .progress import SILENT, Progress
+from .tiling import Need, plan_tiles
+from .volumes import ArrayVolume, Volume
+
+_TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` need not list them
+
+
+class ResultVolume(Volume):
+    """What `operation` makes of `source`, which may be another result."""
+
+    def __init__(self, operation: Operation, source: Volume) -> None:
+        super().__init__(operation.output.shape, operation.output.dtype)
+        self.operation, self.source = operation, source
+        self._merged: dict[Box, Any] | None = None
+
+    @cached_property
+    def statistics(self) -> Any:
+        return self.operation.statistics(self.source)
+
+    def plan(self) -> list[Box]:
+        """Tiles that cover the output and fit the device."""
+        return list(self._merged or plan_tiles(self.whole, self._tile_need))
+
+    def write_to(
+        self,
+        write: Callable[[Box, DeviceArray], None],
+        progress: Progress = SILENT,
+        targets: Sequence[Box] | None = None,
+    ) -> None:
+        """Compute the whole output, tile by tile. `targets` is a `plan` made earlier."""
+        targets = targets or self.plan()
+        if len(targets) == 1 and self.operation.region(self.whole) == self.source.whole:
+            # Read once, for both the statistics and the computation.
+            resident = ArrayVolume(self.source.read(self.source.whole))
+            if "statistics" not in vars(self):
+                self.statistics = self.operation.statistics(resident)
+            write(self.whole, self._compute(self.whole, progress, resident))
+            return
+        if self.operation.merges():
+            self._merge(targets, progress.part(0, 2))
+            progress = progress.part(1, 2)
+        for index, target in enumerate(targets):
+            write(target, self._compute(target, progress.part(index, len(targets))))
+
+    def _read_inside(self, box: Box) -> DeviceArray:
+        if not self.operation.merges():
+            return self._compute(box, SILENT)
+        part = empty(box.shape, self.dtype)
+        targets = self.plan()
+        self._merge(targets, SILENT)
+        for target in targets:
+            if (shared := target.overlap(box)).size:
+                inside = shared.within(target).slices
+                part[shared.within(box).slices] = self._compute(target, SILENT)[inside]
+        return part
+
+    def _need_inside(self, box: Box) -> Need:
+        if not self.operation.merges():
+            return self._tile_need(box)
+        # Its own tiles are planned in whatever memory is left.
+        return Need.of([self.held_bytes(box)] * 2, box.size)
+
+    def _tile_need(self, target: Box) -> Need:
+        source = self.operation.region(target)
+        reading = self.source.need(source)
+        buffers = [self.source.held_bytes(source), self.held_bytes(target), _TABLE_BYTES]
+        computing = Need.of(buffers + self.operation.scratch(source, target), target.size)
+        return Need(*map(max, reading, computing))
+
+    def _merge(self, targets: Sequence[Box], progress: Progress) -> None:
+        if self._merged is not None or len(targets) == 1:
+            return
+        surveys = []
+        for index, target in enumerate(targets):
+            stretch = progress.part(index, len(targets))
+            surveys.append(self.operation.survey(self._tile(target, stretch, self.source)))
+            stretch(1)
+        self._merged = dict(zip(targets, self.operation.merge(targets, surveys), strict=True))
+
+    def _compute(
+        self, target: Box, progress: Progress, source: Volume | None = None
+    ) -> DeviceArray:
+        result = self.operation.compute(self._tile(target, progress, source or self.source))
+        progress(1)
+        return result
+
+    def _tile(self, target: Box, progress: Progress, source: Volume) -> Tile:
+        statistics = self.statistics  # before the read, while its memory is still free
+        region = self.operation.region(target)
+        merged = None if self._merged is None else self._merged[target]
+        return Tile(source.read(region), region, target, progress, statistics, merged)

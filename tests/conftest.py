@@ -1,0 +1,35 @@
+import gc
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import napari_gpu_tools as gt
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def device():
+    """Without a device every test fails; none is skipped."""
+    return gt.get_device()
+
+
+@pytest.fixture
+def clean_device():
+    """A device that holds nothing left over from other tests."""
+    gc.collect()
+    gt.release_memory()
+    assert gt.usage().in_use == 0
+
+
+def pytest_terminal_summary(terminalreporter):
+    name = gt.get_device().name if gt.list_devices() else "none"
+    terminalreporter.write_line(f"OpenCL device: {name}")
