@@ -60,7 +60,11 @@ class Job:
         self._lengths = dict(zip(self.axes, self.array.shape, strict=True))
         spatial = spatial_axes(self.axes)
         shape = tuple([self._lengths[letter] for letter in spatial])
-        source = Layout(shape, dtype, spatial, *self._calibration())
+        source = Layout(shape, dtype, spatial)
+        if self.image is not None:
+            voxel_size = self._along_spatial_axes(self.image, self.image.spacing, 1.0)
+            origin = self._along_spatial_axes(self.image, self.image.origin, 0.0)
+            source = Layout(shape, dtype, spatial, voxel_size, origin)
         given_spacing = None if spacing is None else check_spacing(spacing, spatial)
         self.operation = declaration(source, values, given_spacing)
 
@@ -107,18 +111,17 @@ class Job:
         output = self.operation.output
         return Image(result, self.output_axes, output.spacing, output.origin, self.image.unit)
 
-    def _calibration(self) -> list[tuple[float, ...] | None]:
-        """The image's spacing and origin, along the axes that are spatial in this call."""
-        if self.image is None or (self.image.spacing is None and self.image.origin is None):
-            return [None, None]
-        own_axes = resolve_axes(self.image.axes, self.array.shape)
+    def _along_spatial_axes(
+        self, image: Image, values: tuple[float, ...] | None, fill: float
+    ) -> tuple[float, ...] | None:
+        """The image's calibration for this call, whose `axes` may differ from the image's."""
+        if values is None:
+            return None
+        own_axes = resolve_axes(image.axes, image.shape)
         calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
+        known = dict(zip(calibrated, values, strict=True))
         wanted = [at for at, letter in enumerate(self.axes) if letter in SPATIAL_LETTERS]
-        return [
-            values
-            and tuple(dict(zip(calibrated, values, strict=True)).get(a, fill) for a in wanted)
-            for values, fill in ((self.image.spacing, 1.0), (self.image.origin, 0.0))
-        ]
+        return tuple([known.get(at, fill) for at in wanted])
 
     def _numbers(self, progress: Progress) -> Any:
         frames, numbers = self.frames(), []

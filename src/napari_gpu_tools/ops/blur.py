@@ -53,7 +53,8 @@ def gaussian_weights(sigma: float, radius: int) -> NDArray[np.float64]:
     if radius == 0:
         return np.ones(1)
     weights: NDArray[np.float64] = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 gaussian_blur = declare(GaussianBlur)
