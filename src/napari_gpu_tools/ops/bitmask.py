@@ -1,0 +1,75 @@
+"""Erosions and dilations of a mask, on packed bits."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine import DeviceArray, empty, kernels, table
+from ..execution import Box
+from .footprints import Footprint, cut_chords, stages
+
+_WORD_BITS = 64
+
+Step = tuple[Footprint, bool]  # and whether it erodes
+
+
+def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArray:
+    """The `part` of a 3D mask after each step in turn."""
+    program = kernels("bitmask")
+    passes = [(stage, erodes) for footprint, erodes in steps for stage in stages(footprint)]
+    parts = parts_made([stage for stage, _ in passes], part, mask.shape)
+    planes, rows, width = mask.shape
+    words = -(-width // _WORD_BITS)
+    packed, held = empty((planes, rows, words), np.uint64), Box.whole(mask.shape)
+    program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, passes[0][1])
+    # The bits are the mask's complement for as long as it is being eroded.
+    following = [erodes for _, erodes in passes[1:]] + [False]
+    for (stage, erodes), next_erodes, made in zip(passes, following, parts, strict=True):
+        spans, offsets = _tables(stage)
+        result = empty((*made.shape[:2], words), np.uint64)
+        program.launch(
+            "dilate_packed",
+            result.size,
+            packed,
+            result,
+            table(spans, np.int32),
+            table(offsets, np.int32),
+            len(spans),
+            (*held.shape[:2], width),
+            (*made.within(held).start[:2], *made.shape[:2]),
+            erodes != next_erodes,
+            work=20 * len(offsets) + 60 * len(spans) + 32,
+        )
+        packed, held = result, made
+    result = empty(part.shape, bool)
+    planes, rows, width = part.shape
+    arguments = (packed, result, planes * rows, words, part.start[2], width)
+    program.launch("unpack_mask", -(-part.size // 16), *arguments)
+    return result
+
+
+def mask_scratch(shape: Sequence[int], steps: Sequence[Step]) -> list[int]:
+    """The buffers of `morph_mask`, besides its input and output."""
+    packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
+    tables = [_tables(stage) for footprint, _ in steps for stage in stages(footprint)]
+    return [packed, packed, *max([[rows.nbytes, spans.nbytes] for spans, rows in tables])]
+
+
+def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int]) -> list[Box]:
+    """The box that each of a chain of filters must make, for the final one to make `last`."""
+    parts = [last]
+    for footprint in footprints[:0:-1]:
+        parts.insert(0, footprint.reach(parts[0], shape))
+    return parts
+
+
+@lru_cache(maxsize=32)
+def _tables(footprint: Footprint) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The distinct x ranges, longest first, and the (dz, dy) of the chords that have each."""
+    chords = cut_chords(footprint.chords, _WORD_BITS + 1)
+    chords = chords[np.lexsort((chords[:, 2], -chords[:, 3]))]
+    ends = np.flatnonzero(np.diff(chords[:, 2:], axis=0, append=0).any(axis=1))
+    spans = np.column_stack([chords[ends, 2:], ends + 1, ends])
+    return spans.astype(np.int32), np.ascontiguousarray(chords[:, :2])
