@@ -1,0 +1,5 @@
+"""Calibrated image files."""
+
+from .formats import read, write
+
+__all__ = ["read", "write"]

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pytest
+import tifffile
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.io import formats
+from support import assert_same, noise
+
+LENGTHS = {"T": 2, "Z": 4, "C": 3, "Y": 6, "X": 7, "P": 5}
+
+
+def calibrated(axes, dtype=np.uint16, **lengths):
+    count = sum(letter in "ZYX" for letter in axes)
+    data = noise([(LENGTHS | lengths)[letter] for letter in axes], dtype)
+    return gt.Image(data, axes, (0.7, 1 / 3, 0.1)[:count], (-1.5, 0, 2)[:count], "µm")
+
+
+def assert_round_trip(path, image, written=None):
+    if path.suffix == ".zarr":
+        pytest.importorskip("zarr")
+    gt.write(path, image if written is None else written)
+    back = gt.read(path)
+    assert_same(back.data, image.data)
+    for name in ("axes", "spacing", "origin", "unit"):
+        assert getattr(back, name) == getattr(image, name)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.fixture(params=["a.ome.tif", "a.ome.zarr"])
+def path(request, tmp_path):
+    return tmp_path / request.param
+
+
+@pytest.mark.parametrize(
+    "axes", ["X", "YX", "ZX", "ZYX", "TYX", "CYX", "YXC", "ZCYX", "XYZ", "CTZYX", "PTZCYX"]
+)
+def test_geometry_survives(path, axes):
+    assert_round_trip(path, calibrated(axes))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "i1", "i4", "i8", "u8", "f2", "f4", "f8"])
+def test_dtype_survives(path, dtype):
+    assert_round_trip(path, calibrated("ZYX", dtype))
+
+
+@pytest.mark.parametrize("lengths", [{"T": 1, "Z": 1}, {"Y": 1}, {"X": 1}, {"X": 3}], ids=str)
+def test_short_axes_survive(path, lengths):
+    assert_round_trip(path, calibrated("TZYX", **lengths))
+
+
+def test_spacing_without_a_unit_is_not_called_micrometres(path):
+    assert_round_trip(path, gt.Image(noise((5, 6)), "YX", (2, 2)))
+    assert_round_trip(path, gt.Image(noise((5, 6)), "YX"))
+
+
+def test_other_programs_see_the_calibration(tmp_path):
+    image = gt.Image(noise((4, 2, 6, 7), bool), "ZCYX", (2000, 260, 250), unit="nm")
+    gt.write(tmp_path / "a.tif", image)
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
+        assert file.series[0].axes == "ZCYX"
+        assert_same(file.asarray(), image.data.astype(np.uint8))
+    assert [pixels[f"PhysicalSize{letter}"] for letter in "ZYX"] == [2, 0.26, 0.25]
+
+    pytest.importorskip("zarr")
+    gt.write(tmp_path / "a.zarr", image)
+    multiscale = json.loads((tmp_path / "a.zarr/.zattrs").read_text())["multiscales"][0]
+    assert [axis["name"] for axis in multiscale["axes"]] == list("czyx")
+    assert multiscale["axes"][1] == {"name": "z", "type": "space", "unit": "micrometer"}
+    assert multiscale["datasets"][0]["coordinateTransformations"][0]["scale"] == [1, 2, 0.26, 0.25]
+
+
+@pytest.mark.parametrize("library", ["dask", "device"])
+def test_data_beyond_host_memory_is_streamed(path, monkeypatch, library):
+    image = calibrated("ZCYX", bool)
+    convert = pytest.importorskip("dask.array").from_array if library == "dask" else gt.to_device
+    monkeypatch.setattr(formats, "fits_host", lambda n_bytes: False)
+    lazy = gt.Image(convert(image.data), image.axes, image.spacing, image.origin, image.unit)
+    assert_round_trip(path, image, lazy)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("a.png", "u1"), ("a.png", "u2"), ("a.npy", "f4")])
+def test_formats_without_calibration(tmp_path, name, dtype):
+    gt.write(tmp_path / name, gt.to_device(noise((6, 7), dtype)))
+    assert_same(gt.read(tmp_path / name), noise((6, 7), dtype))
+
+
+def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
+    class Failing:
+        shape, dtype = (6, 7), np.dtype("u2")
+
+        def __getitem__(self, index):
+            raise OSError("the network drive went away")
+
+    assert_round_trip(path, calibrated("YX"))
+    monkeypatch.setattr(formats, "fits_host", lambda n_bytes: False)
+    with pytest.raises(OSError, match="network drive"):
+        gt.write(path, Failing())
+    assert_same(gt.read(path), calibrated("YX"))
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_refusals(tmp_path):
+    (tmp_path / "thesis.zarr").mkdir()
+    for name, data, error, message in [
+        ("a.jpg", noise((6, 7)), ValueError, r"must end in one of \.tif"),
+        ("a.png", noise((6, 7)), ValueError, "not float32"),
+        ("a.tif", noise((2, 2, 6, 7)), ValueError, "axes is required"),
+        ("a.tif", noise((0, 7)), ValueError, "must not be empty"),
+        ("a.tif", np.array(["a"]), TypeError, "dtype"),
+        ("absent/a.tif", noise((6, 7)), FileNotFoundError, "absent"),
+        ("thesis.zarr", noise((6, 7)), IsADirectoryError, "in the way"),
+    ]:
+        with pytest.raises(error, match=message):
+            gt.write(tmp_path / name, data)
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.zarr"]
