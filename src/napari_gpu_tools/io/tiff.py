@@ -4,6 +4,7 @@ import json
 import math
 import re
 import struct
+import weakref
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -123,7 +124,10 @@ def _pixels(series: Any) -> Any:
         return np.memmap(series.parent.filehandle.path, dtype, "r", series.dataoffset, series.shape)
     import zarr
 
-    return zarr.open(series.aszarr(level=0), mode="r")
+    store = series.aszarr(level=0)
+    array = zarr.open(store, mode="r")
+    weakref.finalize(array, store.close)  # it opens the file again, and keeps it open
+    return array
 
 
 def _axes(tiff: Any, series: Any) -> str:

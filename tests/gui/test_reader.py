@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import tifffile
+
+import napari_gpu_tools as gt
+from support import assert_same, noise
+
+layers = pytest.importorskip("napari.layers")
+
+from napari_gpu_tools.gui.reader import get_reader  # noqa: E402
+
+
+def open_layer(path):
+    [layer_data] = get_reader(path)(path)
+    return layers.Layer.create(*layer_data)
+
+
+def test_layer_has_the_files_geometry(tmp_path):
+    image = gt.Image(noise((4, 2, 6, 7), np.uint16), "ZCYX", (2, 0.5, 0.25), (1, 2, 3), "µm")
+    gt.write(tmp_path / "a.TIF", image)
+    layer = open_layer(str(tmp_path / "a.TIF"))
+    assert_same(layer.data, image.data)
+    assert list(layer.scale) == [2, 1, 0.5, 0.25]
+    assert list(layer.translate) == [1, 0, 2, 3]
+    assert layer.axis_labels == tuple("ZCYX")
+    assert list(map(str, layer.units)) == ["micrometer", "pixel", "micrometer", "micrometer"]
+
+
+def test_colour_is_rgb_but_a_narrow_volume_is_not(tmp_path):
+    for axes in ("YXC", "ZYX"):
+        gt.write(tmp_path / "a.tif", gt.Image(noise((40, 40, 3), np.uint8), axes))
+        assert open_layer(str(tmp_path / "a.tif")).rgb == (axes == "YXC")
+
+
+def test_several_files_are_stacked_along_an_unnamed_axis(tmp_path):
+    planes, paths = (
+        noise((2, 6, 7), np.uint8),
+        [str(tmp_path / name) for name in ("a.tif", "b.tif")],
+    )
+    for path, plane in zip(paths, planes, strict=True):
+        tifffile.imwrite(path, plane)
+    layer = open_layer(paths)
+    assert_same(layer.data, planes)
+    assert layer.axis_labels == ("-3", "Y", "X")
+    assert "axes" not in layer.metadata
+    tifffile.imwrite(paths[1], planes[1, :3])
+    with pytest.raises(ValueError, match=r"b\.tif has \(3, 7\)"):
+        open_layer(paths)
+
+
+def test_other_files_are_left_to_other_readers(tmp_path):
+    gt.write(tmp_path / "a.png", noise((6, 7), np.uint8))
+    assert get_reader(str(tmp_path / "a.png")) is None
+    assert get_reader("https://example.org/a.tif") is None
