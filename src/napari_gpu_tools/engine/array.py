@@ -87,6 +87,8 @@ class DeviceArray:
         if wanted == self.dtype:
             return self.copy() if copy else self
         with pinned_to(self.runtime):
+            if self.dtype == np.float64:  # no kernel reads it
+                return upload(np.asarray(self, wanted))
             result = empty(self.shape, wanted)
             program = kernels("convert", FROM=self.dtype, TO=wanted)
             program.launch("convert", self.size, self, result, self.size, wanted.kind == "b")
@@ -96,7 +98,7 @@ class DeviceArray:
         """A copy of the part chosen by integers, slices, None and an ellipsis."""
         window = Window.of(self.shape, index)
         with pinned_to(self.runtime):
-            result = empty(window.shape, self.dtype)
+            result = empty(window.shape, self.dtype, exact=True)
             copy_window(self, window, result, Window.of(window.shape, ...))
         return result
 
@@ -105,7 +107,13 @@ class DeviceArray:
         with pinned_to(self.runtime):
             if not isinstance(values, DeviceArray):
                 values = np.asarray(values, self.dtype)
-            source = to_device(values).astype(self.dtype, copy=self.shares_memory(values))
+            source = to_device(values)
+            if source.dtype != self.dtype == np.float64:
+                source = upload(np.asarray(values, np.float64).view(np.uint64))
+            elif source.dtype != self.dtype:
+                source = source.astype(self.dtype)
+            elif self.shares_memory(source):
+                source = source.copy()
             copy_window(source, Window.of(source.shape, ...).broadcast(window.shape), self, window)
 
     def shares_memory(self, other: object) -> bool:
@@ -122,12 +130,19 @@ class DeviceArray:
         return None if self._loan is None else self._loan.buffer
 
 
-def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> DeviceArray:
-    """An array on the current device, with undefined values."""
+def empty(
+    shape: int | tuple[int, ...], dtype: DTypeLike = np.float32, *, exact: bool = False
+) -> DeviceArray:
+    """An array on the current device, with undefined values.
+
+    Floats are float32, unless `exact` asks for float64 as mere storage: kernels write it as
+    ulong bits, and it is rounded to float32 before anything computes with it.
+    """
     sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
     if any(size < 0 for size in sizes):
         raise ValueError(f"shape must have no negative lengths, not {shape!r}")
-    kind, runtime = device_dtype(dtype, "dtype"), current_runtime()
+    kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
+    runtime = current_runtime()
     n_bytes = math.prod(sizes) * kind.itemsize
     return DeviceArray(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
 

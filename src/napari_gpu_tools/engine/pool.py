@@ -50,7 +50,8 @@ class Pool:
         self, create: Callable[[int], Any], finish: Callable[[], None], limit: int, largest: int
     ) -> None:
         self._create, self._finish = create, finish
-        self.limit, self.largest = limit, largest
+        self.limit = limit
+        self.largest = largest - largest % _SMALLEST_BUFFER  # kernels count on whole packs
         self._lock = threading.RLock()
         self._returns: deque[tuple[Any, int, int]] = deque()
         self._idle: list[tuple[int, Any]] = []  # (size, buffer), the longest idle first

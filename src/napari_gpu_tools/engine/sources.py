@@ -54,12 +54,13 @@ def _define(name: str, value: Define) -> list[str]:
     if not isinstance(value, np.dtype):
         return [f"#define {name} {value if isinstance(value, str) else int(value)}"]
     c_type = c_name(value)
+    limit = c_type.upper().replace("SHORT", "SHRT")
     if value.kind == "f":
         lowest, highest = "(-INFINITY)", "INFINITY"
     elif value.kind == "i":
-        lowest, highest = f"{c_type.upper()}_MIN", f"{c_type.upper()}_MAX"
+        lowest, highest = f"{limit}_MIN", f"{limit}_MAX"
     else:
-        lowest, highest = "0", f"{c_type.upper()}_MAX"
+        lowest, highest = "0", f"{limit}_MAX"
     facts = {
         "": c_type,
         "_BYTES": value.itemsize,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from ..engine import DeviceArray
 from .boxes import Box
@@ -17,7 +17,7 @@ from .progress import Progress
 if TYPE_CHECKING:
     from .volumes import Volume
 
-Kind = Literal["image", "mask", "labels", "number"]
+Kind = Literal["image", "mask", "labels", "number", "table"]
 Menu = Literal["filter", "segment", "transform", "measure"]
 
 
@@ -60,6 +60,8 @@ class Tile:
     statistics, merged
         What `Operation.statistics` returned, and this tile's share of `Operation.merge`'s
         answer. `merged` is None when the tile is the whole output.
+    companion
+        The same box of the second image, where the operation has a `Companion` parameter.
     """
 
     data: DeviceArray
@@ -68,6 +70,7 @@ class Tile:
     progress: Progress
     statistics: Any = None
     merged: Any = None
+    companion: DeviceArray | None = None
 
     def crop(self, array: DeviceArray) -> DeviceArray:
         """The target's part of an array that covers the source box."""
@@ -86,7 +89,9 @@ class Operation:
 
     title: ClassVar[str]
     menu: ClassVar[Menu]
-    takes: ClassVar[str] = "image"  # the name of the first argument: "image", "mask" or "labels"
+    # The name of the first argument, such as "image", "mask" or "labels". With None there is no
+    # input: `source` is empty, with an axis for each entry of `spacing`.
+    takes: ClassVar[str | None] = "image"
     positional: ClassVar[tuple[str, ...]] = ()  # the other parameters are keyword-only
     is_slow: ClassVar[bool] = False  # a widget waits for its Run button
 
@@ -137,7 +142,7 @@ class Operation:
 
     def region(self, target: Box) -> Box:
         """The input box needed for an output box. What sticks out of the image wraps around."""
-        return target
+        return target if self.takes else Box.whole(self.source.shape)
 
     def compute(self, tile: Tile) -> DeviceArray:
         """Launch the kernels for one tile, and return the voxels of ``tile.target``."""
@@ -152,6 +157,13 @@ class Operation:
 
         The targets are a grid that covers the output, in C order. Every tile is surveyed, the
         surveys are merged, and then each tile is computed with its share as ``tile.merged``.
+        """
+        raise NotImplementedError
+
+    def tabulate(self, targets: Sequence[Box], surveys: Sequence[Any]) -> dict[str, NDArray[Any]]:
+        """What takes the place of `merge` and `compute` where the output's kind is ``"table"``.
+
+        Such an output is described on the input's grid. An empty input has no surveys.
         """
         raise NotImplementedError
 

@@ -46,19 +46,21 @@ def declare(declaration: type[Operation]) -> ArrayFunction:
     """Register an operation, and return its public function."""
     _declarations[declaration.name] = declaration
     has_pixels = declaration.compute is not Operation.compute
-    shared = [name for name in SHARED_KEYWORDS if has_pixels or name != "out"]
+    unused = {"out": not has_pixels, "axes": declaration.takes is None}
+    shared = [name for name in SHARED_KEYWORDS if not unused.get(name)]
     signature = _signature(declaration, shared)
-    leading = (declaration.takes, *declaration.positional)
+    inputs = [declaration.takes] if declaration.takes else []
+    leading = (*inputs, *declaration.positional)
 
     def function(*args: Any, **options: Any) -> Any:
         values = dict(zip(leading, args, strict=False), **options)
-        is_complete = len(values) == len(args) + len(options) and declaration.takes in values
+        is_complete = len(values) == len(args) + len(options) and values.keys() >= set(inputs)
         if not (is_complete and values.keys() <= signature.parameters.keys()):
             try:
                 signature.bind(*args, **options)
             except TypeError as error:
                 raise TypeError(f"{error}; the call is {declaration.name}{signature}") from None
-        image = values.pop(declaration.takes)
+        image = values.pop(declaration.takes) if declaration.takes else None
         axes, spacing, out, progress = [values.pop(name, None) for name in SHARED_KEYWORDS]
         return Job(declaration, image, values, axes, spacing).run(out, progress)
 
@@ -73,7 +75,7 @@ def _signature(declaration: type[Operation], shared: list[str]) -> inspect.Signa
     either, keyword = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
     defaults = {name: parameter.default for name, parameter in declaration.parameters.items()}
     defaults |= {name: None for name in shared if name not in defaults}
-    parameters = [inspect.Parameter(declaration.takes, either)]
+    parameters = [inspect.Parameter(declaration.takes, either)] if declaration.takes else []
     for name, default in defaults.items():
         kind = either if name in declaration.positional else keyword
         parameters.append(inspect.Parameter(name, kind, default=default))
@@ -82,7 +84,9 @@ def _signature(declaration: type[Operation], shared: list[str]) -> inspect.Signa
 
 def _docstring(declaration: type[Operation], shared: list[str]) -> str:
     """The class's docstring, with a Parameters section ahead of its other sections."""
-    entries = {declaration.takes: "An array or `Image` of any real dtype. It is never modified."}
+    entries = {}
+    if declaration.takes:
+        entries[declaration.takes] = "An array or `Image` of any real dtype. It is never modified."
     for name, parameter in declaration.parameters.items():
         entries[name] = f"{parameter.doc} Must be {parameter.allowed}."
     entries |= {name: SHARED_KEYWORDS[name] for name in shared}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .axes import check_spacing, per_axis, resolve_axes, spatial_axes
+from .axes import SPATIAL_LETTERS, check_spacing, per_axis, resolve_axes, spatial_axes
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -69,6 +69,29 @@ class Image:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.data, dtype, copy=copy)
 
+    def _along(self, axes: str, values: tuple[float, ...] | None, fill: float) -> Any:
+        """Its `spacing` or `origin` for the axes that are spatial under other letters."""
+        if values is None:
+            return None
+        own_axes = resolve_axes(self.axes, self.shape)
+        calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
+        known = dict(zip(calibrated, values, strict=True))
+        return tuple([known.get(at, fill) for at, a in enumerate(axes) if a in SPATIAL_LETTERS])
+
+    def _filled_in(self, axes: str | None, spacing: Any, unit: str | None) -> "Image":
+        """What `as_image` returns. A batch overrides it, to report what a file lacks."""
+        own_spacing, origin = self.spacing, self.origin
+        if self.axes is None and axes is not None:
+            axes = resolve_axes(axes, self.shape)
+            own_spacing, origin = (
+                self._along(axes, own_spacing, 1.0),
+                self._along(axes, origin, 0.0),
+            )
+        # A unit belongs to its spacing, so given numbers come with the given unit.
+        if own_spacing is not None or spacing is None or unit is None:
+            unit = self.unit or unit
+        return Image(self.data, self.axes or axes, own_spacing or spacing, origin, unit)
+
     def __repr__(self) -> str:
         return (
             f"Image({type(self.data).__name__} {self.shape} {self.dtype}, axes={self.axes!r}, "
@@ -89,12 +112,7 @@ def as_image(
     """
     if not isinstance(array, Image):
         return Image(array, axes, spacing, None, unit)
-    # A unit belongs to its spacing: one file's numbers must not get another's unit.
-    if array.spacing is not None:
-        spacing, unit = array.spacing, array.unit or unit
-    elif spacing is None or unit is None:
-        unit = array.unit or unit
-    return Image(array.data, array.axes or axes, spacing, array.origin, unit)
+    return array._filled_in(axes, spacing, unit)
 
 
 def as_array(data: Any) -> Any:

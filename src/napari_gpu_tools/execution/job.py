@@ -24,6 +24,7 @@ from .boxes import Box
 from .declaration import Layout, Operation
 from .image import Image, as_array
 from .outputs import check_out
+from .parameters import Companion
 from .progress import Progress, reporting
 from .results import ResultVolume
 from .tiling import planning_with
@@ -52,9 +53,11 @@ class Job:
         axes: str | None = None,
         spacing: Any = None,
     ) -> None:
+        if declaration.takes is None:
+            image = _no_input(declaration, spacing)
         self.image = image if isinstance(image, Image) else None
         self.array = image.data if isinstance(image, Image) else as_array(image)
-        dtype = device_dtype(self.array.dtype, declaration.takes)
+        dtype = device_dtype(self.array.dtype, declaration.takes or "image")
         known_axes = self.image.axes if self.image and axes is None else axes
         self.axes = resolve_axes(known_axes, self.array.shape)
         self._lengths = dict(zip(self.axes, self.array.shape, strict=True))
@@ -62,10 +65,16 @@ class Job:
         shape = tuple([self._lengths[letter] for letter in spatial])
         source = Layout(shape, dtype, spatial)
         if self.image is not None:
-            voxel_size = self._along_spatial_axes(self.image, self.image.spacing, 1.0)
-            origin = self._along_spatial_axes(self.image, self.image.origin, 0.0)
+            voxel_size = self.image._along(self.axes, self.image.spacing, 1.0)
+            origin = self.image._along(self.axes, self.image.origin, 0.0)
             source = Layout(shape, dtype, spatial, voxel_size, origin)
         given_spacing = None if spacing is None else check_spacing(spacing, spatial)
+        self.companion = None
+        for name, value in values.items():
+            if isinstance(declaration.parameters.get(name), Companion) and np.ndim(value):
+                self.companion = self._checked_companion(name, value)
+                second = source.holding("image", device_dtype(self.companion.dtype, name))
+                values = {**values, name: second}
         self.operation = declaration(source, values, given_spacing)
 
         output = self.operation.output
@@ -83,13 +92,15 @@ class Job:
         return list(itertools.product(*positions))
 
     def result_of(self, frame: Frame) -> ResultVolume:
-        return ResultVolume(self.operation, ArrayVolume(self.array, frame))
+        companion = None if self.companion is None else ArrayVolume(self.companion, frame)
+        return ResultVolume(self.operation, ArrayVolume(self.array, frame), companion)
 
     def run(self, out: Any = None, progress: Any = None) -> Any:
         """Compute every frame, and return the result in the kind of the input, or `out`."""
-        if out is not None:
-            check_out(out, self.array, self.output_shape, self.operation.output.dtype)
-        check_survives_rounding(self.array)
+        for array in [self.array] if self.companion is None else [self.array, self.companion]:
+            if out is not None:
+                check_out(out, array, self.output_shape, self.operation.output.dtype)
+            check_survives_rounding(array)
         is_resident = isinstance(self.array, DeviceArray)
         try:
             with (
@@ -98,6 +109,8 @@ class Job:
             ):
                 if self.operation.output.kind == "number":
                     return self._numbers(stretch)
+                if self.operation.output.kind == "table":
+                    return self._table(stretch)
                 return self.with_geometry(self._pixels(out, stretch))
         except BaseException as error:
             # A notebook or a test keeps the traceback, which must not keep device memory.
@@ -111,17 +124,14 @@ class Job:
         output = self.operation.output
         return Image(result, self.output_axes, output.spacing, output.origin, self.image.unit)
 
-    def _along_spatial_axes(
-        self, image: Image, values: tuple[float, ...] | None, fill: float
-    ) -> tuple[float, ...] | None:
-        """The image's calibration for this call, whose `axes` may differ from the image's."""
-        if values is None:
-            return None
-        own_axes = resolve_axes(image.axes, image.shape)
-        calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
-        known = dict(zip(calibrated, values, strict=True))
-        wanted = [at for at, letter in enumerate(self.axes) if letter in SPATIAL_LETTERS]
-        return tuple([known.get(at, fill) for at in wanted])
+    def _checked_companion(self, name: str, value: Any) -> Any:
+        array = value.data if isinstance(value, Image) else as_array(value)
+        if tuple(array.shape) != tuple(self.array.shape):
+            raise ValueError(
+                f"{name} must have the first array's shape {tuple(self.array.shape)}, "
+                f"not {tuple(array.shape)}"
+            )
+        return array
 
     def _numbers(self, progress: Progress) -> Any:
         frames, numbers = self.frames(), []
@@ -131,6 +141,24 @@ class Job:
             progress((index + 1) / len(frames))
         return np.array(numbers).reshape(self.output_shape) if self.output_axes else numbers[0]
 
+    def _table(self, progress: Progress) -> Any:
+        import pandas as pd
+
+        def columns_of(frame: Frame, stretch: Progress) -> dict[str, Any]:
+            return self.result_of(frame).table(stretch)
+
+        frames, tables = self.frames(), []
+        for index, frame in enumerate(frames):
+            columns = _with_retries(partial(columns_of, frame, progress.part(index, len(frames))))
+            looped = {
+                a.lower(): at for a, at in zip(self.axes, frame, strict=True) if at is not None
+            }
+            tables.append(pd.DataFrame(looped | columns))
+        if not tables:
+            looped_names = [a.lower() for a in self.axes if a not in SPATIAL_LETTERS]
+            return pd.DataFrame(columns=[*looped_names, *self.operation.tabulate([], [])])
+        return pd.concat(tables, ignore_index=True)
+
     def _pixels(self, out: Any, progress: Progress) -> Any:
         shape, dtype = self.output_shape, self.operation.output.dtype
         frames = self.frames()
@@ -139,7 +167,7 @@ class Job:
                 whole = _with_retries(lambda: self._in_one_tile(frames[0], progress))
                 if whole is not None:
                     return whole
-            out = empty(shape, dtype)
+            out = empty(shape, dtype, exact=True)
         elif out is None:
             out = np.empty(shape, dtype)
         if math.prod(shape):
@@ -164,6 +192,15 @@ class Job:
         if whole.shares_memory(self.array):
             whole = whole.copy()
         return whole if whole.shape == self.output_shape else whole.reshape(self.output_shape)
+
+
+def _no_input(declaration: type[Operation], spacing: Any) -> Any:
+    if np.ndim(spacing) != 1 or not 1 <= len(spacing) <= len(SPATIAL_LETTERS):
+        raise ValueError(
+            f"{declaration.name} needs spacing: the voxel size along each of one to three axes, "
+            f"such as (0.2, 0.1, 0.1), not {spacing!r}"
+        )
+    return np.empty((0,) * len(spacing), np.float32)
 
 
 def _with_retries(work: Callable[[], Result]) -> Result:

@@ -208,6 +208,29 @@ class SmallImage(Parameter[NDArray[np.float64]]):
         return array.astype(np.float64, order="C")
 
 
+class Companion(Parameter[Any]):
+    """A second image of the first one's shape, which is looped over and tiled along with it.
+
+    The operation holds its `Layout`, and finds its pixels in ``tile.companion``. With `or_number`,
+    a number is accepted too, and held as it is.
+    """
+
+    def __init__(self, default: Any, doc: str, *, or_number: bool = False) -> None:
+        super().__init__(default, doc)
+        self.or_number = or_number
+
+    @property
+    def allowed(self) -> str:
+        return f"{'a number or ' if self.or_number else ''}an array of the first one's shape"
+
+    def check(self, value: Any, operation: "Operation") -> Any:
+        if isinstance(value, type(operation.source)):
+            return value
+        if not (self.or_number and (is_number(value) or isinstance(value, bool | np.bool_))):
+            raise self.refusal(value, TypeError)
+        return np.asarray(value).item()
+
+
 class Callback(Parameter[Callable[..., Any]]):
     """A function of the caller's. Widgets and saved workflows leave it out."""
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+from numpy.typing import NDArray
+
 from ..engine import DeviceArray, empty
 from .boxes import Box
 from .declaration import Operation, Tile
@@ -20,9 +22,9 @@ _TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` n
 class ResultVolume(Volume):
     """What `operation` makes of `source`, which may be another result."""
 
-    def __init__(self, operation: Operation, source: Volume) -> None:
+    def __init__(self, operation: Operation, source: Volume, companion: Volume | None = None):
         super().__init__(operation.output.shape, operation.output.dtype)
-        self.operation, self.source = operation, source
+        self.operation, self.source, self.companion = operation, source, companion
         self._merged: dict[Box, Any] | None = None
 
     @cached_property
@@ -54,10 +56,18 @@ class ResultVolume(Volume):
         for index, target in enumerate(targets):
             write(target, self._compute(target, progress.part(index, len(targets))))
 
+    def table(self, progress: Progress = SILENT) -> dict[str, NDArray[Any]]:
+        """The columns, where the output's kind is ``"table"``."""
+        targets = self.plan() if self.whole.size else []
+        return self.operation.tabulate(targets, self._surveys(targets, progress))
+
+    def held_bytes(self, box: Box) -> int:
+        return 0 if self.operation.output.kind == "table" else super().held_bytes(box)
+
     def _read_inside(self, box: Box) -> DeviceArray:
         if not self.operation.merges():
             return self._compute(box, SILENT)
-        part = empty(box.shape, self.dtype)
+        part = empty(box.shape, self.dtype, exact=True)
         targets = self.plan()
         self._merge(targets, SILENT)
         for target in targets:
@@ -76,18 +86,25 @@ class ResultVolume(Volume):
         source = self.operation.region(target)
         reading = self.source.need(source)
         buffers = [self.source.held_bytes(source), self.held_bytes(target), _TABLE_BYTES]
+        if self.companion is not None:
+            second = self.companion.need(source)
+            reading = Need(*map(max, reading, second._replace(total=second.total + buffers[0])))
+            buffers.append(self.companion.held_bytes(source))
         computing = Need.of(buffers + self.operation.scratch(source, target), target.size)
         return Need(*map(max, reading, computing))
 
     def _merge(self, targets: Sequence[Box], progress: Progress) -> None:
-        if self._merged is not None or len(targets) == 1:
-            return
+        if self._merged is None and len(targets) > 1:
+            shares = self.operation.merge(targets, self._surveys(targets, progress))
+            self._merged = dict(zip(targets, shares, strict=True))
+
+    def _surveys(self, targets: Sequence[Box], progress: Progress) -> list[Any]:
         surveys = []
         for index, target in enumerate(targets):
             stretch = progress.part(index, len(targets))
             surveys.append(self.operation.survey(self._tile(target, stretch, self.source)))
             stretch(1)
-        self._merged = dict(zip(targets, self.operation.merge(targets, surveys), strict=True))
+        return surveys
 
     def _compute(
         self, target: Box, progress: Progress, source: Volume | None = None
@@ -100,4 +117,6 @@ class ResultVolume(Volume):
         statistics = self.statistics  # before the read, while its memory is still free
         region = self.operation.region(target)
         merged = None if self._merged is None else self._merged[target]
-        return Tile(source.read(region), region, target, progress, statistics, merged)
+        data = source.read(region).astype(self.operation.source.dtype, copy=False)
+        companion = None if self.companion is None else self.companion.read(region)
+        return Tile(data, region, target, progress, statistics, merged, companion)

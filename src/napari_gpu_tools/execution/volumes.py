@@ -78,7 +78,8 @@ class ArrayVolume(Volume):
         self.array, self.frame = array, frame or (None,) * len(array.shape)
         shape = tuple([n for n, at in zip(array.shape, self.frame, strict=True) if at is None])
         super().__init__(shape, device_dtype(array.dtype))
-        self.is_resident = isinstance(array, DeviceArray) and array.size == self.whole.size
+        is_on_device = isinstance(array, DeviceArray) and array.dtype == self.dtype
+        self.is_resident = is_on_device and array.size == self.whole.size
 
     def write(self, box: Box, values: DeviceArray) -> None:
         index = self._index(box)
@@ -100,7 +101,9 @@ class ArrayVolume(Volume):
             whole: DeviceArray = self.array
             return whole if whole.shape == self.shape else whole.reshape(self.shape)
         part = self.array[self._index(box)]
-        return part if isinstance(part, DeviceArray) else upload(np.asarray(part))
+        if isinstance(part, DeviceArray):
+            return part.astype(self.dtype, copy=False)
+        return upload(np.asarray(part))
 
     def _index(self, box: Box) -> tuple[int | slice, ...]:
         slices = iter(box.slices)

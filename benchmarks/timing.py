@@ -1,0 +1,49 @@
+"""How a call is timed."""
+
+import statistics
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.engine import Program
+
+_ENOUGH_SECONDS = 0.3
+
+
+def median_ms(call, synchronize=lambda: None):
+    """The median of 3 to 25 calls after a warm-up. Calls of over a second are made once more."""
+
+    def once():
+        started = time.perf_counter()
+        result = call()  # freed outside the timing, as it would outlive the call
+        synchronize()
+        seconds = time.perf_counter() - started
+        del result
+        return seconds
+
+    once()
+    times = [once()]
+    while times[0] < 1 and len(times) < 25 and (len(times) < 3 or sum(times) < _ENOUGH_SECONDS):
+        times.append(once())
+    return statistics.median(times) * 1000
+
+
+@contextmanager
+def kernel_times():
+    """Milliseconds and launches for each kernel, taken by waiting around every launch."""
+    spent, launches, launch = Counter(), Counter(), Program.launch
+
+    def timed(program, name, *args, **options):
+        gt.synchronize()
+        started = time.perf_counter()
+        launch(program, name, *args, **options)
+        gt.synchronize()
+        spent[name] += (time.perf_counter() - started) * 1000
+        launches[name] += 1
+
+    Program.launch = timed
+    try:
+        yield spent, launches
+    finally:
+        Program.launch = launch

@@ -1,0 +1,129 @@
+// The extent and the histogram of the finite values. A work-group takes `chunk` packs.
+#include "common.h"
+#include "pack.h"
+
+#if T_IS_FLOAT
+#define IS_FINITE(value) isfinite(value)
+#define ABOVE(value, low) ((value) - (low))
+#define BITS_OF(value) as_uint(value)
+// A sum is two floats, the second holding the rounding errors of the first.
+typedef float2 Sum;
+INLINE Sum add_sums(Sum a, Sum b)
+{
+    const float sum = a.x + b.x, part = sum - a.x;
+    return (Sum)(sum, a.y + b.y + ((a.x - (sum - part)) + (b.x - part)));
+}
+INLINE Sum sum_of(T value) { return (Sum)(value, 0.0f); }
+#else
+#define IS_FINITE(value) true
+#define ABOVE(value, low) ((ulong)(value) - (ulong)(low))
+#define BITS_OF(value) ((ulong)(value))
+// The upper and lower 32 bits are summed apart, which is exact.
+typedef long2 Sum;
+INLINE Sum add_sums(Sum a, Sum b) { return a + b; }
+INLINE Sum sum_of(T value)
+{
+#if T_BYTES == 8
+    return (Sum)((long)(value >> 32), (long)(value & 0xffffffff));
+#else
+    return (Sum)(0L, (long)value);
+#endif
+}
+#endif
+
+#define FOR_EACH_FINITE_VALUE(BODY)                                                          \
+    {                                                                                        \
+        const int stop = min((group_index() + 1) * chunk, divide_up(count, PACK_LENGTH));    \
+        for (int at = group_index() * chunk + local_index(); at < stop; at += GROUP) {       \
+            const Pack pack = read_pack(source, at);                                         \
+            _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++) {                        \
+                const T value = pack.values[k];                                              \
+                if (at * PACK_LENGTH + k < count && IS_FINITE(value)) { BODY }               \
+            }                                                                                \
+        }                                                                                    \
+    }
+
+// For each work-group: the bits of its minimum and maximum, its count, and the bits of its sum.
+KERNEL extent(__global const T *restrict source, int count, int chunk, __global ulong *partials)
+{
+    __local T lows[GROUP], highs[GROUP];
+    __local int counts[GROUP];
+    __local Sum sums[GROUP];
+    T low = T_HIGHEST, high = T_LOWEST;
+    int found = 0;
+    Sum sum = sum_of(0);
+    FOR_EACH_FINITE_VALUE(low = min(low, value); high = max(high, value); found++;
+                          sum = add_sums(sum, sum_of(value));)
+    const int me = local_index();
+    for (int span = GROUP / 2; span > 0; span /= 2) {
+        if (me >= span && me < 2 * span)
+            lows[me] = low, highs[me] = high, counts[me] = found, sums[me] = sum;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < span) {
+            low = min(low, lows[me + span]);
+            high = max(high, highs[me + span]);
+            found += counts[me + span];
+            sum = add_sums(sum, sums[me + span]);
+        }
+    }
+    if (me == 0) {
+        partials += 5 * group_index();
+        partials[0] = BITS_OF(low), partials[1] = BITS_OF(high), partials[2] = found;
+        partials[3] = BITS_OF(sum.x), partials[4] = BITS_OF(sum.y);
+    }
+}
+
+#define UNCLAIMED (-1)
+
+// 65,536 counters do not fit in local memory, so it holds a direct-mapped cache of them: a slot
+// belongs to the first bin that asks. Frequent bins ask early; the rest count in global memory.
+INLINE void tally(int bin, uint amount, __local int *owners, __local uint *cached,
+                  __global uint *counts)
+{
+    const int slot = bin & (SLOTS - 1);
+#if GROUP == 1
+    if (owners[slot] == UNCLAIMED) owners[slot] = bin;
+    if (owners[slot] == bin) cached[slot] += amount;
+#else
+    const int owner = atomic_cmpxchg(owners + slot, UNCLAIMED, bin);
+    if (owner == bin || owner == UNCLAIMED) atomic_add(cached + slot, amount);
+#endif
+    else atomic_add(counts + bin, amount);
+}
+
+INLINE int bin_between(T value, T low, float scale, __global const T *edges, int bins)
+{
+    int bin = clamp(convert_int_sat((float)ABOVE(value, low) * scale), 0, bins - 1);
+    while (value < edges[bin]) bin--;
+    while (bin < bins - 1 && value >= edges[bin + 1]) bin++;
+    return bin;
+}
+
+// With `scale` 0, one bin for each integer from `low`. Otherwise bin i starts at edges[i], and
+// `scale` gives the first guess.
+KERNEL histogram(__global const T *restrict source, int count, int chunk, T low, float scale,
+                 __global const T *restrict edges, int bins, __global uint *counts)
+{
+    __local int owners[SLOTS];
+    __local uint cached[SLOTS];
+    const int slots = min(bins, SLOTS);
+    for (int slot = local_index(); slot < slots; slot += GROUP)
+        owners[slot] = UNCLAIMED, cached[slot] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // Equal bins in a row are tallied once, which spares a flat image its contention.
+    int last = 0;
+    uint repeats = 0;
+    FOR_EACH_FINITE_VALUE(
+        const int bin = (T_IS_FLOAT || T_BYTES > 2) && scale != 0
+                            ? bin_between(value, low, scale, edges, bins)
+                            : (int)ABOVE(value, low);
+        if (bin != last && repeats) { tally(last, repeats, owners, cached, counts); repeats = 0; }
+        last = bin;
+        repeats++;)
+    if (repeats) tally(last, repeats, owners, cached, counts);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (int slot = local_index(); slot < slots; slot += GROUP)
+        if (cached[slot]) atomic_add(counts + owners[slot], cached[slot]);
+}
