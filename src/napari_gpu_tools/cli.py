@@ -4,9 +4,12 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 from . import __version__
+from .batch.command import REFUSED, add_arguments, run_command
 from .engine import CpuDeviceWarning, DeviceError, diagnose, format_bytes, get_device, list_devices
+from .workflow.recipe_file import load_recipe
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,8 +17,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("devices", help="list the OpenCL devices, and say why a GPU is missing")
-    parser.parse_args(argv)
-    return _show_devices()
+    run = commands.add_parser("run", help="run a saved workflow on many images")
+    run.add_argument("workflow", type=Path, help="a .json file saved by the macro recorder")
+    add_arguments(run)
+    options = parser.parse_args(argv)
+    return _show_devices() if options.command == "devices" else _run_workflow(options)
+
+
+def _run_workflow(options: argparse.Namespace) -> int:
+    try:
+        recipe = load_recipe(options.workflow)
+        if not recipe.needed().calls:
+            raise ValueError(f"{options.workflow} saves no result")
+    except (OSError, ValueError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return REFUSED
+    return run_command(recipe, options)
 
 
 def _show_devices() -> int:

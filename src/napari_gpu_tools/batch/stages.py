@@ -1,0 +1,159 @@
+"""One file's way through a run: loading, computing and saving."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..engine import DeviceArray, DeviceMemoryError, get_device, to_device, usage
+from ..execution import Image, as_image
+from ..io import write
+from ..io.atomic import remove
+from ..io.formats import read_stored
+from ..io.stored import Stored, as_dask, fits_host
+from ..io.tiff import fits_ome
+from ..workflow.recipe import numbered
+from ..workflow.recipe_file import slug
+from .file_image import FileImage
+from .inputs import stamp
+from .record import Outcome, table_path
+from .tables import Table, save_tables, split_off_tables
+
+Process = Callable[[Image], Mapping[str, Any]]
+
+_DEVICE_BYTES_PER_VOXEL = 16  # the input, two results and scratch; a longer chain may fall back
+
+
+class Cancelled(BaseException):
+    """The user stopped the run. No `except Exception` in `process` swallows it."""
+
+
+@dataclass
+class Work:
+    """A file on its way. Once its outcome has an error, the later stages do nothing."""
+
+    outcome: Outcome
+    stored: Stored | None = None
+    images: dict[str, Image] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stages:
+    """What is the same for all files of a run. It can be sent to another process."""
+
+    process: Process
+    out: Path
+    axes: str | None = None
+    zarr: bool = False
+
+    def __call__(self, outcome: Outcome) -> Outcome:
+        return self.save(self.compute(self.load(outcome)))
+
+    def load(self, pending: Outcome) -> Work:
+        path = Path(pending.path)
+        work = Work(Outcome(pending.path, pending.stem, stamp=stamp(path)))
+        with _reported(work.outcome):
+            work.stored = read_stored(path)
+        return work
+
+    def compute(self, work: Work) -> Work:
+        stored, work.stored = work.stored, None
+        if stored is not None:
+            with _reported(work.outcome):
+                work.outcome.device = get_device().name
+                self._compute_where_it_fits(work, stored)
+        return work
+
+    def save(self, work: Work) -> Outcome:
+        outcome = work.outcome
+        if outcome.error is not None:
+            return outcome
+        with _reported(outcome):
+            taken: set[str] = set()
+            for name, image in work.images.items():
+                free = next(n for n in numbered(slug(name), "{}_{}") if n.casefold() not in taken)
+                taken.add(free.casefold())
+                suffix = ".ome.zarr" if self.zarr else ".ome.tif" if fits_ome(image) else ".tif"
+                write(self.out / f"{outcome.stem}-{free}{suffix}", image)
+                outcome.outputs[name] = f"{outcome.stem}-{free}{suffix}"
+            if work.tables:
+                save_tables(table_path(self.out, outcome), work.tables)
+                outcome.tables = {name: table.columns for name, table in work.tables.items()}
+            outcome.status = "done"
+        if outcome.error is not None:  # a part of its results would pass for the whole
+            for name in outcome.outputs.values():
+                with suppress(OSError):
+                    remove(self.out / name)
+            outcome.outputs = {}
+        return outcome
+
+    def _compute_where_it_fits(self, work: Work, stored: Stored) -> None:
+        voxels = math.prod(stored.data.shape)
+        if not fits_host(4 * voxels):  # each float32 result must fit too
+            self._compute(work, stored, as_dask(stored.data))
+            return
+        memory = usage()
+        if voxels * _DEVICE_BYTES_PER_VOXEL <= memory.limit - memory.in_use:
+            with suppress(DeviceMemoryError):
+                self._compute(work, stored, to_device(stored.data))
+                return
+        self._compute(work, stored, stored.data)
+
+    def _compute(self, work: Work, stored: Stored, data: Any) -> None:
+        image = FileImage(stored, data, self.axes)
+        try:
+            results = self.process(image)
+        except ValueError as error:
+            if image.axes_used is None and str(error).startswith("axes is required"):
+                raise ValueError(image.request_for_axes) from None
+            raise
+        finally:
+            work.outcome.warnings = image.notes
+        if not (isinstance(results, Mapping) and all(isinstance(key, str) for key in results)):
+            raise TypeError(f"process must return a dict of named results, not {results!r:.200}")
+        if image.axes_used is None and image.ndim == 3:
+            image.notes.append("it does not name its axes, so ZYX is used. If not so, use --axes")
+        work.outcome.axes = axes = image.axes_used or ("ZYX" if image.ndim == 3 else None)
+        work.tables, arrays = split_off_tables(results, axes or "", image.shape)
+        like = stored.image(axes)
+        work.images = {name: _on_host(name, array, like) for name, array in arrays.items()}
+
+
+def describe_error(error: BaseException) -> str:
+    """A refusal in its own words; any other error with its kind, and where it was raised."""
+    if isinstance(error, ValueError | OSError) and str(error):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def _reported(outcome: Outcome) -> Iterator[None]:
+    """Time a stage, and let an error in it spoil this file alone."""
+    started = time.perf_counter()
+    try:
+        yield
+    except Exception as error:
+        outcome.fail(describe_error(error).removeprefix(f"Cannot read {outcome.path}: "))
+        traceback.clear_frames(error.__traceback__)
+    outcome.seconds = round(outcome.seconds + time.perf_counter() - started, 3)
+
+
+def _on_host(name: str, result: Any, like: Image) -> Image:
+    """A bare array of the input's shape takes the input's geometry."""
+    image = as_image(result)
+    if not image.ndim or np.dtype(image.dtype).kind not in "biuf":
+        raise TypeError(
+            f"the result {name!r} must be an image, a table or a number: {result!r:.99}"
+        )
+    geometry = like if not isinstance(result, Image) and image.shape == like.shape else image
+    data = np.asarray(image.data) if isinstance(image.data, DeviceArray) else image.data
+    return Image(data, geometry.axes, geometry.spacing, geometry.origin, geometry.unit)

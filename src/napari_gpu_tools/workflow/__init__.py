@@ -1,0 +1,1 @@
+"""Graphs of steps: live evaluation, saving and script export. Nothing here uses Qt."""
