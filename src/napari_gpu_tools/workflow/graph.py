@@ -1,0 +1,289 @@
+"""The live workflow: its nodes, the edits to them, and undo. It does no device work."""
+
+import time
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from ..execution import Image, Operation
+from ..execution.axes import SPATIAL_LETTERS
+from ..execution.parameters import REQUIRED
+from .nodes import Node, Outcome, Settings, Source, Step
+from .plans import NotReadyError, Plan, plan_of_call, plan_of_data
+
+# "edited" is about a node's own settings or data; "planned" is about what it would now compute.
+Event = Literal[
+    "added", "removed", "edited", "renamed", "painted", "planned", "result", "preview", "status"
+]
+Observer = Callable[[Event, Node], None]
+
+_ONE_GESTURE_SECONDS = 1.5  # edits of one value that follow each other sooner are undone together
+_MOST_UNDOS = 200
+_State = dict[Step, Settings]
+
+
+class Workflow:
+    """Sources and steps. Use it from one thread.
+
+    Attributes
+    ----------
+    steps
+        In an order in which each comes after its inputs.
+    """
+
+    def __init__(self) -> None:
+        self.sources: list[Source] = []
+        self.steps: list[Step] = []
+        self._observers: list[weakref.WeakMethod[Observer]] = []
+        self._undos: list[_State] = []
+        self._redos: list[_State] = []
+        self._gesture: tuple[Hashable, float] = (None, 0.0)
+
+    def observe(self, method: Observer) -> None:
+        """Call a bound method with each event, for as long as its object lives."""
+        self._observers.append(weakref.WeakMethod(method))
+
+    def stop_observing(self, method: Observer) -> None:
+        self._observers = [ref for ref in self._observers if ref() not in (None, method)]
+
+    def notify(self, event: Event, node: Node) -> None:
+        for reference in list(self._observers):
+            if reference in self._observers and (observer := reference()) is not None:
+                observer(event, node)
+
+    def add_source(self, name: str, image: Image | None = None, kind: str = "image") -> Source:
+        source = Source(name)
+        self.sources.append(source)
+        if image is not None:
+            source.image, source.plan = image, plan_of_data(image, kind)
+        self.notify("added", source)
+        return source
+
+    def set_data(self, source: Source, image: Image, kind: str = "image") -> None:
+        """Give a source new pixels, axes or calibration."""
+        source.image, source.plan, source.problem = image, plan_of_data(image, kind), None
+        self._replan([source])
+        self.notify("edited", source)
+
+    def set_problem(self, source: Source, problem: str) -> None:
+        """Say why a source cannot be used for now."""
+        source.image, source.plan, source.problem = None, None, problem
+        self._replan([source])
+        self.notify("edited", source)
+
+    def remove_source(self, source: Source) -> None:
+        """The steps that read it keep their results, and wait for another input."""
+        states = [self._state(), *self._undos, *self._redos]
+        if any(source in settings.inputs for state in states for settings in state.values()):
+            self._undos, self._redos = [], []
+        self.sources.remove(source)
+        source.image = source.plan = None
+        self.notify("removed", source)
+        readers = self.readers_of(source)
+        for step in readers:
+            if step.frozen is None and step.result is not None and step.plan is not None:
+                step.frozen = _plan_of_outcome(step.result) if step.plan.has_pixels else None
+        self._apply(self._state() | {s: _rewired(s.settings, source, None) for s in readers})
+
+    def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
+        taken = {node.name for node in (*self.sources, *self.steps)}
+        names = (f"{declaration.title} {number}" for number in range(2, len(taken) + 3))
+        name = next(name for name in (declaration.title, *names) if name not in taken)
+        step = Step(name, declaration, settings)
+        self._commit(self._state() | {step: settings})
+        return step
+
+    def set_values(self, step: Step, **values: Any) -> None:
+        self.edit(step, replace(step.settings, values={**step.settings.values, **values}))
+
+    def edit(self, step: Step, settings: Settings) -> None:
+        """Change a step. A bad value is no exception: it becomes the step's `problem`."""
+        for node in settings.inputs:
+            if node is step or node in self.below([step]):
+                raise ValueError(f"{step.name!r} cannot read {node.name!r}, which is made from it")
+        before = step.settings.values
+        changed = [name for name, value in settings.values.items() if value is not before.get(name)]
+        gesture = (step, *changed) if settings.inputs == step.settings.inputs else None
+        self._commit(self._state() | {step: settings}, gesture)
+
+    def remove_step(self, step: Step) -> None:
+        """Take a step out of its chain: the steps that read it now read its input."""
+        state = self._state()
+        del state[step]
+        source = step.settings.source
+        self._commit(state | {s: _rewired(s.settings, step, source) for s in self.readers_of(step)})
+
+    def rename(self, node: Node, name: str) -> None:
+        if name != node.name:
+            node.name = name
+            self.notify("renamed", node)
+
+    def paint(self, node: Node, pixels: Any) -> None:
+        """Pixels were changed by hand. The steps below a painted step read them until it is run."""
+        node.is_painted = True
+        if isinstance(node, Step) and node.result is not None:
+            node.result = replace(node.result, value=pixels)
+            node.frozen = _plan_of_outcome(node.result)
+        elif isinstance(node, Source) and node.image is not None and node.plan is not None:
+            node.plan = plan_of_data(node.image, node.plan.kind)
+        self._replan([node])
+        self.notify("painted", node)
+
+    def accept(self, step: Step, outcome: Outcome) -> None:
+        """Take a complete result, which replaces any painting."""
+        step.result, step.preview = outcome, None
+        was_frozen, step.frozen, step.is_painted = step.frozen is not None, None, False
+        if step.wanted is not None and step.is_complete:
+            step.wanted.result = outcome.value
+        self.notify("result", step)
+        # A step that needs this one's pixels, as a PSF, could not be planned before.
+        waiting = [reader for reader in self.readers_of(step) if reader.wanted is None]
+        self._replan([step] if was_frozen else waiting)
+
+    def amend(self, step: Step, **values: Any) -> None:
+        """Record the values that the result was really made with, as when it was stopped early."""
+        if step.result is not None and step.is_complete:
+            step.settings = replace(step.settings, values={**step.settings.values, **values})
+            step.result = replace(step.result, key=_plan_of_step(step).key)
+            self._replan([step])
+            self.notify("edited", step)
+
+    def set_callbacks(self, step: Step, callbacks: Mapping[str, Any]) -> None:
+        if callbacks != step.callbacks:
+            step.callbacks = dict(callbacks)
+            self._replan([step])
+
+    def show_interim(self, step: Step, volume: Any) -> None:
+        """Show one volume of a running step, such as an estimate, as its preview."""
+        if step.wanted is not None and step.progress is not None:
+            index = tuple([slice(None) if a in SPATIAL_LETTERS else None for a in step.wanted.axes])
+            step.preview = replace(Outcome.of(step.wanted, volume[index]), key=None)
+            self.notify("preview", step)
+
+    def readers_of(self, node: Node) -> list[Step]:
+        return [step for step in self.steps if node in step.settings.inputs]
+
+    def below(self, nodes: Iterable[Node]) -> list[Step]:
+        """The steps that depend on any of the nodes, in order."""
+        reached, found = set(nodes), []
+        for step in self.steps:
+            if reached.intersection(step.settings.inputs):
+                reached.add(step)
+                found.append(step)
+        return found
+
+    def keys(self) -> frozenset[Hashable]:
+        """The keys of all plans that still matter."""
+        plans = [node.plan for node in (*self.sources, *self.steps)]
+        plans += [step.wanted for step in self.steps]
+        return frozenset([plan.key for plan in plans if plan is not None])
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undos)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redos)
+
+    def undo(self) -> None:
+        self._travel(self._undos, self._redos)
+
+    def redo(self) -> None:
+        self._travel(self._redos, self._undos)
+
+    def _travel(self, origin: list[_State], destination: list[_State]) -> None:
+        if origin:
+            self._gesture = (None, 0.0)
+            destination.append(self._state())
+            self._apply(origin.pop())
+
+    def _state(self) -> _State:
+        return {step: step.settings for step in self.steps}
+
+    def _commit(self, state: _State, gesture: Hashable = None) -> None:
+        last, then = self._gesture
+        self._gesture = (gesture, time.monotonic())
+        if gesture is None or gesture != last or self._gesture[1] - then > _ONE_GESTURE_SECONDS:
+            self._undos = [*self._undos[-_MOST_UNDOS:], self._state()]
+        self._redos = []
+        self._apply(state)
+
+    def _apply(self, state: _State) -> None:
+        before = self._state()
+        added = [step for step in state if step not in before]
+        edited = [step for step in before if state.get(step, step.settings) is not step.settings]
+        for step, settings in state.items():
+            step.settings = settings
+        self.steps = list(_inputs_first(state))
+        removed = [step for step in before if step not in state]
+        for step in removed:  # the history keeps the step, but not its pixels
+            step.plan = step.wanted = step.frozen = step.result = step.preview = None
+            step.is_painted, step.progress = False, None
+        replanned = self._plan_from(added + edited)
+        events: dict[Event, list[Step]] = {"removed": removed, "added": added, "edited": edited}
+        events["planned"] = replanned
+        for event, steps in events.items():
+            for step in steps:
+                self.notify(event, step)
+
+    def _replan(self, nodes: Iterable[Node]) -> None:
+        for step in self._plan_from(list(nodes)):
+            self.notify("planned", step)
+
+    def _plan_from(self, nodes: list[Any]) -> list[Step]:
+        affected = {*nodes, *self.below(nodes)}
+        steps = [step for step in self.steps if step in affected]
+        for step in steps:
+            try:
+                step.wanted, step.problem = _plan_of_step(step), None
+            except (NotReadyError, TypeError, ValueError) as error:
+                step.wanted, step.problem = None, str(error)
+            if step.wanted and not step.is_painted:
+                step.frozen = None
+            if step.wanted and step.result and step.is_complete and step.frozen is None:
+                step.wanted.result = step.result.value
+            step.plan = step.frozen or step.wanted
+        return steps
+
+
+def _plan_of_step(step: Step) -> Plan:
+    settings = step.settings
+    for node in settings.inputs:
+        if node.plan is None:
+            raise NotReadyError(f"Mend its input first. {node.name}: {node.problem}")
+    if settings.source is None or settings.source.plan is None:
+        raise NotReadyError("Choose an input layer.")
+    for name, parameter in step.declaration.parameters.items():
+        if parameter.default is REQUIRED and settings.values.get(name) is None:
+            raise NotReadyError(f"Choose the {name.replace('_', ' ')}.")
+    values = {
+        name: value.plan if isinstance(value, Node) else value
+        for name, value in settings.values.items()
+    }
+    grid = None if settings.grid is None else settings.grid.plan
+    source = settings.source.plan
+    return plan_of_call(step.declaration, source, values | step.callbacks, settings.in_units, grid)
+
+
+def _plan_of_outcome(outcome: Outcome) -> Plan:
+    image = outcome.image
+    held = Image(outcome.value, image.axes, image.spacing, image.origin, image.unit)
+    return plan_of_data(held, outcome.kind, outcome.root)
+
+
+def _rewired(settings: Settings, old: Node, new: Node | None) -> Settings:
+    values = {name: new if value is old else value for name, value in settings.values.items()}
+    source = new if settings.source is old else settings.source
+    return Settings(
+        source, values, settings.in_units, None if settings.grid is old else settings.grid
+    )
+
+
+def _inputs_first(state: _State) -> Iterator[Step]:
+    waiting = list(state)
+    while waiting:
+        step = next(step for step in waiting if not set(state[step].inputs).intersection(waiting))
+        waiting.remove(step)
+        yield step
