@@ -1,0 +1,1 @@
+"""The napari plugin: thin views on the live workflow and the engine."""

@@ -1,0 +1,70 @@
+"""How result layers look."""
+
+import math
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from numpy.typing import NDArray
+
+from .placement import Placement
+
+PREVIEW_COLOUR = "#ff9f1c"
+_MOST_SAMPLES = 2**20
+_IMAGE_LOOKS = ("colormap", "gamma", "interpolation2d", "rendering")
+_LABELS_LOOKS = ("colormap", "contour", "rendering")
+
+
+def make_layer(data: NDArray[Any], kind: str, placement: Placement, model: Any, part: Any) -> Any:
+    """A layer that looks like `model`, if that is of its type. `part` is the data in view."""
+    if kind != "image":
+        layer = Labels(data, **placement.options)
+        if kind == "mask":
+            layer.opacity = 0.5
+    else:
+        has_limits = isinstance(model, Image)
+        limits = suitable_limits(part, model.contrast_limits if has_limits else None)
+        layer = Image(
+            data,
+            rgb=placement.is_rgb,
+            multiscale=False,
+            contrast_limits=limits,
+            **placement.options,
+        )
+    copy_looks(model, layer, ("blending",))
+    return layer
+
+
+def copy_looks(model: Any, layer: Any, more: tuple[str, ...] = ()) -> None:
+    if isinstance(model, type(layer)):
+        for name in (*(_IMAGE_LOOKS if isinstance(layer, Image) else _LABELS_LOOKS), *more):
+            if getattr(layer, name) != getattr(model, name):
+                setattr(layer, name, getattr(model, name))
+
+
+def mark_as_preview(layer: Any) -> None:
+    """A frame around it, and its name on the canvas."""
+    layer.bounding_box.update({"line_color": PREVIEW_COLOUR, "points": False, "visible": True})
+    layer.name_overlay.update({"color": PREVIEW_COLOUR, "visible": True})
+
+
+def suitable_limits(values: NDArray[Any], present: Any) -> tuple[float, float]:
+    """The present contrast limits while they show the values well, else the values' range."""
+    step = math.ceil((values.size / _MOST_SAMPLES) ** 0.5) or 1
+    sample = values[tuple([slice(None, None, step if n > 8 * step else 1) for n in values.shape])]
+    if sample.dtype.kind == "f":
+        sample = sample[np.isfinite(sample)]
+    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 0.0)
+    if present is not None:
+        start, stop = present
+        shown = min(high, stop) - max(low, start)
+        if low == high or shown >= max((stop - start) / 4, (high - low) / 3):
+            return start, stop
+    return (low, high) if low < high else (low, low + max(1.0, abs(low)))
+
+
+def set_limits(layer: Any, limits: tuple[float, float]) -> None:
+    if tuple(layer.contrast_limits) != tuple(limits):
+        low, high = layer.contrast_limits_range
+        layer.contrast_limits_range = (min(low, limits[0]), max(high, limits[1]))
+        layer.contrast_limits = limits

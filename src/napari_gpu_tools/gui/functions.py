@@ -1,0 +1,113 @@
+"""A function contribution for each declared operation, as an attribute of the same name.
+
+Each takes layers, and makes or updates a step of the viewer's workflow.
+"""
+
+import inspect
+import weakref
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any
+
+import napari
+from napari.layers import Layer
+
+from ..execution import DECLARATIONS, Operation, parameters
+from ..execution.parameters import REQUIRED, Parameter
+from ..workflow.nodes import Node, Settings, Step
+from .controls import TextControl, choices_of, tooltip_of
+from .inputs import uses_spacing
+from .session import Session, session_of, unwrapped
+
+_steps: "weakref.WeakSet[Step]" = weakref.WeakSet()  # those that these functions made
+
+
+def apply(viewer: Any, declaration: type[Operation], layer: Any, **options: Any) -> Step:
+    """Run an operation on a layer, off the Qt thread. A second call updates the same result."""
+    session = session_of(viewer)
+    axes, in_units = options.pop("axes", ""), options.pop("in_units", False)
+    source = _node_of(session, layer, declaration.takes or "image")
+    if axes and (root := session.root_of(source)):
+        session.set_axes(root, axes)
+    values = {
+        name: _node_of(session, value, name) if isinstance(unwrapped(value), Layer) else value
+        for name, value in options.items()
+    }
+    settings = Settings(source, values, in_units)
+    readers = [step for step in session.workflow.readers_of(source) if step in _steps]
+    same = [s for s in readers if s.declaration is declaration and s.settings.source is source]
+    step = same[0] if same else session.add_step(declaration, settings)
+    if same:
+        session.workflow.edit(step, settings)
+    if step.wanted is None:
+        problem = step.problem
+        session.workflow.undo()
+        raise ValueError(problem)
+    _steps.add(step)
+    session.run(step)
+    return step
+
+
+@cache
+def function_for(name: str) -> Callable[..., Step]:
+    declaration = DECLARATIONS[name]
+    first = declaration.takes or "image"
+    signature = _signature(declaration, first)
+
+    def function(*args: Any, **options: Any) -> Step:
+        values = signature.bind(*args, **options).arguments
+        viewer = values.pop("viewer", None) or napari.current_viewer()
+        if viewer is None:
+            raise ValueError(f"viewer is needed, and none is open. For arrays, use gt.{name}.")
+        return apply(viewer, declaration, values.pop(first), **values)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = inspect.cleandoc(declaration.__doc__ or "").partition("\n\n")[0]
+    function.__annotations__ = {key: p.annotation for key, p in signature.parameters.items()}
+    vars(function)["__signature__"] = signature
+    return function
+
+
+def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
+    entries: list[tuple[str, Any, Any]] = [(first, Layer, inspect.Parameter.empty)]
+    for name, parameter in declaration.parameters.items():
+        if not isinstance(parameter, parameters.Callback):
+            default = None if parameter.default is REQUIRED else parameter.default
+            entries.append((name, _annotation(parameter), default))
+    axes_help = {"tooltip": "A letter for each axis, such as TZYX. Empty keeps the layer's."}
+    entries.append(("axes", Annotated[str, axes_help], ""))
+    if uses_spacing(declaration):
+        entries.append(("in_units", Annotated[bool, {"text": "sizes in the layer's units"}], False))
+    entries.append(("viewer", napari.Viewer, None))
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind, default=value, annotation=hint)
+            for name, hint, value in entries
+        ]
+    )
+
+
+def _annotation(parameter: Parameter[Any]) -> Any:
+    options: dict[str, Any] = {"tooltip": tooltip_of(parameter)}
+    if isinstance(parameter, parameters.SmallImage | parameters.Companion):
+        return Annotated[Layer, options | {"nullable": True}]
+    if isinstance(parameter, parameters.Flag):
+        return Annotated[bool, options]
+    if choices := choices_of(parameter):
+        return Annotated[object, options | {"choices": choices, "nullable": False}]
+    return Annotated[object, options | {"widget_type": TextControl}]
+
+
+def _node_of(session: Session, layer: Any, argument: str) -> Node:
+    node = session.node_of(layer)
+    if node is None:
+        shown = getattr(layer, "name", type(layer).__name__)
+        raise TypeError(f"{argument} must be an image or labels layer of the viewer, not {shown!r}")
+    return node
+
+
+def __getattr__(name: str) -> Callable[..., Step]:
+    if name not in DECLARATIONS:
+        raise AttributeError(f"There is no operation {name!r}")
+    return function_for(name)

@@ -1,0 +1,79 @@
+import inspect
+from pathlib import Path
+
+import pytest
+import yaml
+from magicgui.widgets import FunctionGui, Widget
+from napari.layers import Layer
+from npe2 import PluginManager
+
+from napari_gpu_tools.execution import DECLARATIONS
+from napari_gpu_tools.execution.parameters import Callback
+from napari_gpu_tools.gui.widgets import OperationWidget
+
+STALE = "run scripts/write-manifest"
+
+
+def offered(plugin, autogenerate):
+    """Each operation's widget contribution, by the name that its command leads to."""
+    module = f"napari_gpu_tools.gui.{'functions' if autogenerate else 'widgets'}"
+    targets = {c.id: c.python_name.split(":") for c in plugin.contributions.commands}
+    widgets = [w for w in plugin.contributions.widgets if targets[w.command][0] == module]
+    assert all(widget.autogenerate == autogenerate for widget in widgets)
+    return {targets[widget.command][1]: widget for widget in widgets}
+
+
+def test_installed_manifest_is_the_top_level_one(plugin):
+    top = yaml.safe_load((Path(__file__).parents[2] / "napari.yaml").read_text(encoding="utf-8"))
+    installed = [command.id for command in plugin.contributions.commands]
+    assert installed == [command["id"] for command in top["contributions"]["commands"]], STALE
+
+
+@pytest.mark.parametrize("autogenerate", [False, True], ids=["widgets", "functions"])
+def test_manifest_and_declarations_hold_the_same_operations(plugin, autogenerate):
+    assert sorted(offered(plugin, autogenerate)) == sorted(DECLARATIONS), STALE
+
+
+def test_each_widget_is_in_its_layers_menu(plugin):
+    menus = plugin.contributions.menus
+    for name, widget in offered(plugin, False).items():
+        [entry] = menus[f"napari/layers/{DECLARATIONS[name].menu}"]
+        assert widget.command in [item.command for item in menus[entry.submenu]]
+        assert widget.display_name == DECLARATIONS[name].title
+
+
+def test_every_command_can_be_loaded(plugin):
+    for command in plugin.contributions.commands:
+        assert callable(PluginManager.instance().commands.get(command.id))
+
+
+def test_widgets_and_functions_offer_every_parameter(plugin, viewer):
+    functions = offered(plugin, True)
+    for name, contribution in offered(plugin, False).items():
+        declared = DECLARATIONS[name].parameters
+        expected = {key for key in declared if not isinstance(declared[key], Callback)}
+        widget = contribution.get_callable()(viewer)
+        assert isinstance(widget, OperationWidget)
+        assert isinstance(widget, Widget)
+        assert set(widget.controls) == expected
+        assert all(
+            declared[key].doc[:12].replace("`", "") in widget[key].tooltip for key in expected
+        )
+        form = functions[name].get_callable()()
+        assert isinstance(form, FunctionGui)
+        assert expected <= set(inspect.signature(form).parameters)
+
+
+def test_samples_are_calibrated_layers(plugin):
+    made = {
+        sample.key: [Layer.create(*data) for data in sample.open()]
+        for sample in plugin.contributions.sample_data
+    }
+    assert {key: [layer.name for layer in layers] for key, layers in made.items()} == {
+        "nuclei": ["nuclei"],
+        "beads": ["beads PSF", "beads"],
+    }
+    psf, beads = made["beads"]
+    assert psf.data.sum() == pytest.approx(1)
+    assert list(psf.scale) == list(beads.scale)
+    assert str(made["nuclei"][0].units[0]) == "micrometer"
