@@ -1,0 +1,5 @@
+from . import Case
+
+CASES = [
+    Case("measure", "shapes", takes="labels"),
+]
