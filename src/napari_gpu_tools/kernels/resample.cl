@@ -102,6 +102,28 @@ INLINE int tap_offset(int tap, int start, int length, int stride, int mode)
     return index < 0 ? -1 : (index - start) * stride;
 }
 
+// Reads first and chooses after, so that no read waits for another.
+INLINE VALUE read_or(__global const T *restrict source, int offset, bool is_outside, VALUE cval)
+{
+    const VALUE value = source[offset];
+    return is_outside ? cval : value;
+}
+
+// For the constant border, without a branch: what the source lacks is outside the image.
+INLINE VALUE sample_clipped(__global const T *restrict source, Point point, int4 strides,
+                            int4 held, VALUE cval)
+{
+    int3 offsets[TAPS], outside[TAPS];
+    EACH(i, TAPS) {
+        const uint3 tap = as_uint3(point.first + i), last = as_uint3(held.s012 - 1);
+        offsets[i] = as_int3(min(tap, last)) * (int3)(strides.s01, 1);
+        outside[i] = tap > last;
+    }
+    RETURN_BLEND(read_or(source, offsets[z].s0 + offsets[y].s1 + offsets[x].s2,
+                         outside[z].s0 | outside[y].s1 | outside[x].s2, cval),
+                 point.fraction)
+}
+
 INLINE VALUE sample_border(__global const T *restrict source, Point point, int4 strides,
                            int4 start, int4 lengths, int mode, VALUE cval)
 {
@@ -111,7 +133,8 @@ INLINE VALUE sample_border(__global const T *restrict source, Point point, int4 
         ys[i] = tap_offset(point.first.s1 + i, start.s1, lengths.s1, strides.s1, mode);
         xs[i] = tap_offset(point.first.s2 + i, start.s2, lengths.s2, 1, mode);
     }
-    RETURN_BLEND((zs[z] | ys[y] | xs[x]) < 0 ? cval : (VALUE)source[zs[z] + ys[y] + xs[x]],
+    RETURN_BLEND(read_or(source, max(zs[z], 0) + max(ys[y], 0) + max(xs[x], 0),
+                         (zs[z] | ys[y] | xs[x]) < 0, cval),
                  point.fraction)
 }
 
@@ -148,6 +171,15 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
         EACH(i, RUN) {
             target[i * run.stride] = sample_interior(source, split(position, spare_bits), strides);
             position += step;
+        }
+        return;
+    }
+    if (mode == MODE_CONSTANT && run.count == RUN) {
+#pragma unroll 2
+        for (int i = 0; i < RUN; i++, position += step) {
+            const VALUE value =
+                sample_clipped(source, split(position, spare_bits), strides, held, cval);
+            target[i * run.stride] = is_beyond(position, position, low, high) ? cval : value;
         }
         return;
     }
