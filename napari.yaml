@@ -21,12 +21,24 @@ contributions:
   - id: napari-gpu-tools.closing
     title: Closing (function)
     python_name: napari_gpu_tools.gui.functions:closing
+  - id: napari-gpu-tools.deskew_widget
+    title: Deskew
+    python_name: napari_gpu_tools.gui.widgets:deskew
+  - id: napari-gpu-tools.deskew
+    title: Deskew (function)
+    python_name: napari_gpu_tools.gui.functions:deskew
   - id: napari-gpu-tools.dilate_widget
     title: Dilate
     python_name: napari_gpu_tools.gui.widgets:dilate
   - id: napari-gpu-tools.dilate
     title: Dilate (function)
     python_name: napari_gpu_tools.gui.functions:dilate
+  - id: napari-gpu-tools.distance_transform_widget
+    title: Distance transform
+    python_name: napari_gpu_tools.gui.widgets:distance_transform
+  - id: napari-gpu-tools.distance_transform
+    title: Distance transform (function)
+    python_name: napari_gpu_tools.gui.functions:distance_transform
   - id: napari-gpu-tools.erode_widget
     title: Erode
     python_name: napari_gpu_tools.gui.widgets:erode
@@ -39,6 +51,24 @@ contributions:
   - id: napari-gpu-tools.erode_labels
     title: Erode labels (function)
     python_name: napari_gpu_tools.gui.functions:erode_labels
+  - id: napari-gpu-tools.expand_labels_widget
+    title: Expand labels
+    python_name: napari_gpu_tools.gui.widgets:expand_labels
+  - id: napari-gpu-tools.expand_labels
+    title: Expand labels (function)
+    python_name: napari_gpu_tools.gui.functions:expand_labels
+  - id: napari-gpu-tools.fill_holes_widget
+    title: Fill holes
+    python_name: napari_gpu_tools.gui.widgets:fill_holes
+  - id: napari-gpu-tools.fill_holes
+    title: Fill holes (function)
+    python_name: napari_gpu_tools.gui.functions:fill_holes
+  - id: napari-gpu-tools.filter_labels_widget
+    title: Filter labels
+    python_name: napari_gpu_tools.gui.widgets:filter_labels
+  - id: napari-gpu-tools.filter_labels
+    title: Filter labels (function)
+    python_name: napari_gpu_tools.gui.functions:filter_labels
   - id: napari-gpu-tools.gaussian_blur_widget
     title: Gaussian blur
     python_name: napari_gpu_tools.gui.widgets:gaussian_blur
@@ -51,6 +81,12 @@ contributions:
   - id: napari-gpu-tools.label
     title: Label (function)
     python_name: napari_gpu_tools.gui.functions:label
+  - id: napari-gpu-tools.measure_widget
+    title: Measure objects
+    python_name: napari_gpu_tools.gui.widgets:measure
+  - id: napari-gpu-tools.measure
+    title: Measure objects (function)
+    python_name: napari_gpu_tools.gui.functions:measure
   - id: napari-gpu-tools.non_local_means_widget
     title: Non-local means
     python_name: napari_gpu_tools.gui.widgets:non_local_means
@@ -63,6 +99,30 @@ contributions:
   - id: napari-gpu-tools.opening
     title: Opening (function)
     python_name: napari_gpu_tools.gui.functions:opening
+  - id: napari-gpu-tools.rescale_widget
+    title: Rescale
+    python_name: napari_gpu_tools.gui.widgets:rescale
+  - id: napari-gpu-tools.rescale
+    title: Rescale (function)
+    python_name: napari_gpu_tools.gui.functions:rescale
+  - id: napari-gpu-tools.richardson_lucy_widget
+    title: Richardson-Lucy deconvolution
+    python_name: napari_gpu_tools.gui.widgets:richardson_lucy
+  - id: napari-gpu-tools.richardson_lucy
+    title: Richardson-Lucy deconvolution (function)
+    python_name: napari_gpu_tools.gui.functions:richardson_lucy
+  - id: napari-gpu-tools.rotate_widget
+    title: Rotate
+    python_name: napari_gpu_tools.gui.widgets:rotate
+  - id: napari-gpu-tools.rotate
+    title: Rotate (function)
+    python_name: napari_gpu_tools.gui.functions:rotate
+  - id: napari-gpu-tools.split_touching_widget
+    title: Split touching objects
+    python_name: napari_gpu_tools.gui.widgets:split_touching
+  - id: napari-gpu-tools.split_touching
+    title: Split touching objects (function)
+    python_name: napari_gpu_tools.gui.functions:split_touching
   - id: napari-gpu-tools.threshold_widget
     title: Threshold
     python_name: napari_gpu_tools.gui.widgets:threshold
@@ -99,20 +159,40 @@ contributions:
     display_name: Affine transform
   - command: napari-gpu-tools.closing_widget
     display_name: Closing
+  - command: napari-gpu-tools.deskew_widget
+    display_name: Deskew
   - command: napari-gpu-tools.dilate_widget
     display_name: Dilate
+  - command: napari-gpu-tools.distance_transform_widget
+    display_name: Distance transform
   - command: napari-gpu-tools.erode_widget
     display_name: Erode
   - command: napari-gpu-tools.erode_labels_widget
     display_name: Erode labels
+  - command: napari-gpu-tools.expand_labels_widget
+    display_name: Expand labels
+  - command: napari-gpu-tools.fill_holes_widget
+    display_name: Fill holes
+  - command: napari-gpu-tools.filter_labels_widget
+    display_name: Filter labels
   - command: napari-gpu-tools.gaussian_blur_widget
     display_name: Gaussian blur
   - command: napari-gpu-tools.label_widget
     display_name: Label
+  - command: napari-gpu-tools.measure_widget
+    display_name: Measure objects
   - command: napari-gpu-tools.non_local_means_widget
     display_name: Non-local means
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
+  - command: napari-gpu-tools.rescale_widget
+    display_name: Rescale
+  - command: napari-gpu-tools.richardson_lucy_widget
+    display_name: Richardson-Lucy deconvolution
+  - command: napari-gpu-tools.rotate_widget
+    display_name: Rotate
+  - command: napari-gpu-tools.split_touching_widget
+    display_name: Split touching objects
   - command: napari-gpu-tools.threshold_widget
     display_name: Threshold
   - command: napari-gpu-tools.threshold_value_widget
@@ -125,8 +205,14 @@ contributions:
   - command: napari-gpu-tools.closing
     display_name: Closing (function)
     autogenerate: true
+  - command: napari-gpu-tools.deskew
+    display_name: Deskew (function)
+    autogenerate: true
   - command: napari-gpu-tools.dilate
     display_name: Dilate (function)
+    autogenerate: true
+  - command: napari-gpu-tools.distance_transform
+    display_name: Distance transform (function)
     autogenerate: true
   - command: napari-gpu-tools.erode
     display_name: Erode (function)
@@ -134,17 +220,41 @@ contributions:
   - command: napari-gpu-tools.erode_labels
     display_name: Erode labels (function)
     autogenerate: true
+  - command: napari-gpu-tools.expand_labels
+    display_name: Expand labels (function)
+    autogenerate: true
+  - command: napari-gpu-tools.fill_holes
+    display_name: Fill holes (function)
+    autogenerate: true
+  - command: napari-gpu-tools.filter_labels
+    display_name: Filter labels (function)
+    autogenerate: true
   - command: napari-gpu-tools.gaussian_blur
     display_name: Gaussian blur (function)
     autogenerate: true
   - command: napari-gpu-tools.label
     display_name: Label (function)
     autogenerate: true
+  - command: napari-gpu-tools.measure
+    display_name: Measure objects (function)
+    autogenerate: true
   - command: napari-gpu-tools.non_local_means
     display_name: Non-local means (function)
     autogenerate: true
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
+    autogenerate: true
+  - command: napari-gpu-tools.rescale
+    display_name: Rescale (function)
+    autogenerate: true
+  - command: napari-gpu-tools.richardson_lucy
+    display_name: Richardson-Lucy deconvolution (function)
+    autogenerate: true
+  - command: napari-gpu-tools.rotate
+    display_name: Rotate (function)
+    autogenerate: true
+  - command: napari-gpu-tools.split_touching
+    display_name: Split touching objects (function)
     autogenerate: true
   - command: napari-gpu-tools.threshold
     display_name: Threshold (function)
@@ -169,12 +279,15 @@ contributions:
     - submenu: napari-gpu-tools/transform
     napari/layers/filter:
     - submenu: napari-gpu-tools/filter
-    napari/layers/segment:
-    - submenu: napari-gpu-tools/segment
     napari/layers/measure:
     - submenu: napari-gpu-tools/measure
+    napari/layers/segment:
+    - submenu: napari-gpu-tools/segment
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
+    - command: napari-gpu-tools.deskew_widget
+    - command: napari-gpu-tools.rescale_widget
+    - command: napari-gpu-tools.rotate_widget
     napari-gpu-tools/filter:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.dilate_widget
@@ -182,13 +295,20 @@ contributions:
     - command: napari-gpu-tools.gaussian_blur_widget
     - command: napari-gpu-tools.non_local_means_widget
     - command: napari-gpu-tools.opening_widget
+    - command: napari-gpu-tools.richardson_lucy_widget
     - command: napari-gpu-tools.top_hat_widget
+    napari-gpu-tools/measure:
+    - command: napari-gpu-tools.distance_transform_widget
+    - command: napari-gpu-tools.measure_widget
+    - command: napari-gpu-tools.threshold_value_widget
     napari-gpu-tools/segment:
     - command: napari-gpu-tools.erode_labels_widget
+    - command: napari-gpu-tools.expand_labels_widget
+    - command: napari-gpu-tools.fill_holes_widget
+    - command: napari-gpu-tools.filter_labels_widget
     - command: napari-gpu-tools.label_widget
+    - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
-    napari-gpu-tools/measure:
-    - command: napari-gpu-tools.threshold_value_widget
   sample_data:
   - command: napari-gpu-tools.sample_nuclei
     key: nuclei
