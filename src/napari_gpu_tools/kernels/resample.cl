@@ -90,7 +90,7 @@ INLINE T blend(const T *values, uint fraction) { return values[0]; }
 INLINE VALUE sample_interior(__global const T *restrict source, Point point, int4 strides)
 {
     const int corner = point.first.s0 * strides.s0 + point.first.s1 * strides.s1 + point.first.s2;
-    RETURN_BLEND((source + (corner + z * strides.s0 + y * strides.s1))[x], point.fraction)
+    RETURN_BLEND((source + (z * strides.s0 + y * strides.s1) + corner)[x], point.fraction)
 }
 
 // A tap's offset in the source along one axis, or -1 for the constant. The box starts at `start`
@@ -107,21 +107,6 @@ INLINE VALUE read_or(__global const T *restrict source, int offset, bool is_outs
 {
     const VALUE value = source[offset];
     return is_outside ? cval : value;
-}
-
-// For the constant border, without a branch: what the source lacks is outside the image.
-INLINE VALUE sample_clipped(__global const T *restrict source, Point point, int4 strides,
-                            int4 held, VALUE cval)
-{
-    int3 offsets[TAPS], outside[TAPS];
-    EACH(i, TAPS) {
-        const uint3 tap = as_uint3(point.first + i), last = as_uint3(held.s012 - 1);
-        offsets[i] = as_int3(min(tap, last)) * (int3)(strides.s01, 1);
-        outside[i] = tap > last;
-    }
-    RETURN_BLEND(read_or(source, offsets[z].s0 + offsets[y].s1 + offsets[x].s2,
-                         outside[z].s0 | outside[y].s1 | outside[x].s2, cval),
-                 point.fraction)
 }
 
 INLINE VALUE sample_border(__global const T *restrict source, Point point, int4 strides,
@@ -154,36 +139,27 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
     const Run run = find_run(group_index(), local_index(), shape, along_z);
     if (run.count <= 0) return;
     target += (run.z * shape.s1 + run.y) * shape.s2 + run.x;
-    long3 position = (corner + z_step * run.z + y_step * run.y + x_step * run.x).s012;
+    long3 position = corner.s012 + z_step.s012 * (uint)run.z + y_step.s012 * (uint)run.y
+                     + x_step.s012 * (uint)run.x;
     const long3 step = (along_z ? z_step : y_step * HEIGHT).s012;
     const long3 last = position + step * (run.count - 1);
 
+#if ORDER < 3
+    // With no branch between them, the reads of several voxels are under way at once.
+    if (is_interior(split(position, spare_bits).first, held)
+        && is_interior(split(last, spare_bits).first, held)
+        && (ORDER > 0 || !(is_beyond(position, position, low, high)
+                           | is_beyond(last, last, low, high)))) {
+#pragma unroll 4
+        for (int i = 0; i < run.count; i++, position += step, target += run.stride)
+            *target = sample_interior(source, split(position, spare_bits), strides);
+        return;
+    }
+#endif
     if (is_beyond(position, last, low, high)) {
         EACH(i, RUN) if (i < run.count) target[i * run.stride] = cval;
         return;
     }
-#if ORDER < 3
-    // With no branch between them, the reads of several voxels are under way at once.
-    if (run.count == RUN && is_interior(split(position, spare_bits).first, held)
-        && is_interior(split(last, spare_bits).first, held)
-        && (ORDER > 0 || !(is_beyond(position, position, low, high)
-                           | is_beyond(last, last, low, high)))) {
-        EACH(i, RUN) {
-            target[i * run.stride] = sample_interior(source, split(position, spare_bits), strides);
-            position += step;
-        }
-        return;
-    }
-    if (mode == MODE_CONSTANT && run.count == RUN) {
-#pragma unroll 2
-        for (int i = 0; i < RUN; i++, position += step) {
-            const VALUE value =
-                sample_clipped(source, split(position, spare_bits), strides, held, cval);
-            target[i * run.stride] = is_beyond(position, position, low, high) ? cval : value;
-        }
-        return;
-    }
-#endif
 #pragma unroll 1
     for (int i = 0; i < run.count; i++, position += step) {
         const Point point = split(position, spare_bits);

@@ -13,6 +13,7 @@ from ..execution.parameters import REQUIRED, Choice, Flag, Number, Parameter, op
 from .blur import gaussian_weights
 from .grids import FARTHEST
 from .resampling import Resampling, order_parameter
+from .sampler import Sampler
 
 __all__ = ["deskew", "rescale", "rotate"]
 
@@ -36,9 +37,9 @@ class PositivePerAxis(Parameter[tuple[float, ...]]):
 
 
 class _Recalibrated(Resampling):
-    """A subclass's `prepare` also sets `result_spacing`, and the result is centred on the input."""
+    """The result has a grid of its own, centred on the input."""
 
-    result_spacing: Floats
+    uses_spacing = True
 
     @property
     def voxel_size(self) -> tuple[float, ...] | None:
@@ -50,17 +51,10 @@ class _Recalibrated(Resampling):
         """The input's spacing, in the units that its origin has."""
         return np.array(self.source.spacing or self.spacing)
 
-    def describe(self) -> Layout:
+    def centred(self, shape: tuple[int, ...], spacing: Floats) -> Layout:
         extent = np.subtract(self.source.shape, 1) * self.shown_spacing
-        new_extent = np.subtract(self.grid_shape, 1) * self.result_spacing
-        origin = (extent - new_extent) / 2 + (self.source.origin or 0)
-        return replace(
-            self.source,
-            shape=self.grid_shape,
-            dtype=self.grid_dtype,
-            spacing=tuple(self.result_spacing.tolist()),
-            origin=tuple(origin.tolist()),
-        )
+        origin = (extent - np.subtract(shape, 1) * spacing) / 2 + (self.source.origin or 0)
+        return replace(self.source, spacing=tuple(spacing.tolist()), origin=tuple(origin.tolist()))
 
     def whole_shape(self, lengths: Floats) -> tuple[int, ...]:
         if not lengths.max() < FARTHEST:
@@ -70,10 +64,10 @@ class _Recalibrated(Resampling):
             )
         return tuple(map(int, lengths))
 
-    def about_centres(self, linear: Floats, shape: tuple[int, ...]) -> Floats:
-        """The matrix with this linear part that takes the result's centre to the input's."""
+    def about_centres(self, linear: Floats, shape: tuple[int, ...], order: int) -> Sampler:
+        """The grid with this linear part that takes the result's centre to the input's."""
         offset = (np.subtract(self.source.shape, 1) - linear @ np.subtract(shape, 1)) / 2
-        return np.column_stack([linear, offset])
+        return Sampler(self.source, np.column_stack([linear, offset]), shape, order)
 
 
 class Rotate(_Recalibrated):
@@ -104,7 +98,7 @@ class Rotate(_Recalibrated):
     resize = Flag(True, "Make the result large enough to hold the turned image.")
     order = order_parameter()
 
-    def prepare(self) -> None:
+    def plan(self) -> tuple[Sampler, Layout]:
         axes = self.source.axes
         if not set(self.plane) <= set(axes):
             raise ValueError(f"plane must be two of the spatial axes {axes}, not {self.plane!r}")
@@ -118,12 +112,16 @@ class Rotate(_Recalibrated):
         if self.resize:
             lengths = np.floor((np.abs(turn) * ratios) @ shape + 0.5)
             shape = self.whole_shape(np.maximum(lengths, min(self.source.size, 1)))
-        self.result_spacing = self.shown_spacing
-        self.set_grid(self.about_centres(turn * ratios, shape), shape, self.order)
+        layout = self.centred(shape, self.shown_spacing)
+        if self.voxel_size is None:
+            layout = replace(layout, spacing=None)
+        return self.about_centres(turn * ratios, shape, self.order), layout
 
-    def describe(self) -> Layout:
-        layout = super().describe()
-        return layout if self.voxel_size else replace(layout, spacing=None)
+
+class _Zoom(Sampler):
+    def aligned_coordinates(self, axis: int, indices: NDArray[np.int64]) -> Floats:
+        """Rounded as in `scipy.ndimage.zoom`, which decides the ties at order 0."""
+        return (indices + 0.5) * (self.source.shape[axis] / self.shape[axis]) - 0.5
 
 
 class Rescale(_Recalibrated):
@@ -166,18 +164,16 @@ class Rescale(_Recalibrated):
         True, "Smooth along axes that shrink. Order 0 never does, so that labels stay labels."
     )
 
-    def prepare(self) -> None:
+    def plan(self) -> tuple[Sampler, Layout]:
         lengths = np.array(self.source.shape)
         with np.errstate(over="ignore", invalid="ignore"):
             wanted = np.round(lengths * self._factors())
         shape = self.whole_shape(np.maximum(wanted, lengths > 0))
-        self._steps = np.maximum(lengths, 1) / np.maximum(shape, 1)
-        self.result_spacing = self.shown_spacing * self._steps
-        matrix = np.column_stack([np.diag(self._steps), (self._steps - 1) / 2])
-        self.set_grid(matrix, shape, self.order, "mirror", smoothing=self._smoothing())
-
-    def aligned_coordinates(self, axis: int, indices: NDArray[np.int64]) -> Floats:
-        return (indices + 0.5) * float(self._steps[axis]) - 0.5
+        steps = np.maximum(lengths, 1) / np.maximum(shape, 1)
+        matrix = np.column_stack([np.diag(steps), (steps - 1) / 2])
+        smoothing = _smoothing(steps) if self.anti_alias and self.order else []
+        sampler = _Zoom(self.source, matrix, shape, self.order, "mirror", smoothing=smoothing)
+        return sampler, self.centred(shape, self.shown_spacing * steps)
 
     def _factors(self) -> Floats:
         if self.factor is not None:
@@ -194,17 +190,16 @@ class Rescale(_Recalibrated):
             )
         return np.array(np.divide(self.voxel_size, self.to_spacing or min(self.voxel_size)))
 
-    def _smoothing(self) -> list[Floats]:
-        if not (self.anti_alias and self.order):
-            return []
-        if self._steps.max() > _MOST_SMOOTHED_SHRINK:
-            raise ValueError(
-                f"With anti_alias, factor or to_spacing may shrink an axis at most "
-                f"{_MOST_SMOOTHED_SHRINK} times, not {self._steps.max():g}"
-            )
-        sigmas = np.maximum((self._steps - 1) / 2, 0).tolist()
-        weights = [gaussian_weights(sigma, int(4 * sigma + 0.5)) for sigma in sigmas]
-        return weights if max(map(len, weights)) > 1 else []
+
+def _smoothing(steps: Floats) -> list[Floats]:
+    if steps.max() > _MOST_SMOOTHED_SHRINK:
+        raise ValueError(
+            f"With anti_alias, factor or to_spacing may shrink an axis at most "
+            f"{_MOST_SMOOTHED_SHRINK} times, not {steps.max():g}"
+        )
+    sigmas = np.maximum((steps - 1) / 2, 0).tolist()
+    weights = [gaussian_weights(sigma, int(4 * sigma + 0.5)) for sigma in sigmas]
+    return weights if max(map(len, weights)) > 1 else []
 
 
 class Deskew(_Recalibrated):
@@ -247,7 +242,7 @@ class Deskew(_Recalibrated):
     coverslip = Flag(True, "Also turn the result, so that its planes are parallel to the glass.")
     order = order_parameter()
 
-    def prepare(self) -> None:
+    def plan(self) -> tuple[Sampler, Layout]:
         axes = self.source.axes
         if not {"Z", self.along} <= set(axes):
             raise ValueError(f"deskew needs the axes Z and along={self.along!r}, not just {axes}")
@@ -265,20 +260,20 @@ class Deskew(_Recalibrated):
 
         # From the input's indices to the result's.
         forward, lengths = np.eye(len(axes)), np.array(self.source.shape, float)
-        self.result_spacing = np.array(self.voxel_size)
+        spacing = np.array(self.voxel_size)
         if self.coverslip:
             way = 1 if cos >= 0 else -1  # the smaller of the two turns that make the scan level
             level = [[0, -way * sin], [way * step / pixel, abs(cos)]]
             forward[np.ix_([scan, drift], [scan, drift])] = level
-            self.result_spacing[scan] = pixel
+            spacing[scan] = pixel
             lengths = np.abs(forward) @ lengths
         else:
             forward[drift, scan] = cos * step / pixel
-            self.result_spacing[scan] = sin * step
+            spacing[scan] = sin * step
             lengths[drift] += abs(forward[drift, scan]) * max(lengths[scan] - 1, 0)
         shape = self.whole_shape(np.ceil(lengths * (1 - 1e-12)) * (self.source.size > 0))
         backward = np.linalg.inv(forward).astype(np.float64)
-        self.set_grid(self.about_centres(backward, shape), shape, self.order)
+        return self.about_centres(backward, shape, self.order), self.centred(shape, spacing)
 
 
 def _cos_and_sin(degrees: float) -> tuple[float, float]:

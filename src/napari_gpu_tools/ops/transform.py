@@ -1,6 +1,5 @@
 """Affine transforms."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..execution import Layout, Operation, declare
 from ..execution.parameters import REQUIRED, Choice, Parameter, PixelValue, Shape, optional
-from .resampling import BORDER_OF_MODE, Resampling, order_parameter
+from .resampling import Resampling, order_parameter
+from .sampler import BORDER_OF_MODE, Sampler
 
 __all__ = ["affine_transform"]
 
@@ -75,12 +75,9 @@ class AffineTransform(Resampling):
     )
     cval = PixelValue(0, "The value past the edges in the two constant modes.")
 
-    def prepare(self) -> None:
-        shape = self.output_shape or self.source.shape
-        self.set_grid(self.matrix, shape, self.order, self.mode, self.cval)
-
-    def describe(self) -> Layout:
-        return replace(self.source, shape=self.grid_shape, dtype=self.grid_dtype)
+    def plan(self) -> tuple[Sampler, Layout]:
+        source, shape = self.source, self.output_shape or self.source.shape
+        return Sampler(source, self.matrix, shape, self.order, self.mode, self.cval), source
 
 
 affine_transform = declare(AffineTransform)
