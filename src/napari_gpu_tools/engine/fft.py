@@ -104,12 +104,13 @@ class Fft:
         group, lanes = (1, 8) if device.is_cpu else (min(device.group, 128), 1)
         tables = keep(("FFT tables", self._radices), self._tables)
         numbers = _WIDE * _WIDE * self._radices[index]
+        groups = self.length // 2 // numbers
         kernels("fft", GROUP=group, LANES=lanes).launch(
             name,
-            self.length // 2 // numbers * group,
+            groups * group,
             signal,
             tables,
-            self._passes[index],
+            (*self._passes[index], 1 - groups if index == -1 else 0),
             *arguments,
             work=_WORK_PER_NUMBER * numbers / group / lanes,
         )

@@ -6,7 +6,8 @@
 // The outermost pass goes back, takes a point-wise step and goes forward again; the innermost
 // goes forward, multiplies by the kernel's spectrum and goes back.
 //
-// `pass` is (radix, stride in complex numbers, offset of its tables, unused).
+// `pass` is (radix, stride in complex numbers, offset of its tables, number of its first work-group).
+// That number is negative where the groups run backwards, to find their input still in the cache.
 #include "fft_butterflies.h"
 
 #define ACROSS (16 / LANES)
@@ -35,6 +36,7 @@ typedef struct {
 INLINE Part part_of(int group, int4 pass, __global const float2 *tables)
 {
     const int rows = 16 * pass.s0, groups = pass.s1 / 16;
+    group = abs(pass.s3 + group);
     const int block = group / groups, column = group - block * groups;
     Part part;
     part.radix = pass.s0;

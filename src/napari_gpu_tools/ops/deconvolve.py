@@ -60,6 +60,7 @@ class RichardsonLucy(Operation):
     menu = "filter"
     positional = ("psf", "iterations")
     is_slow = True
+    uses_spacing = True
 
     psf = SmallImage(REQUIRED, "The image of one point, at the image's voxel size.")
     iterations = Integer(
