@@ -5,44 +5,11 @@
 // then costs a few reads of a level, however long it is. Level buffers have slack at their end,
 // since the last work-group reads and writes past the last plane.
 #include "common.h"
-#include "keys.h"
-#include "lanes.h"
-
-typedef VECTOR(T) Keys;
-DEFINE_RAGGED_ACCESS(pixels, T)
+#include "padding.h"
 
 // A work-item makes RUN vectors, STRIDE apart.
 #define STRIDE (GROUP * LANES)
 #define EACH_OF_RUN _Pragma("unroll") for (int i = 0; i < RUN; i++)
-
-// The level of length 1: the box of shape `padded` at `corner`, which may stick out in y and x.
-KERNEL pad_planes(__global const T *restrict source, __global T *restrict level, int4 shape,
-                  int4 corner, int4 padded, T flip)
-{
-    const uint area = (uint)padded.s1 * padded.s2, groups = (area - 1) / (RUN * STRIDE) + 1;
-    const int plane = group_index() / groups;
-    const uint first = (group_index() - plane * groups) * RUN * STRIDE + local_index() * LANES;
-    source += (corner.s0 + plane) * shape.s1 * shape.s2;
-    Keys keys[RUN];
-    EACH_OF_RUN {
-        const uint place = first + i * STRIDE, row = place / padded.s2;
-        const int y = corner.s1 + row, x = corner.s2 + place - row * padded.s2;
-        keys[i] = LAST_KEY;
-        if ((uint)y >= (uint)shape.s1 || x <= -LANES || x >= shape.s2) continue;
-        __global const T *line = source + y * shape.s2;
-        if (x >= 0 && x + LANES <= shape.s2) {
-            const Keys bits = LOAD_VECTOR(line + x);
-            keys[i] = TO_KEY(bits, flip);
-            continue;
-        }
-        T some[LANES];
-        for (int lane = 0; lane < LANES; lane++)
-            some[lane] = (uint)(x + lane) < (uint)shape.s2 ? TO_KEY(line[x + lane], flip) : LAST_KEY;
-        keys[i] = LOAD_VECTOR(some);
-    }
-    level += (long)plane * area + first;
-    EACH_OF_RUN if (first + i * STRIDE < area) STORE_VECTOR(keys[i], level + i * STRIDE);
-}
 
 KERNEL lengthen_level(__global const T *restrict shorter, __global T *restrict longer, int from,
                       int to)
@@ -96,8 +63,7 @@ KERNEL join_pixels(__global T *restrict values, __global const T *restrict other
         if (at >= count) break;
         const Keys a = load_pixels(other + at, count - at), b = load_pixels(values + at, count - at);
 #if FLOAT_KEYS
-#define AS(type, value) PASTE(as_, VECTOR(type))(value)
-        const Keys difference = AS(uint, AS(float, a) - AS(float, b));
+        const Keys difference = AS_VECTOR(uint, AS_VECTOR(float, a) - AS_VECTOR(float, b));
 #else
         const Keys difference = a - b;
 #endif

@@ -13,16 +13,24 @@
 #define STORE_VECTOR(value, pointer) PASTE(vstore, LANES)(value, 0, pointer)
 #define CONVERT_VECTOR(type, value) PASTE(convert_, VECTOR(type))(value)
 #endif
+#define AS_VECTOR(type, value) PASTE(as_, VECTOR(type))(value)
+
+// For what is seldom called from unrolled code, where copies would make a CPU's build slow.
+#if IS_CPU
+#define RARE static __attribute__((noinline))
+#else
+#define RARE static
+#endif
 
 // Defines load_<name> and store_<name>, which touch only `count` lanes at the ragged end of a row.
 #define DEFINE_RAGGED_ACCESS(name, type)                                                     \
-    static VECTOR(type) load_few_##name(__global const type *place, int count)               \
+    RARE VECTOR(type) load_few_##name(__global const type *place, int count)                 \
     {                                                                                        \
         type values[LANES];                                                                  \
         for (int lane = 0; lane < LANES; lane++) values[lane] = place[min(lane, count - 1)]; \
         return LOAD_VECTOR(values);                                                          \
     }                                                                                        \
-    static void store_few_##name(VECTOR(type) value, __global type *place, int count)        \
+    RARE void store_few_##name(VECTOR(type) value, __global type *place, int count)          \
     {                                                                                        \
         type values[LANES];                                                                  \
         STORE_VECTOR(value, values);                                                         \

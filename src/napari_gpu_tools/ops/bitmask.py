@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..engine import DeviceArray, empty, kernels, table
 from ..execution import Box
-from .footprints import Footprint, cut_chords, stages
+from .footprints import Footprint, cut_chords
 
 _WORD_BITS = 64
 
@@ -18,7 +18,7 @@ Step = tuple[Footprint, bool]  # and whether it erodes
 def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArray:
     """The `part` of a 3D mask after each step in turn."""
     program = kernels("bitmask")
-    passes = [(stage, erodes) for footprint, erodes in steps for stage in stages(footprint)]
+    passes = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
     parts = parts_made([stage for stage, _ in passes], part, mask.shape)
     planes, rows, width = mask.shape
     words = -(-width // _WORD_BITS)
@@ -53,7 +53,7 @@ def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArr
 def mask_scratch(shape: Sequence[int], steps: Sequence[Step]) -> list[int]:
     """The buffers of `morph_mask`, besides its input and output."""
     packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
-    tables = [_tables(stage) for footprint, _ in steps for stage in stages(footprint)]
+    tables = [_tables(stage) for footprint, _ in steps for stage in _stages(footprint)]
     return [packed, packed, *max([[rows.nbytes, spans.nbytes] for spans, rows in tables])]
 
 
@@ -63,6 +63,28 @@ def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int])
     for footprint in footprints[:0:-1]:
         parts.insert(0, footprint.reach(parts[0], shape))
     return parts
+
+
+@lru_cache(maxsize=32)
+def _stages(footprint: Footprint) -> tuple[Footprint, ...]:
+    """Small footprints that have the effect of this one, when applied in turn."""
+    if not footprint.is_box:
+        return (footprint,)
+    z, y, x = footprint.after
+    half = min(x, 32)
+    whole_z, whole_y = (z, y) if (2 * z + 1) * (2 * y + 1) <= 25 else (0, min(y, 8))
+    rows = np.ndindex(2 * whole_z + 1, 2 * whole_y + 1)
+    found = [[(dz - whole_z, dy - whole_y, -half, 2 * half + 1) for dz, dy in rows]]
+    for axis, (covered, radius) in enumerate([(whole_z, z), (whole_y, y), (half, x)]):
+        while covered < radius:
+            # Teeth further apart would miss pixels where the outer one is past the edge.
+            more = min(radius - covered, 8 * (covered + 1))
+            teeth = [*range(0, more, covered + 1), more]
+            comb = np.tile([0, 0, 0, 1], (2 * len(teeth) - 1, 1))
+            comb[:, axis] = [-tooth for tooth in teeth[:0:-1]] + teeth
+            found.append(comb.tolist())
+            covered += more
+    return tuple([Footprint(np.array(chords, np.int32)) for chords in found])
 
 
 @lru_cache(maxsize=32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..engine import DeviceArray, Program, empty, kernels, table
 from ..execution import Box
 from .footprints import Footprint, cut_chords
-from .keys import key_flip, key_macros, lane_macros
+from .keys import key_flip, lane_macros, pad_keys, padding_macros, whole_vectors
 
 _RUN = 8
 _PASS_COST = 16  # of one trip through device memory, in reads from the cache
@@ -25,15 +25,14 @@ def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Bo
     """The `part` of a volume's erosion or dilation."""
     program, flip = _program(data.dtype), key_flip(data.dtype, descending=not erodes)
     padded, level_size = _padded(data.shape, footprint, part)
-    planes, rows, pitch = padded.shape
+    pitch = padded.shape[2]
 
     def launch(name: str, planes: int, area: int, *arguments: Any, reads: int) -> None:
         items = planes * -(-area // _group_area()) * program.group
         program.launch(name, items, *arguments, work=(3 * reads + 16) * _RUN)
 
     result, level, length = empty(part.shape, data.dtype), empty(level_size, data.dtype), 1
-    arguments: tuple[Any, ...] = (data, level, data.shape, padded.start, padded.shape, flip)
-    launch("pad_planes", planes, rows * pitch, *arguments, reads=1)
+    pad_keys(program, data, level, padded, "constant", _neutral(data.dtype, erodes), flip)
     for index, (wanted, reads) in enumerate(_levels(footprint)):
         if wanted > length:
             longer = empty(level_size, data.dtype)
@@ -85,7 +84,14 @@ def _join(values: DeviceArray, other: DeviceArray, subtract: bool) -> DeviceArra
 
 
 def _program(dtype: np.dtype[Any]) -> Program:
-    return kernels("chords", **key_macros(dtype), **lane_macros(), RUN=_RUN)
+    return kernels("chords", **padding_macros(dtype), RUN=_RUN)
+
+
+def _neutral(dtype: np.dtype[Any], erodes: bool) -> float:
+    """The value that changes no minimum, or no maximum."""
+    if dtype.kind == "f":
+        return math.inf if erodes else -math.inf
+    return np.iinfo(dtype).max if erodes else np.iinfo(dtype).min
 
 
 def _group_area() -> int:
@@ -95,8 +101,7 @@ def _group_area() -> int:
 def _padded(shape: tuple[int, ...], footprint: Footprint, part: Box) -> tuple[Box, int]:
     """The box that a level covers, and the length of its buffer."""
     (z, y, x), (z_stop, y_stop, x_stop) = part.grown(footprint.before, footprint.after)
-    x_stop += (x - x_stop) % lane_macros()["LANES"]
-    padded = Box((max(z, 0), y, x), (min(z_stop, shape[0]), y_stop, x_stop))
+    padded = whole_vectors(Box((max(z, 0), y, x), (min(z_stop, shape[0]), y_stop, x_stop)))
     return padded, padded.size + _group_area() + footprint.before[2] + footprint.after[2] + 1
 
 

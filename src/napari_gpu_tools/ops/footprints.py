@@ -69,6 +69,12 @@ def box_radii(radii: Sequence[float]) -> tuple[int, ...]:
     return tuple([int(radius + 0.5 + 1e-9) for radius in radii])
 
 
+def box_halo(radii: Sequence[float], shape: Sequence[int], mode: str) -> tuple[int, ...]:
+    """`box_radii`, but 0 where the box would only hold more copies of the same pixels."""
+    pairs = zip(box_radii(radii), shape, strict=True)
+    return tuple([radius if n > 1 or mode == "constant" else 0 for radius, n in pairs])
+
+
 @lru_cache(maxsize=32)
 def box(radii: tuple[int, ...]) -> Footprint:
     """Only its corners are listed, since a box is always taken apart by its radii."""
@@ -116,25 +122,3 @@ def cut_chords(chords: NDArray[np.int32], length: int) -> NDArray[np.int32]:
     pieces[:, 2] += np.minimum(numbers * length, np.maximum(pieces[:, 3] - length, 0))
     pieces[:, 3] = np.minimum(pieces[:, 3], length)
     return pieces
-
-
-@lru_cache(maxsize=32)
-def stages(footprint: Footprint) -> tuple[Footprint, ...]:
-    """Small footprints that have the effect of this one, when applied in turn."""
-    if not footprint.is_box:
-        return (footprint,)
-    z, y, x = footprint.after
-    half = min(x, 32)
-    whole_z, whole_y = (z, y) if (2 * z + 1) * (2 * y + 1) <= 25 else (0, min(y, 8))
-    rows = np.ndindex(2 * whole_z + 1, 2 * whole_y + 1)
-    found = [[(dz - whole_z, dy - whole_y, -half, 2 * half + 1) for dz, dy in rows]]
-    for axis, (covered, radius) in enumerate([(whole_z, z), (whole_y, y), (half, x)]):
-        while covered < radius:
-            # Teeth further apart would miss pixels where the outer one is past the edge.
-            more = min(radius - covered, 8 * (covered + 1))
-            teeth = [*range(0, more, covered + 1), more]
-            comb = np.tile([0, 0, 0, 1], (2 * len(teeth) - 1, 1))
-            comb[:, axis] = [-tooth for tooth in teeth[:0:-1]] + teeth
-            found.append(comb.tolist())
-            covered += more
-    return tuple([Footprint(np.array(chords, np.int32)) for chords in found])

@@ -1,12 +1,15 @@
-"""The host's side of keys.h and lanes.h."""
+"""The host's side of keys.h, lanes.h and padding.h."""
 
 from typing import Any
 
 import numpy as np
 
-from ..engine import bits_of, traits
+from ..engine import DeviceArray, Program, bits_of, traits
+from ..execution import Box
+from .borders import BORDER_MODES
 
 CPU_LANES = 16
+_PADDED_ROWS = 8
 
 
 def key_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
@@ -24,3 +27,29 @@ def key_flip(dtype: np.dtype[Any], descending: bool = False) -> int:
     bits = 8 * dtype.itemsize
     flip = 1 << (bits - 1) if dtype.kind in "if" else 0
     return flip ^ ((1 << bits) - 1) if descending else flip
+
+
+def padding_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
+    return {**key_macros(dtype), **lane_macros(), "PADDED_ROWS": _PADDED_ROWS}
+
+
+def whole_vectors(box: Box) -> Box:
+    """A 3D box, with its rows made a whole number of vectors long."""
+    return box.grown((0, 0, 0), (0, 0, -box.shape[2] % lane_macros()["LANES"]))
+
+
+def pad_keys(
+    program: Program,
+    data: DeviceArray,
+    keys: DeviceArray,
+    padded: Box,
+    mode: str,
+    outside: float,
+    flip: int,
+) -> None:
+    """Fill `keys` with the box `padded` of a volume, which comes from `whole_vectors`."""
+    planes, rows, pitch = padded.shape
+    items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_macros()["LANES"]
+    border = (BORDER_MODES.index(mode), np.array(outside, data.dtype).view(bits_of(data.dtype)))
+    geometry = (data.shape, padded.start, padded.shape)
+    program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)

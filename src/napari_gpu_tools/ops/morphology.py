@@ -11,16 +11,8 @@ from ..execution.declaration import Menu
 from ..execution.parameters import Size
 from .bitmask import Step, mask_scratch, morph_mask, parts_made
 from .chords import chords_scratch, keep_where_equal, morph_chords, subtract_from
-from .footprints import (
-    Footprint,
-    FootprintChoice,
-    ball,
-    box,
-    box_radii,
-    from_array,
-    mirrored,
-    stages,
-)
+from .footprints import Footprint, FootprintChoice, ball, box, box_radii, from_array, mirrored
+from .sliding import box_extreme, sliding_scratch
 
 __all__ = ["closing", "dilate", "erode", "erode_labels", "opening", "top_hat"]
 
@@ -62,14 +54,16 @@ class Morphology(Operation):
         shape, dtype = self._in_volume(source.shape, 1), self.source.dtype
         if dtype.kind == "b":
             return mask_scratch(shape, self.steps)
-        footprints = [stage for footprint, _ in self.steps for stage in stages(footprint)]
+        footprints = [footprint for footprint, _ in self.steps]
         parts = parts_made(footprints, self._part(source, target), shape)
-        between = [part.size * dtype.itemsize for part in parts[:-1][:2]]
-        needs = [
-            chords_scratch(shape, dtype, footprint, part)
-            for footprint, part in zip(footprints, parts, strict=True)
-        ]
-        return between + max(needs, key=sum)
+        needs, held = [], Box.whole(shape)
+        for footprint, made in zip(footprints, parts, strict=True):
+            if footprint.is_box:
+                needs.append(sliding_scratch(footprint.after, held, made, dtype))
+            else:
+                needs.append(chords_scratch(held.shape, dtype, footprint, made.within(held)))
+            held = made
+        return [part.size * dtype.itemsize for part in parts[:-1]] + max(needs, key=sum)
 
     def compute(self, tile: Tile) -> DeviceArray:
         return self._morph(tile, self.steps)
@@ -81,10 +75,13 @@ class Morphology(Operation):
         if data.dtype.kind == "b":
             data = morph_mask(data, steps, part)
         else:
-            passes = [(stage, erodes) for footprint, erodes in steps for stage in stages(footprint)]
-            parts, held = parts_made([stage for stage, _ in passes], part, shape), Box.whole(shape)
-            for (stage, erodes), made in zip(passes, parts, strict=True):
-                data, held = morph_chords(data, stage, erodes, made.within(held)), made
+            parts, held = parts_made([first for first, _ in steps], part, shape), Box.whole(shape)
+            for (footprint, erodes), made in zip(steps, parts, strict=True):
+                if footprint.is_box:
+                    data = box_extreme(data, footprint.after, made.within(held), erodes)
+                else:
+                    data = morph_chords(data, footprint, erodes, made.within(held))
+                held = made
         return data if data.shape == tile.target.shape else data.reshape(tile.target.shape)
 
     def _chosen_footprint(self, shape: tuple[int, ...]) -> Footprint:
