@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 from inputs import plane, volume
 from scipy import ndimage
@@ -31,6 +33,9 @@ def median(name, image, radius, targets=(1, 1)):
     def by_ndimage(library, image):
         return library.ndimage.median_filter(image, size)
 
+    def by_gputools(gputools, image):
+        return import_module("gputools.convolve").median_filter(image, size)
+
     def by_cucim(cucim, image):
         return cucim.skimage.filters.median(image, (size,) * image.ndim, mode="reflect")
 
@@ -40,7 +45,7 @@ def median(name, image, radius, targets=(1, 1)):
             "scipy": by_ndimage,
             "cupy": by_ndimage,
             "cle": lambda cle, image: cle.median(image, **cle_radii(radius, image.ndim)),
-            "gputools": lambda gputools, image: gputools.median_filter(image, size),
+            "gputools": by_gputools,
         }
     check = matches_at_corners(lambda part: ndimage.median_filter(part, size), radius)
     return Workload(f"median, radius {radius}, {name} uint16", image, calls, check, targets)
@@ -99,7 +104,7 @@ WORKLOADS = [
             "ours": lambda gt, image: gt.integral_image(image),
             "scipy": integral_by_skimage,
             "cucim": integral_by_skimage,
-            "gputools": lambda gputools, image: gputools.integral_image(image),
+            "gputools": lambda gputools, image: gputools.transforms.integral_image(image),
         },
         check_integral,
     ),

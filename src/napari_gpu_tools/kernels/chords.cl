@@ -61,7 +61,8 @@ KERNEL join_pixels(__global T *restrict values, __global const T *restrict other
     EACH_OF_RUN {
         const int at = first + i * STRIDE;
         if (at >= count) break;
-        const Keys a = load_pixels(other + at, count - at), b = load_pixels(values + at, count - at);
+        const Keys a = load_pixels(other + at, count - at);
+        const Keys b = load_pixels(values + at, count - at);
 #if FLOAT_KEYS
         const Keys difference = AS_VECTOR(uint, AS_VECTOR(float, a) - AS_VECTOR(float, b));
 #else

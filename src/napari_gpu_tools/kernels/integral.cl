@@ -21,7 +21,8 @@ INLINE ulong float64_bits(ulong pair)
     const uint bits = as_uint(major(pair));
     const int exponent = bits >> 23 & 255, up = 179 - exponent;
     // Both floats, as whole multiples of the last of float64's 53 digits.
-    const float first = as_float((127 + up / 2) << 23), second = as_float((127 + up - up / 2) << 23);
+    const float first = as_float((127 + up / 2) << 23);
+    const float second = as_float((127 + up - up / 2) << 23);
     const ulong digits = abs(convert_long_sat(major(pair) * first * second) +
                              convert_long_sat(minor(pair) * first * second));
     const int shift = clz(digits) - 11;
@@ -64,7 +65,8 @@ KERNEL total_chunks(__global const T *restrict source, __global ulong *restrict 
     ulong sums[WIDTH];
     for (int i = 0; i < walk.width; i++) sums[i] = 0;
     for (int step = 0; step < walk.steps; step++)
-        for (int i = 0; i < walk.width; i++) sums[i] = add(sums[i], as_sum(source[step * inner + i]));
+        for (int i = 0; i < walk.width; i++)
+            sums[i] = add(sums[i], as_sum(source[step * inner + i]));
     totals += (walk.slab * divide_up(length, chunk_length) + walk.chunk) * inner + walk.column;
     for (int i = 0; i < walk.width; i++) totals[i] = sums[i];
 }

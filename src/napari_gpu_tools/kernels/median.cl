@@ -139,5 +139,6 @@ KERNEL median_by_bits(__global const T *restrict keys, __global T *restrict targ
         }
         UNROLLED(i, SEARCH_RUN) medians[i] = below[i] > middle ? medians[i] ^ bit : medians[i];
     }
-    UNROLLED(i, SEARCH_RUN) store_median(CONVERT_VECTOR(T, medians[i]), target, shape, start, i, flip);
+    UNROLLED(i, SEARCH_RUN)
+        store_median(CONVERT_VECTOR(T, medians[i]), target, shape, start, i, flip);
 }

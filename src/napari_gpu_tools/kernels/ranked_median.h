@@ -48,7 +48,8 @@ KERNEL list_regions(__global const T *restrict padded_keys, __global T *restrict
     for (int i = 0; i < 8; i++) {
         int rank = first;
 #pragma unroll
-        for (int j = 0; j < 8; j++) rank += j < i ? own_keys[j] <= own_keys[i] : own_keys[j] < own_keys[i];
+        for (int j = 0; j < 8; j++)
+            rank += j < i ? own_keys[j] <= own_keys[i] : own_keys[j] < own_keys[i];
         keys[rank] = own_keys[i];
         places[rank] = own_places[i];
     }

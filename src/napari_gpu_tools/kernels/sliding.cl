@@ -97,7 +97,6 @@ INLINE Values value_at(__global const T *start, Line line, int place)
 INLINE Values total_of(__global const T *start, Line line, Cursor *cursor, int count)
 {
     Values total = value_at(start, line, next_place(cursor, line.length));
-#pragma unroll 2
     for (int k = 1; k < count; k++)
         total = COMBINE(total, value_at(start, line, next_place(cursor, line.length)));
     return total;
@@ -136,7 +135,9 @@ INLINE void scan_runs(Values *head, Values *tail, int taps)
     for (int i = 0; i < 16; i += taps) starts |= 1 << i, last = i;
     const int in_middle = (2 << last) - (1 << clamp(17 - taps, 0, last + 1));
     EACH_OF_16 if (in_middle >> i & 1) head[15] = COMBINE(head[15], tail[i]);
-    EACH_OF_16 if (i && !(starts >> (16 - i) & 1)) head[15 - i] = COMBINE(head[15 - i], head[16 - i]);
+    EACH_OF_16 {
+        if (i && !(starts >> (16 - i) & 1)) head[15 - i] = COMBINE(head[15 - i], head[16 - i]);
+    }
     EACH_OF_16 {
         if (i > 1 && !(starts >> (i - 1) & 3)) tail[i] = COMBINE(tail[i - 1], tail[i]);
         if (!(starts >> i & 1)) head[i] = COMBINE(head[i], tail[i]);
@@ -160,7 +161,8 @@ KERNEL total_blocks(__global const T *restrict source, __global Values *restrict
     const int2 me = column_and_step(item_index(), columns, steps);
     if (me.x >= columns) return;
     const int start = me.x / across * axis.s0 * inner + me.x % across * LANES;
-    const Line line = {outer * axis.s0 * inner - start, axis.s0, inner, mode, outside, option, scale};
+    const int room = outer * axis.s0 * inner - start;
+    const Line line = {room, axis.s0, inner, mode, outside, option, scale};
     Cursor cursor = cursor_at(line, axis.s4 + 16 * me.y);
     Values inputs[16];
     EACH_OF_16 inputs[i] = value_at(source + start, line, next_place(&cursor, line.length));
@@ -178,7 +180,8 @@ KERNEL slide_columns(__global const T *restrict source, __global V *restrict tar
     if (me.x >= columns) return;
     const int slab = me.x / across, offset = me.x % across * LANES, first = axis.s4 + 16 * me.y;
     const int start = slab * axis.s0 * inner + offset;
-    const Line line = {outer * axis.s0 * inner - start, axis.s0, inner, mode, outside, option, scale};
+    const int room = outer * axis.s0 * inner - start;
+    const Line line = {room, axis.s0, inner, mode, outside, option, scale};
     source += start;
 
     Values head[16], tail[16];
@@ -186,7 +189,6 @@ KERNEL slide_columns(__global const T *restrict source, __global V *restrict tar
     const int whole_blocks = taps > MOST_SHORT_TAPS ? taps / 16 : 1;
     if (blocks) {
         blocks += (long)me.y * columns + me.x;
-#pragma unroll 4
         for (int block = 1; block < whole_blocks; block++)
             head[15] = COMBINE(head[15], blocks[(long)block * columns]);
     } else if (whole_blocks > 1) {
@@ -251,7 +253,8 @@ KERNEL slide_planes(__global const T *restrict source, __global V *restrict targ
     __local Values stretch[GROUP * PITCH];
     const int me = local_index(), taps = x.s3, my_run = me * LANES / 16;
     const int useful_runs = (GROUP * LANES - taps + 1) / 16;
-    const uint band_runs = divide_up(x.s2 + x.s1 + taps - 1, 16), bands = divide_up(y.s2 + y.s1, 16);
+    const uint band_runs = divide_up(x.s2 + x.s1 + taps - 1, 16);
+    const uint bands = divide_up(y.s2 + y.s1, 16);
     const uint run_number = (uint)group_index() * useful_runs + my_run;
     const uint band = run_number / band_runs, plane = band / bands;
     const int column = (run_number - band * band_runs) * 16 + me * LANES % 16;
@@ -295,7 +298,6 @@ KERNEL slide_planes(__global const T *restrict source, __global V *restrict targ
         EACH_OF_16 head[i] = mine[i * step], tail[i] = mine[(taps - 1 + i) * step];
         if (taps > 17) {
             Values middle = mine[16 * step];
-#pragma unroll 2
             for (int k = 17; k < taps - 1; k++) middle = COMBINE(middle, mine[k * step]);
             head[15] = COMBINE(head[15], middle);
         }
@@ -330,14 +332,12 @@ KERNEL transpose(__global const V *restrict source, __global V *restrict target,
     __local V square[32][33];
     const int across = divide_up(columns, 32);
     const int top = group_index() / across * 32, left = group_index() % across * 32;
-#if IS_CPU
-#define EACH_OF_SQUARE for (int n = 0, at = local_index() * (1024 / GROUP); n < 1024 / GROUP; n++, at++)
-#else
-#define EACH_OF_SQUARE for (int n = 0, at = local_index(); n < 1024 / GROUP; n++, at += GROUP)
-#endif
+    const int first = local_index() * (IS_CPU ? 1024 / GROUP : 1), step = IS_CPU ? 1 : GROUP;
+#define EACH_OF_SQUARE for (int n = 0, at = first; n < 1024 / GROUP; n++, at += step)
     EACH_OF_SQUARE {
         const int row = top + at / 32, column = left + at % 32;
-        if (row < rows && column < columns) square[at / 32][at % 32] = source[row * columns + column];
+        if (row < rows && column < columns)
+            square[at / 32][at % 32] = source[row * columns + column];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_OF_SQUARE {

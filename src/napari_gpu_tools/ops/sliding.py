@@ -42,7 +42,7 @@ class _Reduction(NamedTuple):
     option: int = 0
     scale: float = 1  # of each pixel as it is read
     cval: float = 0
-    count: float = 1  # what the last pass divides by
+    divisor: float = 1  # in the last pass
 
 
 def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool) -> DeviceArray:
@@ -132,7 +132,7 @@ def _slide(data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction) -> D
     if x.taps > most_short:
         rows = z.length * y.length
         data = _transposed(data, rows, x.source_length, reduction.later)
-        data = _slide_columns(data, 1, x, rows, reduction, reduction.count)
+        data = _slide_columns(data, 1, x, rows, reduction, reduction.divisor)
         return _transposed(data, x.length, rows, reduction.later)
     program, result = reduction.first, empty((z.length, y.length, x.length), reduction.dtype)
     band_runs = -(-(x.phase + x.length + x.taps - 1) // _RUN)
@@ -151,14 +151,19 @@ def _slide(data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction) -> D
         reduction.cval * y.taps,
         reduction.option,
         reduction.scale,
-        reduction.count,
+        reduction.divisor,
         work=_work(y.taps, reduction) + _work(x.taps, reduction),
     )
     return result
 
 
 def _slide_columns(
-    data: DeviceArray, outer: int, axis: _Axis, inner: int, reduction: _Reduction, count: float = 1
+    data: DeviceArray,
+    outer: int,
+    axis: _Axis,
+    inner: int,
+    reduction: _Reduction,
+    divisor: float = 1,
 ) -> DeviceArray:
     program, blocks = reduction.first, None
     columns = outer * -(-inner // _lanes())
@@ -174,10 +179,10 @@ def _slide_columns(
     if size := _block_values(outer, axis, inner, reduction.dtype):
         blocks, steps = empty(size, reduction.dtype), _block_count(axis)
         work = _work(axis.taps // _RUN, reduction)
-        arguments = (data, blocks, outer, inner, axis, steps, *reading)
-        program.launch("total_blocks", columns * steps, *arguments, work=_work(1, reduction))
+        totalling = (data, blocks, outer, inner, axis, steps, *reading)
+        program.launch("total_blocks", columns * steps, *totalling, work=_work(1, reduction))
     result = empty((outer, axis.length, inner), reduction.dtype)
-    arguments = (data, result, blocks, outer, inner, axis, *reading, count)
+    arguments = (data, result, blocks, outer, inner, axis, *reading, divisor)
     program.launch("slide_columns", columns * axis.runs, *arguments, work=work)
     return result
 
