@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.execution import Box, Job
+from napari_gpu_tools.ops.transform import AffineTransform
 from support import ODD_SHAPES, assert_close, assert_same, memory_limit, noise
 
 MODES = ["grid-constant", "constant", "nearest", "reflect", "mirror", "grid-wrap"]
@@ -177,6 +179,26 @@ def test_tiles_have_the_same_bits_as_the_whole(mode, order):
         whole = gt.affine_transform(image, matrix, **options)
         with memory_limit(40_000):
             assert_same(gt.affine_transform(image, matrix, **options), whole)
+
+
+@given(
+    array_shapes(max_dims=3, max_side=40),
+    st.sampled_from(MODES),
+    st.sampled_from(ORDERS),
+    st.data(),
+)
+def test_any_box_of_the_result_has_the_same_bits_as_the_whole(shape, mode, order, data):
+    # Halves put coordinates exactly on ties and folds.
+    entries = st.integers(-5, 5).map(lambda n: n / 2) | st.floats(-2, 2)
+    matrix = data.draw(arrays(float, (len(shape), len(shape) + 1), elements=entries))
+    matrix[:, -1] *= 21
+    start = [data.draw(st.integers(0, n - 1)) for n in shape]
+    stop = [
+        min(first + data.draw(st.integers(1, 9)), n) for first, n in zip(start, shape, strict=True)
+    ]
+    box = Box(tuple(start), tuple(stop))
+    job = Job(AffineTransform, noise(shape), {"matrix": matrix, "mode": mode, "order": order})
+    assert_same(job.result_of(job.frames()[0]).read(box), job.run()[box.slices])
 
 
 @pytest.mark.parametrize(
