@@ -1,6 +1,9 @@
 """What the tests share. Nothing here needs napari, Qt, dask or zarr."""
 
 import os
+import subprocess
+import sys
+import textwrap
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,6 +58,21 @@ def memory_limit(n_bytes):
         yield
     finally:
         gt.set_memory_limit(None)
+
+
+def run_python(code, *, launcher=(), **variables):
+    """Run code in a fresh interpreter that has `gt` and `np`, with these environment variables."""
+    paths = [str(Path(gt.__file__).parents[1]), str(Path(__file__).parents[1])]
+    paths += os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))} | variables
+    script = f"import numpy as np, napari_gpu_tools as gt\n{textwrap.dedent(code)}"
+    return subprocess.run(
+        [*launcher, sys.executable, "-c", script],
+        env={name: value for name, value in environment.items() if value is not None},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
 
 
 def real_image(name):

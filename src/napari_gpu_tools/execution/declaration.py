@@ -93,6 +93,7 @@ class Operation:
     # input: `source` is empty, with an axis for each entry of `spacing`.
     takes: ClassVar[str | None] = "image"
     positional: ClassVar[tuple[str, ...]] = ()  # the other parameters are keyword-only
+    uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
     is_slow: ClassVar[bool] = False  # a widget waits for its Run button
 
     name: ClassVar[str]

@@ -4,7 +4,6 @@ Whole runs, tiled runs and previews all come down to reading boxes of this.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from .progress import SILENT, Progress
 from .tiling import Need, plan_tiles
 from .volumes import ArrayVolume, Volume
 
+_NOT_GATHERED = object()
 _TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` need not list them
 
 
@@ -25,11 +25,17 @@ class ResultVolume(Volume):
     def __init__(self, operation: Operation, source: Volume, companion: Volume | None = None):
         super().__init__(operation.output.shape, operation.output.dtype)
         self.operation, self.source, self.companion = operation, source, companion
+        self._statistics: Any = _NOT_GATHERED
         self._merged: dict[Box, Any] | None = None
 
-    @cached_property
+    @property
     def statistics(self) -> Any:
-        return self.operation.statistics(self.source)
+        """What the operation gathers over the whole source, worked out on first use."""
+        return self._gather(self.source)
+
+    @statistics.setter
+    def statistics(self, known: Any) -> None:
+        self._statistics = known
 
     def plan(self) -> list[Box]:
         """Tiles that cover the output and fit the device."""
@@ -46,8 +52,7 @@ class ResultVolume(Volume):
         if len(targets) == 1 and self.operation.region(self.whole) == self.source.whole:
             # Read once, for both the statistics and the computation.
             resident = ArrayVolume(self.source.read(self.source.whole))
-            if "statistics" not in vars(self):
-                self.statistics = self.operation.statistics(resident)
+            self._gather(resident)
             write(self.whole, self._compute(self.whole, progress, resident))
             return
         if self.operation.merges():
@@ -92,6 +97,11 @@ class ResultVolume(Volume):
             buffers.append(self.companion.held_bytes(source))
         computing = Need.of(buffers + self.operation.scratch(source, target), target.size)
         return Need(*map(max, reading, computing))
+
+    def _gather(self, source: Volume) -> Any:
+        if self._statistics is _NOT_GATHERED:
+            self._statistics = self.operation.statistics(source)
+        return self._statistics
 
     def _merge(self, targets: Sequence[Box], progress: Progress) -> None:
         if self._merged is None and len(targets) > 1:

@@ -19,19 +19,15 @@ typedef PASTE(float, LANES) Lanes;
 #define STORE_LANES(value, pointer) PASTE(vstore, LANES)(value, 0, pointer)
 #endif
 
-// sums[i] += weights[tap] * INPUT(i + tap), where INPUT is asked for positions in rising order.
-#define CORRELATE_RUN(RUN, sums, weights, taps, INPUT)                                  \
+// sums[i] += weights[tap] * input[i + tap]. FETCH(into, from) brings RUN inputs from a position on.
+#define CORRELATE_RUN(RUN, sums, weights, taps, FETCH)                                  \
     {                                                                                   \
         Lanes window[2 * RUN];                                                          \
-        _Pragma("unroll") for (int i = 0; i < RUN; i++) {                               \
-            sums[i] = 0.0f;                                                             \
-            window[RUN + i] = INPUT(i);                                                 \
-        }                                                                               \
+        FETCH((window + RUN), 0);                                                       \
+        _Pragma("unroll") for (int i = 0; i < RUN; i++) sums[i] = 0.0f;                 \
         for (int done = 0; done < taps; done += RUN) {                                  \
-            _Pragma("unroll") for (int i = 0; i < RUN; i++) {                           \
-                window[i] = window[RUN + i];                                            \
-                if (done + i + 1 < taps) window[RUN + i] = INPUT(done + RUN + i);       \
-            }                                                                           \
+            _Pragma("unroll") for (int i = 0; i < RUN; i++) window[i] = window[RUN + i]; \
+            if (done + 1 < taps) FETCH((window + RUN), done + RUN);                     \
             _Pragma("unroll") for (int tap = 0; tap < RUN; tap++) {                     \
                 if (done + tap >= taps) break;                                          \
                 const Lanes weight = weights[done + tap];                               \
@@ -45,6 +41,7 @@ typedef PASTE(float, LANES) Lanes;
 static Lanes load_some(__global const T *place, int count)
 {
     float values[LANES];
+#pragma unroll 1
     for (int lane = 0; lane < LANES; lane++) values[lane] = place[min(lane, count - 1)];
     return LOAD_LANES(values);
 }
@@ -53,16 +50,41 @@ static void store_some(Lanes sums, __global float *place, int count)
 {
     float values[LANES];
     STORE_LANES(sums, values);
+#pragma unroll 1
     for (int lane = 0; lane < count; lane++) place[lane] = values[lane];
 }
 
-INLINE Lanes column_input(__global const T *column, int position, int length, int stride,
-                          int lanes, int mode, float cval)
+// No branch comes between the reads, so they are all under way before the first is waited for.
+INLINE void fetch_column(Lanes *into, __global const T *column, int from, int length, int stride,
+                         int lanes, int mode, float cval)
 {
-    position = border_index(position, length, mode);
-    if (position < 0) return cval;
-    __global const T *place = column + position * stride;
-    return LANES == 1 || lanes == LANES ? LOAD_LANES(place) : load_some(place, lanes);
+    if (from >= 0 && from + COLUMN_RUN <= length && (LANES == 1 || lanes == LANES)) {
+        column += from * stride;
+#pragma unroll
+        for (int i = 0; i < COLUMN_RUN; i++) into[i] = LOAD_LANES(column + i * stride);
+        return;
+    }
+#if LANES == 1
+    int positions[COLUMN_RUN];
+#pragma unroll
+    for (int i = 0; i < COLUMN_RUN; i++) positions[i] = border_index(from + i, length, mode);
+#pragma unroll
+    for (int i = 0; i < COLUMN_RUN; i++) {
+        const float value = column[max(positions[i], 0) * stride];
+        into[i] = positions[i] < 0 ? cval : value;
+    }
+#else
+    Lanes values[COLUMN_RUN];  // filled by a rolled loop, which a CPU's compiler builds far sooner
+#pragma unroll 1
+    for (int i = 0; i < COLUMN_RUN; i++) {
+        const int position = border_index(from + i, length, mode);
+        if (position < 0) values[i] = cval;
+        else if (lanes == LANES) values[i] = LOAD_LANES(column + position * stride);
+        else values[i] = load_some(column + position * stride, lanes);
+    }
+#pragma unroll
+    for (int i = 0; i < COLUMN_RUN; i++) into[i] = values[i];
+#endif
 }
 
 // Along an axis with `inner` values between its steps; neighbouring work-items read neighbours.
@@ -82,17 +104,28 @@ KERNEL correlate_columns(__global const T *restrict source, __global float *rest
     weights += first_weight;
 
     Lanes sums[COLUMN_RUN];
-#define COLUMN_INPUT(i) column_input(source, first + (i), reach.s0, inner, lanes, mode, cval)
-    CORRELATE_RUN(COLUMN_RUN, sums, weights, taps, COLUMN_INPUT)
+#define FETCH_COLUMN(into, from) \
+    fetch_column(into, source, first + (from), reach.s0, inner, lanes, mode, cval)
+    CORRELATE_RUN(COLUMN_RUN, sums, weights, taps, FETCH_COLUMN)
+#if LANES == 1
 #pragma unroll
-    for (int i = 0; i < COLUMN_RUN; i++) {
-        if (start + i >= reach.s1) break;
-        if (LANES == 1 || lanes == LANES) STORE_LANES(sums[i], target + i * inner);
-        else store_some(sums[i], target + i * inner, lanes);
+    for (int i = 0; i < COLUMN_RUN; i++)
+        if (start + i < reach.s1) target[i * inner] = sums[i];
+#else
+    Lanes values[COLUMN_RUN];
+#pragma unroll
+    for (int i = 0; i < COLUMN_RUN; i++) values[i] = sums[i];
+#pragma unroll 1
+    for (int i = 0; i < min(COLUMN_RUN, reach.s1 - start); i++) {
+        if (lanes == LANES) STORE_LANES(values[i], target + i * inner);
+        else store_some(values[i], target + i * inner, lanes);
     }
+#endif
 }
 
 #define SEGMENT (GROUP * ROW_RUN * LANES)
+#define FETCH_ROW(into, from) \
+    do { _Pragma("unroll") for (int i = 0; i < ROW_RUN; i++) into[i] = run[(from) + i]; } while (0)
 
 // Along the last axis. The rows, each with its border, are laid end to end; a work-group filters
 // one segment of that line in local memory, and stores the outputs that belong to a row.
@@ -100,7 +133,7 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
                       __global const float *restrict weights, int first_weight, int4 reach,
                       int mode, float cval, int rows)
 {
-    __local float line[SEGMENT + ROW_MOST_TAPS - 1];
+    __local float line[SEGMENT + ROW_MOST_TAPS + ROW_RUN];
     const int taps = reach.s3, padded = reach.s1 + taps - 1, me = local_index();
     const int first_row = (group_index() * SEGMENT + me) / padded;
     const int first_x = group_index() * SEGMENT + me - first_row * padded;
@@ -113,29 +146,45 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
     if (x >= padded) { x -= padded; row++; }
 
     int row = first_row, x = first_x;
-    float fetched[ROW_RUN * LANES];  // all reads are under way before the first is waited for
-#if !IS_CPU
+#if GROUP == 1
+    for (int i = 0; i < SEGMENT + taps - 1; row++, x = 0) {
+        // One row at a time, so that the stretch inside it is a plain loop that vectorises.
+        const int stop = min(i + padded - x, SEGMENT + taps - 1), shift = x + reach.s2 - i;
+        __global const T *values = source + min(row, rows - 1) * reach.s0;
+        const int inside = clamp(-shift, i, stop), outside = clamp(reach.s0 - shift, inside, stop);
+        for (int k = inside; k < outside; k++) line[k] = values[k + shift];
+        for (; i < stop; i++) {
+            if (i == inside && (i = outside) == stop) break;
+            const int position = border_index(i + shift, reach.s0, mode);
+            line[i] = position < 0 ? cval : values[position];
+        }
+    }
+#else
+    int places[ROW_RUN + 1];  // all found before the first read, as in fetch_column
 #pragma unroll
-#endif
-    for (int i = 0; i < ROW_RUN * LANES; i++) {
+    for (int i = 0; i <= ROW_RUN; i++) {
         const int position = border_index(x + reach.s2, reach.s0, mode);
-        fetched[i] = position < 0 || row >= rows ? cval : source[row * reach.s0 + position];
+        places[i] = position < 0 || row >= rows ? -1 : row * reach.s0 + position;
         ADVANCE(row, x)
     }
-    for (int i = SEGMENT + me; i < SEGMENT + taps - 1; i += GROUP) {
+    if (me >= taps - 1) places[ROW_RUN] = places[0];
+    T fetched[ROW_RUN + 1];
+#pragma unroll
+    for (int i = 0; i <= ROW_RUN; i++) fetched[i] = source[max(places[i], 0)];
+#pragma unroll
+    for (int i = 0; i <= ROW_RUN; i++) line[me + i * GROUP] = places[i] < 0 ? cval : fetched[i];
+    for (int i = SEGMENT + GROUP + me; i < SEGMENT + taps - 1; i += GROUP) {
         const int position = border_index(x + reach.s2, reach.s0, mode);
         line[i] = position < 0 || row >= rows ? cval : source[row * reach.s0 + position];
         ADVANCE(row, x)
     }
-#pragma unroll 16
-    for (int i = 0; i < ROW_RUN * LANES; i++) line[me + i * GROUP] = fetched[i];
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
     __local float *run = line + me * ROW_RUN * LANES;
     Lanes sums[ROW_RUN];
 #if LANES == 1
-#define ROW_INPUT(i) run[i]
-    CORRELATE_RUN(ROW_RUN, sums, weights, taps, ROW_INPUT)
+    CORRELATE_RUN(ROW_RUN, sums, weights, taps, FETCH_ROW)
 #else
     // Lanes lie along the filtered axis here, so a window of whole vectors cannot slide by one.
 #pragma unroll
@@ -153,11 +202,16 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
     barrier(CLK_LOCAL_MEM_FENCE);
 
     row = first_row, x = first_x;
-#if !IS_CPU
+#if GROUP == 1
+    for (int i = 0; i < SEGMENT && row < rows; i += padded - x, row++, x = 0) {
+        const int count = min(reach.s1 - x, SEGMENT - i);
+        for (int k = 0; k < count; k++) target[row * reach.s1 + x + k] = line[i + k];
+    }
+#else
 #pragma unroll
-#endif
-    for (int i = 0; i < ROW_RUN * LANES; i++) {
+    for (int i = 0; i < ROW_RUN; i++) {
         if (x < reach.s1 && row < rows) target[row * reach.s1 + x] = line[me + i * GROUP];
         ADVANCE(row, x)
     }
+#endif
 }

@@ -123,17 +123,20 @@ def _count(
     edges = None if starts is None else table(starts, starts.dtype)
     # A power of two, so that a changing range of values finds its buffer in the pool.
     room = 1 << (bins - 1).bit_length()
-    total: NDArray[Any] | None = None
-    for tile in volume.tiles(spare_bytes=4 * room):
+
+    def count_tile(tile: DeviceArray) -> NDArray[Any]:
         counts = zeros(room, np.uint32)
         program, groups, chunk = _division(tile)
         items = groups * program.group
         arguments = (tile, tile.size, chunk, low, scale, edges, bins, counts)
         program.launch("histogram", items, *arguments, work=16 * tile.size / items)
-        found = np.asarray(counts)[:bins]
-        total = found if total is None else np.add(total, found, dtype=np.int64)
-        del counts
-    return np.zeros(bins, np.int64) if total is None else total
+        return np.asarray(counts)[:bins]
+
+    parts = map(count_tile, volume.tiles(spare_bytes=4 * room))
+    total = next(parts, np.zeros(bins, np.uint32))
+    for part in parts:
+        total = np.add(total, part, dtype=np.int64)
+    return total
 
 
 def _division(tile: DeviceArray) -> tuple[Program, int, int]:

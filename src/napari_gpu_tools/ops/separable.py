@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ..engine import DeviceArray, Program, empty, kernels, table, traits
 from ..execution import Box
 
-_COLUMN_RUN = 16
 _ROW_RUN = 15  # odd, so that neighbours' runs start in different banks of local memory
 _ROW_MOST_TAPS = 1025
 _CPU_LANES = 16
@@ -60,7 +59,7 @@ def _program(dtype: np.dtype[Any]) -> Program:
         T=dtype,
         GROUP=1 if device.is_cpu else min(device.group, 128),
         LANES=_CPU_LANES if device.is_cpu else 1,
-        COLUMN_RUN=_COLUMN_RUN,
+        COLUMN_RUN=8 if device.is_cpu else 16,
         ROW_RUN=_ROW_RUN,
         ROW_MOST_TAPS=_ROW_MOST_TAPS,
     )
@@ -70,12 +69,12 @@ def _launch_pass(
     program: Program, shape: tuple[int, ...], axis: int, taps: int, arguments: tuple[Any, ...]
 ) -> None:
     outer, length, inner = math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
-    lanes = int(str(program.defines["LANES"]))
+    lanes, column_run = (int(str(program.defines[name])) for name in ("LANES", "COLUMN_RUN"))
     padded_size = outer * (length + taps - 1)
     # Rows pay for their padding and columns for their stride; both give the same bits.
     if (
         inner == 1
-        and length > _COLUMN_RUN
+        and length > column_run
         and taps <= _ROW_MOST_TAPS
         and padded_size < 2**31 - 2**16
     ):
@@ -83,7 +82,7 @@ def _launch_pass(
         groups = -(-padded_size // (run * program.group))
         program.launch("correlate_rows", groups * program.group, *arguments, outer, work=run * taps)
         return
-    runs = -(-length // _COLUMN_RUN)
+    runs = -(-length // column_run)
     columns = outer * -(-inner // lanes)
     # Runs that follow each other in a work-group find each other's inputs in the cache.
     stacked = min(max(program.group // 32, 1), 1 << (runs.bit_length() - 1))
@@ -95,5 +94,5 @@ def _launch_pass(
         outer,
         inner,
         stacked,
-        work=_COLUMN_RUN * lanes * taps,
+        work=column_run * lanes * taps,
     )

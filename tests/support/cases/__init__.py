@@ -8,17 +8,21 @@ import importlib
 import pkgutil
 from dataclasses import dataclass, field
 
-from skimage.measure import label
+import numpy as np
+from skimage.measure import label as label_by_value
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.execution import DECLARATIONS, Operation
 from support import blobs
+
+SECOND_IMAGE = object()
 
 
 @dataclass(frozen=True)
 class Case:
     operation: str
     variant: str
-    values: dict = field(default_factory=dict)
+    values: dict = field(default_factory=dict)  # SECOND_IMAGE stands for a Companion's array
     takes: str = "intensity"  # uint16; or "float", "mask" or "labels"
     shape: tuple = (24, 60, 70)  # large enough to be tiled in a tenth of the memory
     tiny_shape: tuple = (5, 7, 37)  # for Oclgrind and the fault tests; of the same ndim
@@ -33,13 +37,45 @@ class Case:
             "intensity": lambda: intensity,
             "float": lambda: intensity.astype("float32"),
             "mask": lambda: intensity > 600,
-            "labels": lambda: label(intensity // 600).astype("int32"),
+            "labels": lambda: label_by_value(intensity // 600).astype("int32"),
         }[self.takes]()
 
+    def tiny_image(self, seed=0):
+        return self.image(self.tiny_shape, seed)
+
+    @property
+    def has_input(self):
+        return DECLARATIONS[self.operation].takes is not None
+
+    @property
+    def makes_pixels(self):
+        return DECLARATIONS[self.operation].compute is not Operation.compute
+
+    def values_for(self, image):
+        def second_image():
+            first = np.asarray(image).astype(np.int64)
+            return (first * 37 % 1009 + 1).astype(np.uint16)
+
+        return {k: second_image() if v is SECOND_IMAGE else v for k, v in self.values.items()}
+
     def __call__(self, image, **options):
-        return getattr(gt, self.operation)(image, **self.values | options)
+        inputs = [image] if self.has_input else []
+        return getattr(gt, self.operation)(*inputs, **self.values_for(image) | options)
+
+    def outcome(self, image):
+        """The result, or the kind of error for a dtype that the operation refuses."""
+        try:
+            return self(image)
+        except TypeError:
+            return "refused"
 
 
-def all_cases():
-    modules = [f"{__name__}.{found.name}" for found in pkgutil.iter_modules(__path__)]
+def all_cases(family=None):
+    families = [family] if family else [found.name for found in pkgutil.iter_modules(__path__)]
+    modules = [f"{__name__}.{name}" for name in families]
     return [case for name in modules for case in importlib.import_module(name).CASES]
+
+
+def first_cases():
+    """One case for each operation."""
+    return list({case.operation: case for case in reversed(all_cases())}.values())[::-1]

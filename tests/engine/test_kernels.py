@@ -1,0 +1,38 @@
+"""Rules that every kernel file keeps."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+
+from napari_gpu_tools.engine import sources
+from support import run_python
+
+
+def test_every_kernel_is_free_of_races_and_stays_in_bounds():
+    if shutil.which("oclgrind") is None:
+        assert not os.environ.get("CI"), "CI must have Oclgrind"
+        pytest.skip("Oclgrind is not installed")
+    run = run_python(
+        "from support.launch_every_kernel import main; main()",
+        launcher=["oclgrind", "--data-races", "--uniform-writes", "--max-errors", "5"],
+        NAPARI_GPU_TOOLS_DEVICE="Oclgrind",
+        NAPARI_GPU_TOOLS_TUNING=None,
+    )
+    assert (run.returncode, run.stderr) == (0, "")
+    report = json.loads(run.stdout)
+    assert "Oclgrind" in report["device"]
+    declared = {f"{f}.{name}" for f in sources.families() for name in sources.signatures(f)}
+    assert declared - set(report["launched"]) == set()
+
+
+@pytest.mark.parametrize("family", sources.families())
+def test_portable_and_safe_to_slice(family):
+    code = re.sub(r"//.*", "", sources.program_text(family, {}))
+    banned = (
+        r"\b(double\d*|image[123]d_t|get_global_\w+|get_num_groups|OPENCL EXTENSION|atom_\w+)\b"
+    )
+    assert re.findall(banned, code) == []
+    assert code.count("__kernel") == 1  # the KERNEL macro

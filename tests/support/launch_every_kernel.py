@@ -1,0 +1,28 @@
+"""Runs cases on tiny arrays, and prints the kernels that they launched. Oclgrind runs this."""
+
+import json
+from unittest import mock
+
+import numpy as np
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.engine import current_runtime, full
+from napari_gpu_tools.execution import results, tiling
+from support.cases import all_cases
+
+
+def in_two_tiles(whole, need_of):
+    return tiling.grid(whole, [*whole.shape[:-1], -(-whole.shape[-1] // 2)])
+
+
+def main(family=None):
+    for case in all_cases(family):
+        case(case.tiny_image())
+        if gt.execution.DECLARATIONS[case.operation].merges():
+            with mock.patch.object(results, "plan_tiles", in_two_tiles):
+                case(case.tiny_image())
+    full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32)
+    gt.synchronize()
+    programs = current_runtime().programs.values()
+    launched = {f"{program.family}.{name}" for program in programs for name in program.launched}
+    print(json.dumps({"device": gt.get_device().name, "launched": sorted(launched)}))
