@@ -10,6 +10,7 @@ from .engine import (
     DeviceError,
     DeviceMemoryError,
     Usage,
+    empty,
     get_device,
     list_devices,
     release_memory,
@@ -18,6 +19,7 @@ from .engine import (
     synchronize,
     to_device,
     usage,
+    zeros,
 )
 from .execution import Image, as_image
 from .ops.blur import gaussian_blur
@@ -33,6 +35,7 @@ __all__ = [
     "Image",
     "Usage",
     "as_image",
+    "empty",
     "gaussian_blur",
     "get_device",
     "list_devices",
@@ -42,6 +45,7 @@ __all__ = [
     "synchronize",
     "to_device",
     "usage",
+    "zeros",
 ]
 
 

@@ -105,7 +105,7 @@ def test_use_after_a_fork_fails_promptly():
         os.wait()
         print(np.asarray(gt.gaussian_blur(resident, 0)))
     """)
-    assert run.stdout.count('"spawn"') == 2
+    assert run.stdout.count("was forked") == 2
     assert run.stdout.endswith("[1. 1. 1. 1.]\n")
 
 

@@ -21,7 +21,7 @@ def main(family=None):
         if gt.execution.DECLARATIONS[case.operation].merges():
             with mock.patch.object(results, "plan_tiles", in_two_tiles):
                 case(case.tiny_image())
-    full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32)
+    assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()
     programs = current_runtime().programs.values()
     launched = {f"{program.family}.{name}" for program in programs for name in program.launched}

@@ -9,17 +9,22 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import transfer
 from .dtypes import bits_of, check_survives_rounding, device_dtype
 from .errors import DeviceError
+from .foreign import to_host
+from .operators import Operators
 from .pool import Loan
 from .programs import kernels
 from .runtime import Runtime
 from .selection import current_runtime, pinned_to
+from .thumbnail import summary_html
 from .windows import Window, copy_window
 
 
-class DeviceArray:
+class DeviceArray(Operators):
     """A C-ordered array in device memory. Make one with `to_device`; `np.asarray` brings it back.
 
-    Its memory returns to the pool when the last reference to it dies.
+    Slicing, operators and reductions run on the device and follow NumPy, except that a slice is
+    a copy and that every float is float32. Its memory returns to the pool when the
+    last reference to it dies.
     """
 
     __slots__ = ("__weakref__", "_loan", "dtype", "runtime", "shape")
@@ -49,10 +54,14 @@ class DeviceArray:
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, on {self.runtime.device.name})"
 
+    def _repr_html_(self) -> str:
+        return summary_html(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return to_device, (np.asarray(self),)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        self.runtime.check_usable()
         if copy is False:
             raise ValueError("A DeviceArray cannot become a NumPy array without a copy")
         host = np.empty(self.shape, self.dtype)
@@ -65,6 +74,21 @@ class DeviceArray:
             raise ValueError(f"target must have shape {self.shape}, not {target.shape}")
         if self.size:
             transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, target)
+
+    def download_run(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
+        """The elements from number `first` on, as a NumPy array of this shape."""
+        host, start = np.empty(shape, self.dtype), first * self.dtype.itemsize
+        if host.size:
+            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, host, start)
+        return host
+
+    def upload_run(self, first: int, host: NDArray[Any]) -> None:
+        """Set the elements from number `first` on, from an array that has this device dtype."""
+        if device_dtype(host.dtype) != self.dtype or not 0 <= first <= self.size - host.size:
+            raise ValueError(f"{host.size} {host.dtype} values do not fit {self} at {first}")
+        if host.size:
+            start = first * self.dtype.itemsize
+            transfer.upload(self.runtime, self.buffer_on(self.runtime), host, start)
 
     def reshape(self, *shape: int | tuple[int, ...]) -> "DeviceArray":
         """The same memory in another shape."""
@@ -169,7 +193,7 @@ def to_device(array: DeviceArray | ArrayLike) -> DeviceArray:
     """
     if isinstance(array, DeviceArray) and array.runtime is current_runtime():
         return array
-    host = np.asarray(array)
+    host = to_host(array)
     device_dtype(host.dtype, "array")
     check_survives_rounding(host)
     return upload(host)
@@ -178,8 +202,7 @@ def to_device(array: DeviceArray | ArrayLike) -> DeviceArray:
 def upload(host: NDArray[Any]) -> DeviceArray:
     """`to_device` for a part of an image, which may well be constant in float32."""
     result = empty(host.shape, host.dtype)
-    if host.size:
-        transfer.upload(result.runtime, result.buffer_on(result.runtime), host)
+    result.upload_run(0, host)
     return result
 
 

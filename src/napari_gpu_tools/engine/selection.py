@@ -65,6 +65,11 @@ def get_device() -> Device:
         return _selected
 
 
+def has_device() -> bool:
+    """Whether this process has settled on a device."""
+    return _selected is not None
+
+
 def select_device(which: Device | int | str) -> Device:
     """Use this device from now on, in every thread, and return it.
 

@@ -30,30 +30,32 @@ _threads = ThreadPoolExecutor(_LANES, "gpu-tools-transfer")
 Move = Callable[[NDArray[Any], NDArray[Any], int], None]
 
 
-def upload(runtime: Runtime, buffer: Any, source: NDArray[Any]) -> None:
-    """Fill `buffer` from an array of any real dtype and layout."""
+def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
+    """Fill `buffer`, from byte `start` on, from an array of any real dtype and layout."""
     dtype = device_dtype(source.dtype)
 
     def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> None:
         convert_into(stage, piece)
-        _copy(runtime, buffer, stage, dst_offset=offset)
+        _copy(runtime, buffer, stage, dst_offset=start + offset)
 
     if dtype.kind != "b" and _can_go_directly(runtime, source, dtype):
-        _copy(runtime, buffer, source)
+        _copy(runtime, buffer, source, dst_offset=start)
     else:
         _move_in_pieces(runtime, source, dtype, move)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
-def download(runtime: Runtime, buffer: Any, dtype: np.dtype[Any], target: NDArray[Any]) -> None:
-    """Fill an array of any layout from `buffer`, which holds values of `dtype`."""
+def download(
+    runtime: Runtime, buffer: Any, dtype: np.dtype[Any], target: NDArray[Any], start: int = 0
+) -> None:
+    """Fill an array of any layout with the `dtype` values in `buffer` from byte `start` on."""
 
     def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> None:
-        _copy(runtime, stage, buffer, src_offset=offset)
+        _copy(runtime, stage, buffer, src_offset=start + offset)
         np.copyto(piece, stage)
 
     if _can_go_directly(runtime, target, dtype):
-        _copy(runtime, target, buffer)
+        _copy(runtime, target, buffer, src_offset=start)
     else:
         _move_in_pieces(runtime, target, dtype, move)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..engine import DeviceArray
+from .axes import spatial_axes
 from .boxes import Box
 from .parameters import REQUIRED, Parameter
 from .progress import Progress
@@ -171,6 +172,11 @@ class Operation:
     def scratch(self, source: Box, target: Box) -> list[int]:
         """The bytes of each buffer that a tile holds at its peak, besides input and output."""
         return []
+
+    @classmethod
+    def axes_together(cls, axes: str, values: Mapping[str, Any]) -> str:
+        """The axes of one volume, in array order. All others are looped over."""
+        return spatial_axes(axes)
 
     @classmethod
     def merges(cls) -> bool:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import DeviceArray
+from .calls import call
 from .declaration import Operation
 from .image import Image
-from .job import Job
 
 SHARED_KEYWORDS = {
     "axes": "A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and "
@@ -62,7 +62,7 @@ def declare(declaration: type[Operation]) -> ArrayFunction:
                 raise TypeError(f"{error}; the call is {declaration.name}{signature}") from None
         image = values.pop(declaration.takes) if declaration.takes else None
         axes, spacing, out, progress = [values.pop(name, None) for name in SHARED_KEYWORDS]
-        return Job(declaration, image, values, axes, spacing).run(out, progress)
+        return call(declaration, image, values, axes, spacing, out, progress)
 
     function.__name__ = function.__qualname__ = declaration.name
     function.__module__ = declaration.__module__

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..engine import DeviceArray
+from ..engine.foreign import is_foreign, is_from, to_host
 from .axes import SPATIAL_LETTERS, check_spacing, per_axis, resolve_axes, spatial_axes
 
 
@@ -67,16 +69,18 @@ class Image:
         return self.data.dtype
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.data, dtype, copy=copy)
+        return np.array(readable(self), dtype, copy=copy)
 
-    def _along(self, axes: str, values: tuple[float, ...] | None, fill: float) -> Any:
-        """Its `spacing` or `origin` for the axes that are spatial under other letters."""
+    def _along(
+        self, axes: str, values: tuple[float, ...] | None, fill: float, of: str = SPATIAL_LETTERS
+    ) -> Any:
+        """Its `spacing` or `origin` along the letters `of`, were its axes called `axes`."""
         if values is None:
             return None
         own_axes = resolve_axes(self.axes, self.shape)
         calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
         known = dict(zip(calibrated, values, strict=True))
-        return tuple([known.get(at, fill) for at, a in enumerate(axes) if a in SPATIAL_LETTERS])
+        return tuple([known.get(at, fill) for at, a in enumerate(axes) if a in of])
 
     def _filled_in(self, axes: str | None, spacing: Any, unit: str | None) -> "Image":
         """What `as_image` returns. A batch overrides it, to report what a file lacks."""
@@ -118,4 +122,14 @@ def as_image(
 def as_array(data: Any) -> Any:
     """Leave arrays of any library as they are, unread, and make NumPy arrays of the rest."""
     is_array = all(hasattr(data, name) for name in ("shape", "dtype", "__getitem__"))
-    return data if is_array and not isinstance(data, np.generic | np.matrix) else np.asarray(data)
+    return data if is_array and not isinstance(data, np.generic | np.matrix) else to_host(data)
+
+
+def readable(image: Any) -> Any:
+    """The array in `image`, as one that can be sliced and has a NumPy dtype."""
+    data = image.data if isinstance(image, Image) else image
+    if type(data) is np.ndarray or isinstance(data, DeviceArray):
+        return data
+    if is_from(data, "xarray", "DataArray"):
+        data = data.data
+    return to_host(data) if is_foreign(data) else as_array(data)

@@ -3,35 +3,30 @@
 import itertools
 import math
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..engine import (
     DeviceArray,
-    DeviceMemoryError,
     check_survives_rounding,
     current_runtime,
     device_dtype,
     empty,
     pinned_to,
-    release_memory,
 )
 from .axes import SPATIAL_LETTERS, check_spacing, resolve_axes, spatial_axes
 from .boxes import Box
 from .declaration import Layout, Operation
-from .image import Image, as_array
+from .image import Image, readable
 from .outputs import check_out
 from .parameters import Companion
 from .progress import Progress, reporting
 from .results import ResultVolume
-from .tiling import planning_with
+from .retries import with_retries
 from .volumes import ArrayVolume, Frame
-
-_RETRY_SHARES = (1 / 2, 1 / 8, 1 / 32, 1 / 256)
-Result = TypeVar("Result")
 
 
 class Job:
@@ -56,19 +51,19 @@ class Job:
         if declaration.takes is None:
             image = _no_input(declaration, spacing)
         self.image = image if isinstance(image, Image) else None
-        self.array = image.data if isinstance(image, Image) else as_array(image)
+        self.array = readable(image)
         dtype = device_dtype(self.array.dtype, declaration.takes or "image")
         known_axes = self.image.axes if self.image and axes is None else axes
         self.axes = resolve_axes(known_axes, self.array.shape)
         self._lengths = dict(zip(self.axes, self.array.shape, strict=True))
-        spatial = spatial_axes(self.axes)
-        shape = tuple([self._lengths[letter] for letter in spatial])
-        source = Layout(shape, dtype, spatial)
+        together = self._together = declaration.axes_together(self.axes, values)
+        shape = tuple([self._lengths[letter] for letter in together])
+        source = Layout(shape, dtype, together)
         if self.image is not None:
-            voxel_size = self.image._along(self.axes, self.image.spacing, 1.0)
-            origin = self.image._along(self.axes, self.image.origin, 0.0)
-            source = Layout(shape, dtype, spatial, voxel_size, origin)
-        given_spacing = None if spacing is None else check_spacing(spacing, spatial)
+            voxel_size = self.image._along(self.axes, self.image.spacing, 1.0, together)
+            origin = self.image._along(self.axes, self.image.origin, 0.0, together)
+            source = Layout(shape, dtype, together, voxel_size, origin)
+        given_spacing = None if spacing is None else check_spacing(spacing, spatial_axes(self.axes))
         self.companion = None
         for name, value in values.items():
             if isinstance(declaration.parameters.get(name), Companion) and np.ndim(value):
@@ -78,7 +73,7 @@ class Job:
         self.operation = declaration(source, values, given_spacing)
 
         output = self.operation.output
-        lengths = {a: n for a, n in self._lengths.items() if a not in SPATIAL_LETTERS}
+        lengths = {a: n for a, n in self._lengths.items() if a not in together}
         lengths.update(zip(output.axes, output.shape, strict=True))
         self.output_axes = "".join([letter for letter in self.axes if letter in lengths])
         self.output_shape = tuple([lengths[letter] for letter in self.output_axes])
@@ -86,7 +81,7 @@ class Job:
     def frames(self, axes: str | None = None) -> list[Frame]:
         """Every volume of the input in C order, or with `output_axes`, of the output."""
         positions = [
-            [None] if letter in SPATIAL_LETTERS else range(self._lengths[letter])
+            [None] if letter in self._together else range(self._lengths[letter])
             for letter in (self.axes if axes is None else axes)
         ]
         return list(itertools.product(*positions))
@@ -125,7 +120,7 @@ class Job:
         return Image(result, self.output_axes, output.spacing, output.origin, self.image.unit)
 
     def _checked_companion(self, name: str, value: Any) -> Any:
-        array = value.data if isinstance(value, Image) else as_array(value)
+        array = readable(value)
         if tuple(array.shape) != tuple(self.array.shape):
             raise ValueError(
                 f"{name} must have the first array's shape {tuple(self.array.shape)}, "
@@ -137,7 +132,7 @@ class Job:
         frames, numbers = self.frames(), []
         for index, frame in enumerate(frames):
             volume = ArrayVolume(self.array, frame)
-            numbers.append(_with_retries(partial(self.operation.statistics, volume)))
+            numbers.append(with_retries(partial(self.operation.statistics, volume)))
             progress((index + 1) / len(frames))
         return np.array(numbers).reshape(self.output_shape) if self.output_axes else numbers[0]
 
@@ -149,7 +144,7 @@ class Job:
 
         frames, tables = self.frames(), []
         for index, frame in enumerate(frames):
-            columns = _with_retries(partial(columns_of, frame, progress.part(index, len(frames))))
+            columns = with_retries(partial(columns_of, frame, progress.part(index, len(frames))))
             looped = {
                 a.lower(): at for a, at in zip(self.axes, frame, strict=True) if at is not None
             }
@@ -164,7 +159,7 @@ class Job:
         frames = self.frames()
         if out is None and isinstance(self.array, DeviceArray):
             if len(frames) == 1 and math.prod(shape):
-                whole = _with_retries(lambda: self._in_one_tile(frames[0], progress))
+                whole = with_retries(lambda: self._in_one_tile(frames[0], progress))
                 if whole is not None:
                     return whole
             out = empty(shape, dtype, exact=True)
@@ -174,7 +169,7 @@ class Job:
             places = self.frames(self.output_axes)
             for index, (frame, place) in enumerate(zip(frames, places, strict=True)):
                 stretch = progress.part(index, len(frames))
-                _with_retries(partial(self._fill, ArrayVolume(out, place), frame, stretch))
+                with_retries(partial(self._fill, ArrayVolume(out, place), frame, stretch))
         return out
 
     def _fill(self, destination: ArrayVolume, frame: Frame, progress: Progress) -> None:
@@ -201,20 +196,3 @@ def _no_input(declaration: type[Operation], spacing: Any) -> Any:
             f"such as (0.2, 0.1, 0.1), not {spacing!r}"
         )
     return np.empty((0,) * len(spacing), np.float32)
-
-
-def _with_retries(work: Callable[[], Result]) -> Result:
-    """Try smaller tiles when memory that was planned on has gone to another thread or program."""
-    try:
-        return work()
-    except DeviceMemoryError as error:
-        traceback.clear_frames(error.__traceback__)
-        first_error = error
-    for share in _RETRY_SHARES:
-        release_memory()
-        try:
-            with planning_with(share):
-                return work()
-        except DeviceMemoryError as error:
-            traceback.clear_frames(error.__traceback__)
-    raise first_error

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..engine import DeviceArray
+from ..engine.foreign import is_foreign, is_from
 
 
 def check_out(out: Any, source: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     """Refuse an array that cannot take a result of this shape and dtype, made from `source`."""
-    if not all(hasattr(out, name) for name in ("shape", "dtype", "__setitem__")):
+    is_array = all(hasattr(out, name) for name in ("shape", "dtype", "__setitem__"))
+    if not is_array or is_foreign(out) or is_from(out, "dask.array", "Array"):
         raise TypeError(
             f"out must be a NumPy, memory-mapped, zarr or device array, not {type(out).__name__}"
         )

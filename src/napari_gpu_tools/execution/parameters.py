@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.foreign import to_host
 from .axes import is_number, per_axis
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ class SmallImage(Parameter[NDArray[np.float64]]):
         return "a non-empty array of finite numbers, with one axis for each spatial axis"
 
     def check(self, value: Any, operation: "Operation") -> NDArray[np.float64]:
-        array = np.asarray(value)
+        array = to_host(value)
         if array.dtype.kind not in "biuf":
             raise self.refusal(value, TypeError)
         if array.ndim != operation.source.ndim or array.size == 0:

@@ -26,7 +26,7 @@ class ResultVolume(Volume):
         super().__init__(operation.output.shape, operation.output.dtype)
         self.operation, self.source, self.companion = operation, source, companion
         self._statistics: Any = _NOT_GATHERED
-        self._merged: dict[Box, Any] | None = None
+        self.merged: dict[Box, Any] | None = None
 
     @property
     def statistics(self) -> Any:
@@ -37,9 +37,12 @@ class ResultVolume(Volume):
     def statistics(self, known: Any) -> None:
         self._statistics = known
 
-    def plan(self) -> list[Box]:
-        """Tiles that cover the output and fit the device."""
-        return list(self._merged or plan_tiles(self.whole, self._tile_need))
+    def plan(self, box: Box | None = None) -> list[Box]:
+        """Tiles that fit the device and cover the output, or a box of it."""
+        box = box or self.whole
+        if self.merged is not None:
+            return [target for target in self.merged if target.overlap(box).size]
+        return plan_tiles(box, self.tile_need)
 
     def write_to(
         self,
@@ -47,16 +50,16 @@ class ResultVolume(Volume):
         progress: Progress = SILENT,
         targets: Sequence[Box] | None = None,
     ) -> None:
-        """Compute the whole output, tile by tile. `targets` is a `plan` made earlier."""
+        """Compute the whole output tile by tile, or the `targets` of a `plan` made earlier."""
         targets = targets or self.plan()
-        if len(targets) == 1 and self.operation.region(self.whole) == self.source.whole:
+        if targets[0] == self.whole and self.operation.region(self.whole) == self.source.whole:
             # Read once, for both the statistics and the computation.
             resident = ArrayVolume(self.source.read(self.source.whole))
             self._gather(resident)
             write(self.whole, self._compute(self.whole, progress, resident))
             return
         if self.operation.merges():
-            self._merge(targets, progress.part(0, 2))
+            self.merge(targets, progress.part(0, 2))
             progress = progress.part(1, 2)
         for index, target in enumerate(targets):
             write(target, self._compute(target, progress.part(index, len(targets))))
@@ -74,7 +77,7 @@ class ResultVolume(Volume):
             return self._compute(box, SILENT)
         part = empty(box.shape, self.dtype, exact=True)
         targets = self.plan()
-        self._merge(targets, SILENT)
+        self.merge(targets, SILENT)
         for target in targets:
             if (shared := target.overlap(box)).size:
                 inside = shared.within(target).slices
@@ -83,11 +86,12 @@ class ResultVolume(Volume):
 
     def _need_inside(self, box: Box) -> Need:
         if not self.operation.merges():
-            return self._tile_need(box)
+            return self.tile_need(box)
         # Its own tiles are planned in whatever memory is left.
         return Need.of([self.held_bytes(box)] * 2, box.size)
 
-    def _tile_need(self, target: Box) -> Need:
+    def tile_need(self, target: Box) -> Need:
+        """What computing `target` as one tile asks of the device."""
         source = self.operation.region(target)
         reading = self.source.need(source)
         buffers = [self.source.held_bytes(source), self.held_bytes(target), _TABLE_BYTES]
@@ -103,10 +107,11 @@ class ResultVolume(Volume):
             self._statistics = self.operation.statistics(source)
         return self._statistics
 
-    def _merge(self, targets: Sequence[Box], progress: Progress) -> None:
-        if self._merged is None and len(targets) > 1:
+    def merge(self, targets: Sequence[Box], progress: Progress = SILENT) -> None:
+        """Survey and merge a grid of tiles. From then on, the output is computed in those tiles."""
+        if self.merged is None and len(targets) > 1:
             shares = self.operation.merge(targets, self._surveys(targets, progress))
-            self._merged = dict(zip(targets, shares, strict=True))
+            self.merged = dict(zip(targets, shares, strict=True))
 
     def _surveys(self, targets: Sequence[Box], progress: Progress) -> list[Any]:
         surveys = []
@@ -126,7 +131,7 @@ class ResultVolume(Volume):
     def _tile(self, target: Box, progress: Progress, source: Volume) -> Tile:
         statistics = self.statistics  # before the read, while its memory is still free
         region = self.operation.region(target)
-        merged = None if self._merged is None else self._merged[target]
+        merged = None if self.merged is None else self.merged[target]
         data = source.read(region).astype(self.operation.source.dtype, copy=False)
         companion = None if self.companion is None else self.companion.read(region)
         return Tile(data, region, target, progress, statistics, merged, companion)

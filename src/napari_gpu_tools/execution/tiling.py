@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..engine import DeviceMemoryError, current_runtime, format_bytes, rounded_size
@@ -13,7 +14,20 @@ from .boxes import Box
 MOST_VOXELS = 2**30  # kernels index a tile with an int
 _FEWEST_VOXELS = 64  # smaller tiles would take for ever
 
-_share: ContextVar[float] = ContextVar("share of the free memory to plan with", default=1.0)
+
+class NoTileFitsError(DeviceMemoryError):
+    """Smaller tiles would not help."""
+
+
+@dataclass
+class Allowance:
+    """The bytes that plans may use, and the most that one of them has asked for."""
+
+    most: float = math.inf
+    planned: int = 0
+
+
+_allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
 
 
 class Need(NamedTuple):
@@ -30,13 +44,16 @@ class Need(NamedTuple):
 
 
 @contextmanager
-def planning_with(share: float) -> Iterator[None]:
-    """Plan with only this share of the free memory, after the device has refused some of it."""
-    token = _share.set(share)
+def planning_within(allowance: Allowance) -> Iterator[None]:
+    token = _allowance.set(allowance)
     try:
         yield
     finally:
-        _share.reset(token)
+        _allowance.reset(token)
+
+
+def planning_with(share: float) -> AbstractContextManager[None]:
+    return planning_within(Allowance(current_runtime().pool.available() * share))
 
 
 def fits(need: Need) -> bool:
@@ -46,8 +63,8 @@ def fits(need: Need) -> bool:
 def plan_tiles(whole: Box, need_of: Callable[[Box], Need]) -> list[Box]:
     """A grid of boxes in C order that covers `whole`, each within the free device memory."""
     room = _room()
-    if _overload(need_of(whole), *room) <= 1:
-        return [whole]
+    if _overload(need := need_of(whole), *room) <= 1:
+        return _planned([whole], need)
 
     def worst(boxes: Sequence[Box]) -> Need:
         return Need(*map(max, zip(*map(need_of, boxes), strict=True)))
@@ -63,9 +80,9 @@ def plan_tiles(whole: Box, need_of: Callable[[Box], Need]) -> list[Box]:
             tiles = grid(whole, edges)
             need = worst(tiles)  # a transform's regions differ from tile to tile
             if _overload(need, *room) <= 1:
-                return tiles
+                return _planned(tiles, need)
         if math.prod(edges) <= _FEWEST_VOXELS:
-            raise DeviceMemoryError(
+            raise NoTileFitsError(
                 f"Even the smallest tile needs {format_bytes(need.total)} of device memory, with "
                 f"{format_bytes(need.largest)} in one buffer, but {format_bytes(room[0])} is free "
                 f"and a buffer holds at most {format_bytes(room[1])}. Raise the memory limit, "
@@ -77,6 +94,20 @@ def plan_tiles(whole: Box, need_of: Callable[[Box], Need]) -> list[Box]:
 def grid(whole: Box, edges: Sequence[int]) -> list[Box]:
     starts = map(range, whole.start, whole.stop, edges)
     return [_box_at(start, edges, whole) for start in itertools.product(*starts)]
+
+
+def refined(tiles: Sequence[Box], cuts: Sequence[Sequence[int]]) -> list[Box]:
+    """A grid of tiles, cut further at these positions along each axis."""
+    spans = []
+    for axis, (more, end) in enumerate(zip(cuts, tiles[-1].stop, strict=True)):
+        spans.append(itertools.pairwise(sorted({*more, *(t.start[axis] for t in tiles), end})))
+    return [Box(*map(tuple, zip(*ends, strict=True))) for ends in itertools.product(*spans)]
+
+
+def _planned(tiles: list[Box], need: Need) -> list[Box]:
+    if (allowance := _allowance.get()) is not None:
+        allowance.planned = max(allowance.planned, need.total)
+    return tiles
 
 
 def _best_cut(
@@ -108,7 +139,8 @@ def _box_at(start: Sequence[int], edges: Sequence[int], whole: Box) -> Box:
 
 def _room() -> tuple[int, int]:
     pool = current_runtime().pool
-    return int(pool.available() * _share.get()), pool.largest
+    allowance = _allowance.get() or Allowance()
+    return int(min(pool.available(), allowance.most)), pool.largest
 
 
 def _overload(need: Need, free: int, largest: int) -> float:

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import DeviceArray, device_dtype, empty, heartbeat, upload
+from ..engine import DeviceArray, device_dtype, empty, heartbeat
+from ..engine.dtypes import pieces
 from .boxes import Box
 from .tiling import Need, plan_tiles
+
+_PIECE_BYTES = 256 * 2**20
 
 # For each axis of an array, its position if it is looped over, or None if it is spatial.
 Frame = tuple[int | None, ...]
@@ -82,13 +85,15 @@ class ArrayVolume(Volume):
         self.is_resident = is_on_device and array.size == self.whole.size
 
     def write(self, box: Box, values: DeviceArray) -> None:
-        index = self._index(box)
         if isinstance(self.array, np.ndarray):
-            values.download_into(self.array[index])
+            values.download_into(self.array[self._index(box)])
+        elif isinstance(self.array, DeviceArray):
+            self.array[self._index(box)] = values
         else:
-            self.array[index] = (
-                values if isinstance(self.array, DeviceArray) else np.asarray(values)
-            )
+            first = 0
+            for piece in self._pieces(box):
+                self.array[self._index(piece)] = values.download_run(first, piece.shape)
+                first += piece.size
 
     def held_bytes(self, box: Box) -> int:
         return 0 if self.is_resident and box == self.whole else super().held_bytes(box)
@@ -100,10 +105,21 @@ class ArrayVolume(Volume):
         if self.is_resident and box == self.whole:
             whole: DeviceArray = self.array
             return whole if whole.shape == self.shape else whole.reshape(self.shape)
-        part = self.array[self._index(box)]
-        if isinstance(part, DeviceArray):
-            return part.astype(self.dtype, copy=False)
-        return upload(np.asarray(part))
+        if isinstance(self.array, DeviceArray):
+            return self.array[self._index(box)].astype(self.dtype, copy=False)
+        values, first = empty(box.shape, self.dtype), 0
+        for piece in [box] if isinstance(self.array, np.ndarray) else self._pieces(box):
+            values.upload_run(first, np.asarray(self.array[self._index(piece)]))
+            first += piece.size
+        return values
+
+    def _pieces(self, box: Box) -> Iterator[Box]:
+        """A lazy array passes through the host in pieces, however large the device's tiles are."""
+        for index, _ in pieces(box.shape, _PIECE_BYTES // self.array.dtype.itemsize):
+            spans = list(map(range, box.start, box.stop))
+            for axis, at in enumerate(index):
+                spans[axis] = spans[axis][at if isinstance(at, slice) else slice(at, at + 1)]
+            yield Box(tuple([s.start for s in spans]), tuple([s.stop for s in spans]))
 
     def _index(self, box: Box) -> tuple[int | slice, ...]:
         slices = iter(box.slices)

@@ -1,14 +1,21 @@
 // Sixteen bytes of T, moved by one instruction. Buffers are aligned and padded to that size,
 // so an array's last pack may be read or written whole.
-#define PACK_LENGTH (16 / T_BYTES)
+#if T_BYTES == 1
+#define PACK_LENGTH 16
+#elif T_BYTES == 2
+#define PACK_LENGTH 8
+#elif T_BYTES == 4
+#define PACK_LENGTH 4
+#else
+#define PACK_LENGTH 2
+#endif
+
+typedef PASTE(T, PACK_LENGTH) PackVector;
 typedef union {
+    PackVector vector;
     uint4 bits;
     T values[PACK_LENGTH];
 } Pack;
 
-INLINE Pack read_pack(__global const T *array, int index)
-{
-    Pack pack;
-    pack.bits = ((__global const uint4 *)array)[index];
-    return pack;
-}
+// A macro, because Oclgrind cannot run an inlined function that returns a union.
+#define read_pack(array, index) ((Pack){((__global const PackVector *)(array))[index]})

@@ -1,0 +1,41 @@
+"""Takes any kind of array into a `Job`, and gives the result back in that kind."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..engine.foreign import is_from, like
+from .axes import resolve_axes
+from .declaration import Operation
+from .image import Image
+from .job import Job
+from .labelled import axes_from_dims, image_of, relabelled
+
+
+def call(
+    declaration: type[Operation],
+    image: Any,
+    values: Mapping[str, Any],
+    axes: str | None,
+    spacing: Any,
+    out: Any,
+    progress: Any,
+) -> Any:
+    if is_from(image, "xarray", "DataArray"):
+        source = image_of(image, resolve_axes(axes or axes_from_dims(image.dims), image.shape))
+        result = call(declaration, source, values, None, spacing, out, progress)
+        if not isinstance(result, Image):
+            return result
+        return relabelled(result, image, source) if out is None else out
+
+    job = Job(declaration, image, values, axes, spacing)
+    if out is not None or job.operation.output.kind in ("number", "table"):
+        return job.run(out, progress)
+    given = image.data if isinstance(image, Image) else image
+    if is_from(given, "dask.array", "Array"):
+        from .lazy import lazy_result
+
+        return job.with_geometry(lazy_result(job))
+    result = job.run(None, progress)
+    if given is job.array:
+        return result
+    return job.with_geometry(like(result.data if isinstance(result, Image) else result, given))
