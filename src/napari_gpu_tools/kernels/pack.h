@@ -12,10 +12,10 @@
 
 typedef PASTE(T, PACK_LENGTH) PackVector;
 typedef union {
-    PackVector vector;
     uint4 bits;
+    PackVector vector;
     T values[PACK_LENGTH];
 } Pack;
 
 // A macro, because Oclgrind cannot run an inlined function that returns a union.
-#define read_pack(array, index) ((Pack){((__global const PackVector *)(array))[index]})
+#define read_pack(array, index) ((Pack){.vector = ((__global const PackVector *)(array))[index]})
