@@ -14,6 +14,7 @@
 #define TAPS (ORDER + 1)
 #define PLANES (IS_3D ? TAPS : 1)
 #define HEIGHT (GROUP / WIDTH)
+#define TOGETHER 4
 
 typedef struct {
     int z, y, x;        // its first voxel
@@ -51,8 +52,8 @@ INLINE Point split(long3 position, int spare_bits)
 
 INLINE bool is_interior(int3 first, int4 held)
 {
-    const uint3 starts = as_uint3(max(held.s012 - ORDER, 0)), at = as_uint3(first);
-    return (!IS_3D || at.s0 < starts.s0) & (at.s1 < starts.s1) & (at.s2 < starts.s2);
+    const uint3 starts = as_uint3(max(held.s012 - ORDER, (int3)0)), at = as_uint3(first);
+    return (!IS_3D | (at.s0 < starts.s0)) & (at.s1 < starts.s1) & (at.s2 < starts.s2);
 }
 
 #if ORDER > 0
@@ -126,8 +127,8 @@ INLINE VALUE sample_border(__global const T *restrict source, Point point, int4 
 // Whether the line between two positions lies wholly beyond one face of the box low..high.
 INLINE bool is_beyond(long3 a, long3 b, long4 low, long4 high)
 {
-#define BEYOND(s) ((a.s < low.s) & (b.s < low.s) | (a.s > high.s) & (b.s > high.s))
-    return (IS_3D && BEYOND(s0)) | BEYOND(s1) | BEYOND(s2);
+#define BEYOND(s) (((a.s < low.s) & (b.s < low.s)) | ((a.s > high.s) & (b.s > high.s)))
+    return (IS_3D & BEYOND(s0)) | BEYOND(s1) | BEYOND(s2);
 }
 
 // Positions outside low..high give `cval`. `held` is the source's shape.
@@ -145,13 +146,21 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
     const long3 last = position + step * (run.count - 1);
 
 #if ORDER < 3
-    // With no branch between them, the reads of several voxels are under way at once.
-    if (is_interior(split(position, spare_bits).first, held)
-        && is_interior(split(last, spare_bits).first, held)
-        && (ORDER > 0 || !(is_beyond(position, position, low, high)
-                           | is_beyond(last, last, low, high)))) {
-#pragma unroll 4
-        for (int i = 0; i < run.count; i++, position += step, target += run.stride)
+    bool is_clear = is_interior(split(position, spare_bits).first, held)
+                    & is_interior(split(last, spare_bits).first, held);
+    // In constant mode, the nearest pixel may be inside for a position that is not.
+    if (ORDER == 0)
+        is_clear &= !(is_beyond(position, position, low, high) | is_beyond(last, last, low, high));
+    if (is_clear) {
+        // With no branch between them, the reads of several voxels are under way at once.
+        int left = run.count;
+        for (; left >= TOGETHER; left -= TOGETHER)
+            EACH(i, TOGETHER) {
+                *target = sample_interior(source, split(position, spare_bits), strides);
+                position += step, target += run.stride;
+            }
+#pragma unroll 1
+        for (; left > 0; left--, position += step, target += run.stride)
             *target = sample_interior(source, split(position, spare_bits), strides);
         return;
     }
@@ -164,7 +173,7 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
     for (int i = 0; i < run.count; i++, position += step) {
         const Point point = split(position, spare_bits);
         VALUE value = cval;
-        if (ORDER == 3 && is_interior(point.first, held))
+        if ((ORDER == 3) & is_interior(point.first, held))
             value = sample_interior(source, point, strides);
         else if (!is_beyond(position, position, low, high))
             value = sample_border(source, point, strides, start, lengths, mode, cval);
