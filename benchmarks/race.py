@@ -6,6 +6,7 @@ to a fresh NumPy array. Our result is checked before it is timed.
 
 import argparse
 import json
+import math
 import platform
 import re
 import sys
@@ -21,7 +22,7 @@ from workloads import all_workloads
 import napari_gpu_tools as gt
 
 
-def time_library(library, workload, inputs, with_host=True):
+def time_library(library, workload, inputs, host_to_beat=math.inf):
     """Milliseconds under the keys "resident" and "host", as far as the library has them."""
     call, host_call = (workload.calls.get(library.calls + suffix) for suffix in ("", " host"))
     space, times = library.namespace, {}
@@ -39,8 +40,10 @@ def time_library(library, workload, inputs, with_host=True):
         result = call(space, *map(library.upload, inputs))
         return library.download(result) if hasattr(result, "dtype") else result
 
-    if with_host and (call or host_call):
-        times["host"] = median_ms(round_trip)
+    # A host time is never less than the resident one, so a slow peer need not be timed twice.
+    if (call or host_call) and times.get("resident", 0) < host_to_beat:
+        is_warm = "resident" in times and library.calls != "ours" and not host_call
+        times["host"] = median_ms(round_trip, is_warm=is_warm)
     library.release()
     return times
 
@@ -68,7 +71,8 @@ def run_row(workload, rivals, options):
     row["times"] = {"ours": time_library(peers.ours(), workload, inputs)}
     for rival in rivals:
         try:
-            if times := time_library(rival, workload, inputs):
+            best_host = 0 if options.resident else (fastest_peer(row, "host") or [math.inf])[0]
+            if times := time_library(rival, workload, inputs, best_host):
                 row["times"][rival.name] = times
         except Exception as error:  # one peer's failure should not end the race
             print(f"    {rival.name} failed: {error!r:.200}")
@@ -102,6 +106,7 @@ def main():
         choices=peers.PEERS,
         help="default: all, but on a GPU without SciPy, which takes many minutes at those sizes",
     )
+    parser.add_argument("--resident", action="store_true", help="leave out the peers' host times")
     parser.add_argument("--kernels", action="store_true", help="show the time of each kernel")
     parser.add_argument("--no-check", action="store_true", help="while tuning; cannot be saved")
     parser.add_argument("--save", type=Path, help="write the results as JSON")

@@ -11,8 +11,8 @@ from napari_gpu_tools.engine import Program
 _ENOUGH_SECONDS = 0.3
 
 
-def median_ms(call, synchronize=lambda: None):
-    """The median of 3 to 25 calls after a warm-up. Calls of over a second are made once more."""
+def median_ms(call, synchronize=lambda: None, is_warm=False):
+    """The median of 3 to 25 calls after a warm-up. A call of over a second is timed once."""
 
     def once():
         started = time.perf_counter()
@@ -22,7 +22,8 @@ def median_ms(call, synchronize=lambda: None):
         del result
         return seconds
 
-    once()
+    if not is_warm:
+        once()
     times = [once()]
     while times[0] < 1 and len(times) < 25 and (len(times) < 3 or sum(times) < _ENOUGH_SECONDS):
         times.append(once())

@@ -163,7 +163,7 @@ def empty(
     ulong bits, and it is rounded to float32 before anything computes with it.
     """
     sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
-    if any(size < 0 for size in sizes):
+    if sizes and min(sizes) < 0:
         raise ValueError(f"shape must have no negative lengths, not {shape!r}")
     kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
     runtime = current_runtime()

@@ -19,6 +19,7 @@ C_TYPES: dict[str, np.dtype[Any]] = {
     "float": np.dtype("f4"),
 }
 _C_NAMES = {dtype: name for name, dtype in C_TYPES.items()} | {np.dtype(bool): "uchar"}
+_DEVICE_DTYPES = {dtype: dtype for dtype in _C_NAMES}
 
 Index = tuple[int | slice, ...]
 
@@ -26,6 +27,8 @@ Index = tuple[int | slice, ...]
 def device_dtype(dtype: DTypeLike, argument: str = "image") -> np.dtype[Any]:
     """Integers and bool in native byte order, and float32 for every float."""
     given = np.dtype(dtype)
+    if (same := _DEVICE_DTYPES.get(given)) is not None:
+        return same
     if given.kind not in "biuf":
         raise TypeError(f"{argument} must have a bool, integer or float dtype, not {given}")
     return np.dtype("f4" if given.kind == "f" else f"{given.kind}{given.itemsize}")

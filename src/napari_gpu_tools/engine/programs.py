@@ -29,7 +29,11 @@ def kernels(family: str, **defines: Define) -> "Program":
     """
     runtime = current_runtime()
     # Types with one C name, such as bool and uint8, share a program.
-    key = (family, *((k, c_name(v) if isinstance(v, np.dtype) else v) for k, v in defines.items()))
+    key = (
+        family,
+        *defines,
+        *[c_name(v) if isinstance(v, np.dtype) else v for v in defines.values()],
+    )
     if key not in runtime.programs:
         with runtime.build_locks.setdefault(key, threading.Lock()):
             if key not in runtime.programs:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import add, sub
 from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -19,11 +20,11 @@ class Box(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple([b - a for a, b in zip(self.start, self.stop, strict=True)])
+        return tuple(map(sub, self.stop, self.start))
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return math.prod(map(sub, self.stop, self.start))
 
     @property
     def slices(self) -> tuple[slice, ...]:
@@ -31,10 +32,7 @@ class Box(NamedTuple):
 
     def grown(self, before: Sequence[int], after: Sequence[int] | None = None) -> "Box":
         after = before if after is None else after
-        return Box(
-            tuple([a - n for a, n in zip(self.start, before, strict=True)]),
-            tuple([b + n for b, n in zip(self.stop, after, strict=True)]),
-        )
+        return Box(tuple(map(sub, self.start, before)), tuple(map(add, self.stop, after)))
 
     def overlap(self, other: "Box") -> "Box":
         """The voxels in both boxes; its size is 0 if there are none."""
@@ -52,7 +50,9 @@ class Box(NamedTuple):
 
     def within(self, outer: "Box") -> "Box":
         """The same box, counted from the corner of `outer`."""
-        return self.grown(outer.start, [-corner for corner in outer.start])
+        return Box(
+            tuple(map(sub, self.start, outer.start)), tuple(map(sub, self.stop, outer.start))
+        )
 
 
 def as_3d(values: Sequence[Item], fill: Item) -> tuple[Item, ...]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -43,7 +43,7 @@ class Layout:
 
     def holding(self, kind: Kind, dtype: DTypeLike) -> "Layout":
         """The same grid with other values on it."""
-        return replace(self, kind=kind, dtype=np.dtype(dtype))
+        return Layout(self.shape, np.dtype(dtype), self.axes, self.spacing, self.origin, kind)
 
 
 @dataclass(frozen=True)
