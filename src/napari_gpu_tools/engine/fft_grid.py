@@ -7,6 +7,7 @@ no axis needs a length with small factors, and thin or long volumes cost the sam
 import hashlib
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from .array import DeviceArray, empty, table
 from .fft import MOST_SAMPLES, Fft
 from .programs import kernels
-from .selection import keep
+from .selection import keep, traits
 
+_CPU_RUN = 256
 _CONSTANT_MODE = 3  # as numbered in common.h
 
 
@@ -61,7 +63,7 @@ class Grid:
         source = None if volume is None else volume.astype(np.float32, copy=False)
         shape = () if volume is None else volume.shape
         signal = self.empty()
-        kernels("fft_grid").launch(
+        _launch(
             "place",
             signal.size,
             *(source, _padded(shape, 1), _padded(corner, 0), mode, cval),
@@ -80,7 +82,7 @@ class Grid:
         """A box of ``signal * scale + offset``, as a volume."""
         volume = empty(shape)
         places = (signal, self.argument, _padded(corner, 0), volume, _padded(shape, 1))
-        kernels("fft_grid").launch("cut_out", volume.size, *places, scale, offset)
+        _launch("cut_out", volume.size, *places, scale, offset)
         return volume
 
     def spectrum(self, kernel: NDArray[np.float64], key: bytes) -> DeviceArray:
@@ -101,6 +103,11 @@ def fingerprint(kernel: NDArray[np.float64]) -> bytes:
 def unit_for(magnitude: float) -> float:
     """A power of two near `magnitude`. Signals are divided by it, so that no sum overflows."""
     return math.ldexp(1, min(max(math.frexp(magnitude)[1], -126), 126))
+
+
+def _launch(name: str, samples: int, *arguments: Any) -> None:
+    run = _CPU_RUN if traits().is_cpu else 1
+    kernels("fft_grid", RUN=run).launch(name, -(-samples // run), *arguments, work=32 * run)
 
 
 def _padded(values: Sequence[int], fill: int) -> tuple[int, ...]:

@@ -14,39 +14,33 @@ KERNEL drop_unreached(__global float *restrict data, __global const float *restr
     if (reached[item_index()] < lowest) data[item_index()] = 0.0f;
 }
 
-// The estimate up to `last`, continued by its nearest voxel.
-typedef struct {
-    __global const float *values;
-    int4 grid;
-    int3 last;
-    float3 weights;  // of a difference along each axis: the finest spacing over that axis's
-} Field;
-
-INLINE float value_at(Field field, int3 at)
-{
-    return field.values[signal_index(clamp(at, (int3)0, field.last), field.grid)];
-}
-
 // The gradient by forward differences, as a unit vector. It shrinks where it is under `softness`
 // times the value, or else the explicit step would turn rounding noise into a chequerboard.
-INLINE float3 direction(Field field, float here, float3 next, float softness)
+INLINE float3 direction(float here, float3 next, float3 weights, float softness)
 {
-    const float3 gradient = (next - here) * field.weights;
+    const float3 gradient = (next - here) * weights;
     const float soft = softness * max(max(here, next.s0), max(next.s1, next.s2));
     return gradient * rsqrt(dot(gradient, gradient) + soft * soft + FLT_MIN);
 }
 
-INLINE float curvature(Field field, int3 at, float softness)
+// The divergence of that direction. The estimate ends at `stop`, and nothing flows over its faces.
+// `weights` is the finest spacing over that of each axis.
+INLINE float curvature(__global const float *estimate, int4 grid, int4 stop, int3 at,
+                       float3 weights, float softness)
 {
-    const int3 z = (int3)(1, 0, 0), y = (int3)(0, 1, 0), x = (int3)(0, 0, 1);
-#define AT(offset) value_at(field, at + (offset))
+    const uint sample = sample_of(at, grid);
+    const int3 strides = (int3)(grid.s1 * grid.s2, grid.s2, 1);
+    const int3 up = at + 1 < stop.s012 ? strides : (int3)0, down = at > 0 ? -strides : (int3)0;
+#define AT(offset) estimate[signal_index(sample + (offset), grid)]
     const float here = AT(0);
-    const float3 leaving = direction(field, here, (float3)(AT(z), AT(y), AT(x)), softness);
-    const float3 entering = (float3)(
-        direction(field, AT(-z), (float3)(here, AT(y - z), AT(x - z)), softness).s0,
-        direction(field, AT(-y), (float3)(AT(z - y), here, AT(x - y)), softness).s1,
-        direction(field, AT(-x), (float3)(AT(z - x), AT(y - x), here), softness).s2);
-    return dot(leaving - entering, field.weights);
+    const float3 next = (float3)(AT(up.s0), AT(up.s1), AT(up.s2));
+    const float3 after_z = (float3)(here, AT(down.s0 + up.s1), AT(down.s0 + up.s2));
+    const float3 after_y = (float3)(AT(down.s1 + up.s0), here, AT(down.s1 + up.s2));
+    const float3 after_x = (float3)(AT(down.s2 + up.s0), AT(down.s2 + up.s1), here);
+    const float3 entering = (float3)(direction(AT(down.s0), after_z, weights, softness).s0,
+                                     direction(AT(down.s1), after_y, weights, softness).s1,
+                                     direction(AT(down.s2), after_x, weights, softness).s2);
+    return dot(direction(here, next, weights, softness) - entering, weights);
 }
 
 // Turns `work` from the back-projected ratio into the next guess, with the total-variation term
@@ -60,9 +54,11 @@ KERNEL update(__global float *restrict work, __global const float *restrict gues
     const float factor = factors[index];
     float next = guess[index];
     if (factor != 0.0f && next != 0.0f) {
-        const Field field = {guess, grid, stop.s012 - 1, weights.s012};
         next *= work[index] * factor;
-        if (tv > 0.0f) next /= 1.0f - tv * curvature(field, voxel_of_signal(index, grid), softness);
+        if (tv > 0.0f) {
+            const int3 at = voxel_of_signal(index, grid);
+            next /= 1.0f - tv * curvature(guess, grid, stop, at, weights.s012, softness);
+        }
         if (next < lowest) next = 0.0f;
     }
     if (estimate) {

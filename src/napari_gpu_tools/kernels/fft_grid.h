@@ -2,10 +2,15 @@
 // volume is laid out in C order, and the two halves of that line are interleaved.
 #include "common.h"
 
-INLINE uint signal_index(int3 at, int4 grid)
+INLINE uint sample_of(int3 at, int4 grid)
 {
-    const uint n = ((uint)at.s0 * grid.s1 + at.s1) * grid.s2 + at.s2, middle = grid.s3;
-    return n < middle ? 2 * n : 2 * (n - middle) + 1;
+    return ((uint)at.s0 * grid.s1 + at.s1) * grid.s2 + at.s2;
+}
+
+INLINE uint signal_index(uint sample, int4 grid)
+{
+    const uint middle = grid.s3;
+    return sample < middle ? 2 * sample : 2 * (sample - middle) + 1;
 }
 
 INLINE int3 voxel_at(uint n, int4 shape)
