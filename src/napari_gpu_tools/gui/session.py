@@ -19,6 +19,7 @@ from .placement import Anchor, Placement
 from .preferences import restore_device
 from .results import StepLayers, plain_name
 from .sources import guess_axes, image_of, kind_of, level_data
+from .table_layers import LayerFeatures
 
 REST_SECONDS = 0.35
 _CALIBRATION_EVENTS = ("scale", "units", "axis_labels")
@@ -62,6 +63,7 @@ class Session(QObject):
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self.layers, self.dims = viewer.layers, viewer.dims
+        self.camera = viewer.scene.camera
         self.workflow = Workflow()
         self.live = Live(self.workflow, self._woken.emit)
         self.live.worker.call_first(restore_device())
@@ -82,6 +84,7 @@ class Session(QObject):
         for name in ("point", "order", "ndisplay"):
             getattr(self.dims.events, name).connect(self.request_previews)
         self._on_layers_changed()
+        self.features = LayerFeatures(self)
 
     @property
     def is_busy(self) -> bool:

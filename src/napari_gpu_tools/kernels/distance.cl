@@ -11,6 +11,7 @@
 #include "costs.h"
 
 #define FAN 8
+#define NO_SITE -1  // an anchor of a line that has none
 
 // On the first axis there are no costs yet, and the pixels say where the sites are.
 typedef struct {
@@ -30,9 +31,11 @@ INLINE COST cost_at(Line line, bool is_first, int place)
 INLINE COST search(Line line, bool is_first, int at, int low, int high, COST weight, COST limit,
                    int *place)
 {
-    const int centre = clamp(at, low, high), last = max(centre - low, high - centre);
+    const int centre = clamp(at, low, high), below = centre - low, above = high - centre;
     COST best = limit, apart = abs(centre - at);
-    for (int k = 0; k <= last && weight * apart * apart <= best; k += 2, apart += 2) {
+    int k = 0;
+    // A clamped place is seen again at a higher cost, which does no harm.
+    for (; k <= min(below, above) && weight * apart * apart <= best; k += 2, apart += 2) {
         const int4 places = clamp(centre + (int4)(-k, k, -k - 1, k + 1), (int4)low, (int4)high);
         const COST near = weight * apart * apart, next = weight * (apart + 1) * (apart + 1);
         const COST a = cost_at(line, is_first, places.x) + near;
@@ -43,6 +46,19 @@ INLINE COST search(Line line, bool is_first, int at, int low, int high, COST wei
         if (b < best) best = b, *place = places.y;
         if (c <= best) best = c, *place = places.z;
         if (d < best) best = d, *place = places.w;
+    }
+    // The rest of the longer side. Going down, a tie wins.
+    const int last = max(below, above), is_down = below > above, way = is_down ? -1 : 1;
+    for (; k <= last && weight * apart * apart <= best; k += 4, apart += 4) {
+        COST found[4];
+#pragma unroll
+        for (int j = 0; j < 4; j++)
+            found[j] = cost_at(line, is_first, centre + way * min(k + j, last));
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            const COST cost = found[j] + weight * (apart + j) * (apart + j);
+            if (cost < best + is_down) best = cost, *place = centre + way * (k + j);
+        }
     }
     return best < limit ? best : FAR;
 }
@@ -55,6 +71,7 @@ INLINE COST solve(Line line, int length, int offset, int count, int index, COST 
     if (span) {
         const int before = index & -span;
         low = anchors[before / FAN * line.step];
+        if (low == NO_SITE) return FAR;
         if (count - before > span) high = anchors[(before + span) / FAN * line.step];
     }
     return line.costs ? search(line, false, index + offset, low, high, weight, limit, place)
@@ -78,7 +95,8 @@ KERNEL find_anchors(__global const T *restrict pixels, T significant, int sites_
     const COST cost =
         solve(line, shape.s1, offset, count, index, weight, limit, anchors, span, &place);
     // With no site in reach of an anchor, no voxel on one side of it has a site on the other.
-    anchors[index / FAN * inner] = cost == FAR ? clamp(index + offset, 0, shape.s1 - 1) : place;
+    if (cost == FAR) place = limit == FAR ? NO_SITE : clamp(index + offset, 0, shape.s1 - 1);
+    anchors[index / FAN * inner] = place;
 }
 
 // Writes whichever are given: the costs, the distances, and the pixels of the best places.

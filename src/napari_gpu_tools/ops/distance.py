@@ -37,6 +37,7 @@ class DistanceTransform(Operation):
     title = "Distance transform"
     menu = "measure"
     takes = "mask"
+    uses_spacing = True
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)
@@ -126,6 +127,7 @@ class ExpandLabels(Operation):
     title = "Expand labels"
     menu = "segment"
     takes = "labels"
+    uses_spacing = True
     positional = ("distance",)
 
     distance = Number(1, "How far the objects grow.", minimum=0, usual=(0, 50))

@@ -42,6 +42,7 @@ class Measure(Operation):
     title = "Measure objects"
     menu = "measure"
     takes = "labels"
+    uses_spacing = True
     positional = ("intensity",)
 
     intensity = Companion(None, "The image whose brightness is measured in each object.")

@@ -12,7 +12,7 @@ from ..execution import Box
 from .census import significant_bits
 
 _FAN = 8  # as in distance.cl
-_OVERSHOOT = 2  # voxels that a search may look past its last
+_OVERSHOOT = 4  # voxels that a search may look past its last
 
 
 class Metric(NamedTuple):

@@ -132,6 +132,7 @@ class FilterLabels(Operation):
     title = "Filter labels"
     menu = "segment"
     takes = "labels"
+    uses_spacing = True
 
     min_size = Number(0, "Objects smaller than this are removed.", minimum=0, usual=(0, 2000))
     max_size = optional(
