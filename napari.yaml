@@ -21,6 +21,18 @@ contributions:
   - id: napari-gpu-tools.closing
     title: Closing (function)
     python_name: napari_gpu_tools.gui.functions:closing
+  - id: napari-gpu-tools.combine_widget
+    title: Combine
+    python_name: napari_gpu_tools.gui.widgets:combine
+  - id: napari-gpu-tools.combine
+    title: Combine (function)
+    python_name: napari_gpu_tools.gui.functions:combine
+  - id: napari-gpu-tools.convolve_widget
+    title: Convolve
+    python_name: napari_gpu_tools.gui.widgets:convolve
+  - id: napari-gpu-tools.convolve
+    title: Convolve (function)
+    python_name: napari_gpu_tools.gui.functions:convolve
   - id: napari-gpu-tools.deskew_widget
     title: Deskew
     python_name: napari_gpu_tools.gui.widgets:deskew
@@ -75,18 +87,42 @@ contributions:
   - id: napari-gpu-tools.gaussian_blur
     title: Gaussian blur (function)
     python_name: napari_gpu_tools.gui.functions:gaussian_blur
+  - id: napari-gpu-tools.integral_image_widget
+    title: Integral image
+    python_name: napari_gpu_tools.gui.widgets:integral_image
+  - id: napari-gpu-tools.integral_image
+    title: Integral image (function)
+    python_name: napari_gpu_tools.gui.functions:integral_image
   - id: napari-gpu-tools.label_widget
     title: Label
     python_name: napari_gpu_tools.gui.widgets:label
   - id: napari-gpu-tools.label
     title: Label (function)
     python_name: napari_gpu_tools.gui.functions:label
+  - id: napari-gpu-tools.local_threshold_widget
+    title: Local threshold
+    python_name: napari_gpu_tools.gui.widgets:local_threshold
+  - id: napari-gpu-tools.local_threshold
+    title: Local threshold (function)
+    python_name: napari_gpu_tools.gui.functions:local_threshold
+  - id: napari-gpu-tools.mean_filter_widget
+    title: Mean filter
+    python_name: napari_gpu_tools.gui.widgets:mean_filter
+  - id: napari-gpu-tools.mean_filter
+    title: Mean filter (function)
+    python_name: napari_gpu_tools.gui.functions:mean_filter
   - id: napari-gpu-tools.measure_widget
     title: Measure objects
     python_name: napari_gpu_tools.gui.widgets:measure
   - id: napari-gpu-tools.measure
     title: Measure objects (function)
     python_name: napari_gpu_tools.gui.functions:measure
+  - id: napari-gpu-tools.median_filter_widget
+    title: Median filter
+    python_name: napari_gpu_tools.gui.widgets:median_filter
+  - id: napari-gpu-tools.median_filter
+    title: Median filter (function)
+    python_name: napari_gpu_tools.gui.functions:median_filter
   - id: napari-gpu-tools.non_local_means_widget
     title: Non-local means
     python_name: napari_gpu_tools.gui.widgets:non_local_means
@@ -99,6 +135,18 @@ contributions:
   - id: napari-gpu-tools.opening
     title: Opening (function)
     python_name: napari_gpu_tools.gui.functions:opening
+  - id: napari-gpu-tools.prepare_psf_widget
+    title: Prepare measured PSF
+    python_name: napari_gpu_tools.gui.widgets:prepare_psf
+  - id: napari-gpu-tools.prepare_psf
+    title: Prepare measured PSF (function)
+    python_name: napari_gpu_tools.gui.functions:prepare_psf
+  - id: napari-gpu-tools.project_widget
+    title: Project
+    python_name: napari_gpu_tools.gui.widgets:project
+  - id: napari-gpu-tools.project
+    title: Project (function)
+    python_name: napari_gpu_tools.gui.functions:project
   - id: napari-gpu-tools.rescale_widget
     title: Rescale
     python_name: napari_gpu_tools.gui.widgets:rescale
@@ -123,6 +171,12 @@ contributions:
   - id: napari-gpu-tools.split_touching
     title: Split touching objects (function)
     python_name: napari_gpu_tools.gui.functions:split_touching
+  - id: napari-gpu-tools.theoretical_psf_widget
+    title: Theoretical PSF
+    python_name: napari_gpu_tools.gui.widgets:theoretical_psf
+  - id: napari-gpu-tools.theoretical_psf
+    title: Theoretical PSF (function)
+    python_name: napari_gpu_tools.gui.functions:theoretical_psf
   - id: napari-gpu-tools.threshold_widget
     title: Threshold
     python_name: napari_gpu_tools.gui.widgets:threshold
@@ -159,6 +213,10 @@ contributions:
     display_name: Affine transform
   - command: napari-gpu-tools.closing_widget
     display_name: Closing
+  - command: napari-gpu-tools.combine_widget
+    display_name: Combine
+  - command: napari-gpu-tools.convolve_widget
+    display_name: Convolve
   - command: napari-gpu-tools.deskew_widget
     display_name: Deskew
   - command: napari-gpu-tools.dilate_widget
@@ -177,14 +235,26 @@ contributions:
     display_name: Filter labels
   - command: napari-gpu-tools.gaussian_blur_widget
     display_name: Gaussian blur
+  - command: napari-gpu-tools.integral_image_widget
+    display_name: Integral image
   - command: napari-gpu-tools.label_widget
     display_name: Label
+  - command: napari-gpu-tools.local_threshold_widget
+    display_name: Local threshold
+  - command: napari-gpu-tools.mean_filter_widget
+    display_name: Mean filter
   - command: napari-gpu-tools.measure_widget
     display_name: Measure objects
+  - command: napari-gpu-tools.median_filter_widget
+    display_name: Median filter
   - command: napari-gpu-tools.non_local_means_widget
     display_name: Non-local means
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
+  - command: napari-gpu-tools.prepare_psf_widget
+    display_name: Prepare measured PSF
+  - command: napari-gpu-tools.project_widget
+    display_name: Project
   - command: napari-gpu-tools.rescale_widget
     display_name: Rescale
   - command: napari-gpu-tools.richardson_lucy_widget
@@ -193,6 +263,8 @@ contributions:
     display_name: Rotate
   - command: napari-gpu-tools.split_touching_widget
     display_name: Split touching objects
+  - command: napari-gpu-tools.theoretical_psf_widget
+    display_name: Theoretical PSF
   - command: napari-gpu-tools.threshold_widget
     display_name: Threshold
   - command: napari-gpu-tools.threshold_value_widget
@@ -204,6 +276,12 @@ contributions:
     autogenerate: true
   - command: napari-gpu-tools.closing
     display_name: Closing (function)
+    autogenerate: true
+  - command: napari-gpu-tools.combine
+    display_name: Combine (function)
+    autogenerate: true
+  - command: napari-gpu-tools.convolve
+    display_name: Convolve (function)
     autogenerate: true
   - command: napari-gpu-tools.deskew
     display_name: Deskew (function)
@@ -232,17 +310,35 @@ contributions:
   - command: napari-gpu-tools.gaussian_blur
     display_name: Gaussian blur (function)
     autogenerate: true
+  - command: napari-gpu-tools.integral_image
+    display_name: Integral image (function)
+    autogenerate: true
   - command: napari-gpu-tools.label
     display_name: Label (function)
     autogenerate: true
+  - command: napari-gpu-tools.local_threshold
+    display_name: Local threshold (function)
+    autogenerate: true
+  - command: napari-gpu-tools.mean_filter
+    display_name: Mean filter (function)
+    autogenerate: true
   - command: napari-gpu-tools.measure
     display_name: Measure objects (function)
+    autogenerate: true
+  - command: napari-gpu-tools.median_filter
+    display_name: Median filter (function)
     autogenerate: true
   - command: napari-gpu-tools.non_local_means
     display_name: Non-local means (function)
     autogenerate: true
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
+    autogenerate: true
+  - command: napari-gpu-tools.prepare_psf
+    display_name: Prepare measured PSF (function)
+    autogenerate: true
+  - command: napari-gpu-tools.project
+    display_name: Project (function)
     autogenerate: true
   - command: napari-gpu-tools.rescale
     display_name: Rescale (function)
@@ -255,6 +351,9 @@ contributions:
     autogenerate: true
   - command: napari-gpu-tools.split_touching
     display_name: Split touching objects (function)
+    autogenerate: true
+  - command: napari-gpu-tools.theoretical_psf
+    display_name: Theoretical PSF (function)
     autogenerate: true
   - command: napari-gpu-tools.threshold
     display_name: Threshold (function)
@@ -286,16 +385,24 @@ contributions:
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
     - command: napari-gpu-tools.deskew_widget
+    - command: napari-gpu-tools.project_widget
     - command: napari-gpu-tools.rescale_widget
     - command: napari-gpu-tools.rotate_widget
     napari-gpu-tools/filter:
     - command: napari-gpu-tools.closing_widget
+    - command: napari-gpu-tools.combine_widget
+    - command: napari-gpu-tools.convolve_widget
     - command: napari-gpu-tools.dilate_widget
     - command: napari-gpu-tools.erode_widget
     - command: napari-gpu-tools.gaussian_blur_widget
+    - command: napari-gpu-tools.integral_image_widget
+    - command: napari-gpu-tools.mean_filter_widget
+    - command: napari-gpu-tools.median_filter_widget
     - command: napari-gpu-tools.non_local_means_widget
     - command: napari-gpu-tools.opening_widget
+    - command: napari-gpu-tools.prepare_psf_widget
     - command: napari-gpu-tools.richardson_lucy_widget
+    - command: napari-gpu-tools.theoretical_psf_widget
     - command: napari-gpu-tools.top_hat_widget
     napari-gpu-tools/measure:
     - command: napari-gpu-tools.distance_transform_widget
@@ -307,6 +414,7 @@ contributions:
     - command: napari-gpu-tools.fill_holes_widget
     - command: napari-gpu-tools.filter_labels_widget
     - command: napari-gpu-tools.label_widget
+    - command: napari-gpu-tools.local_threshold_widget
     - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
   sample_data:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import DeviceArray, DeviceMemoryError, format_bytes, upload
+from ..engine import DeviceArray, format_bytes, upload
 from ..execution import Box, Layout, Operation, Tile, declare
 from ..execution.parameters import Size
-from ..execution.tiling import Need, fits, planning_with
+from ..execution.tiling import Need, NoTileFitsError, fits
 from .basins import Basins, basins_scratch
 from .census import Census, census_scratch, joined, take_census
 from .components import Components
@@ -89,7 +89,6 @@ class SplitTouching(Operation):
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)
-        self._largest = Box.whole((0,) * self.source.ndim)
 
     def describe(self) -> Layout:
         return self.source.holding("labels", np.int32)
@@ -117,7 +116,6 @@ class SplitTouching(Operation):
         return tile.crop(basins.paint(tile.merged.numbers, given))
 
     def survey(self, tile: Tile) -> _Survey:
-        self._check_largest()  # a retry with smaller tiles would only come to the same refusal
         mask = tile.data.astype(bool, copy=False)
         components = Components(mask, 1)
         first_voxels = self._positions(components.first_voxels(), tile.source)
@@ -170,20 +168,18 @@ class SplitTouching(Operation):
         voxels = np.concatenate([survey.first_voxels for survey in surveys])[whole.ids[chosen]]
         corners = zip(whole.starts[chosen].tolist(), whole.stops[chosen].tolist(), strict=True)
         boxes = [Box(*pair).grown([1] * len(shape)).clipped(shape) for pair in corners]
-        self._largest = max([self._largest, *boxes], key=lambda box: box.size)
-        self._check_largest()
+        if boxes:
+            self._check_fits(max(boxes, key=lambda box: box.size))
         return list(zip(boxes, voxels.tolist(), strict=True))
 
-    def _check_largest(self) -> None:
-        box = self._largest
+    def _check_fits(self, box: Box) -> None:
         need = Need.of([box.size, 4 * box.size, *basins_scratch(box, self._metric)], box.size)
-        with planning_with(1):
-            if not fits(need):
-                raise DeviceMemoryError(
-                    f"One object of the mask spans {box.shape} pixels from {box.start}, and "
-                    f"splitting it needs {format_bytes(need.total)} of device memory at once. "
-                    "Raise the memory limit, or part the objects first, as with a higher threshold."
-                )
+        if not fits(need):
+            raise NoTileFitsError(
+                f"One object of the mask spans {box.shape} pixels from {box.start}, and "
+                f"splitting it needs {format_bytes(need.total)} of device memory at once. "
+                "Raise the memory limit, or part the objects first, as with a higher threshold."
+            )
 
     def _cut(self, mask: DeviceArray, box: Box, voxel: int) -> _Cut:
         objects = Components(mask, 1).paint()

@@ -1,6 +1,6 @@
 from support import blobs
 
-from . import Case
+from . import SECOND_IMAGE, Case
 
 
 class Scattered(Case):
@@ -14,7 +14,7 @@ FLAT = ((150, 170), (19, 37))
 SIZES = {"min_size": 20, "max_size": 30_000}
 
 CASES = [
-    Case("measure", "shapes", takes="labels"),
+    Case("measure", "intensity", {"intensity": SECOND_IMAGE}, "labels"),
     Case("distance_transform", "volume", takes="mask"),
     Case("expand_labels", "volume", {"distance": 2}, "labels"),
     Case("expand_labels", "far", {"distance": 9.5}, "labels", (250, 270), (19, 37)),
