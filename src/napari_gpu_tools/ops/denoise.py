@@ -67,7 +67,6 @@ class NonLocalMeans(Operation):
 
     title = "Non-local means"
     menu = "filter"
-    is_slow = True
 
     patch_size = optional(
         Integer(
