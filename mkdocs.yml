@@ -1,0 +1,30 @@
+site_name: napari-gpu-tools
+site_description: GPU image processing for napari and Python
+use_directory_urls: false  # so that the built pages also work without a server
+theme:
+  name: readthedocs
+  navigation_depth: 2
+hooks:
+  - scripts/docs_reference.py
+watch:
+  - src
+validation:
+  anchors: warn
+
+nav:
+  - Overview: index.md
+  - How to:
+      - how-to/count-nuclei.md
+      - how-to/deconvolve.md
+      - how-to/process-a-folder.md
+  - Guide:
+      - batch.md
+      - files.md
+      - migration.md
+  - Reference:  # made by the hook
+      - reference/index.md
+      - reference/filter.md
+      - reference/segment.md
+      - reference/transform.md
+      - reference/measure.md
+      - reference/other.md
