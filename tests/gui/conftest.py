@@ -1,4 +1,3 @@
-import gc
 import importlib.util
 import os
 import tempfile
@@ -24,6 +23,9 @@ def pytest_unconfigure():
 def plugin():
     from npe2 import PluginManager
 
+    from napari_gpu_tools.gui import session
+
+    session.REST_SECONDS = 0.03  # every test waits for it
     manager = PluginManager.instance()
     manager.discover()
     return manager.get_manifest("napari-gpu-tools")
@@ -34,8 +36,7 @@ def _leave_nothing(viewer):
 
     viewer.layers.clear()
     settle(viewer)
-    if gt.usage().in_use:
-        gc.collect()
+    gt.release_memory()
     assert gt.usage().in_use == 0
 
 

@@ -43,9 +43,7 @@ def copy_looks(model: Any, layer: Any, more: tuple[str, ...] = ()) -> None:
 
 
 def mark_as_preview(layer: Any) -> None:
-    """A frame around it, and its name on the canvas."""
     layer.bounding_box.update({"line_color": PREVIEW_COLOUR, "points": False, "visible": True})
-    layer.name_overlay.update({"color": PREVIEW_COLOUR, "visible": True})
 
 
 def suitable_limits(values: NDArray[Any], present: Any) -> tuple[float, float]:
@@ -58,7 +56,7 @@ def suitable_limits(values: NDArray[Any], present: Any) -> tuple[float, float]:
     if present is not None:
         start, stop = present
         shown = min(high, stop) - max(low, start)
-        if low == high or shown >= max((stop - start) / 4, (high - low) / 3):
+        if low == high or shown >= max((stop - start) / 10, (high - low) / 3):
             return start, stop
     return (low, high) if low < high else (low, low + max(1.0, abs(low)))
 

@@ -80,18 +80,23 @@ class TextControl(Control):
 
 
 class SliderControl(TextControl):
-    """A slider over the usual values, and a field that takes any."""
+    """A slider over the usual values, once they are known, and a field that takes any."""
 
-    def __init__(self, span: tuple[float, float], is_whole: bool = False, **options: Any) -> None:
+    def __init__(
+        self, span: tuple[float, float] | None, is_whole: bool = False, **options: Any
+    ) -> None:
         self.slider = Slider(readout=False)
         self.slider.native.setMinimumWidth(70)
         self._is_whole, self._step = is_whole, 1.0
         super().__init__(**options)
-        self.field.native.setFixedWidth(_FIELD_WIDTH)
-        self.set_span(*span)
+        self.slider.native.setHidden(True)
+        if span is not None:
+            self.set_span(*span)
         self.slider.changed.connect(self._on_slid)
 
     def set_span(self, low: float, high: float) -> None:
+        self.slider.native.setHidden(False)
+        self.field.native.setFixedWidth(_FIELD_WIDTH)
         step = round_step((high - low) / _SLIDER_STEPS)
         self._step = max(step, 1) if self._is_whole else step
         with self.slider.changed.blocked():
@@ -260,7 +265,8 @@ def control_for(parameter: Parameter[Any]) -> Control | None:
     if span is not None and isinstance(parameter, parameters.Size):
         return SizeControl(span, **options)
     is_whole = isinstance(parameter, parameters.Integer)
-    control = TextControl(**options) if span is None else SliderControl(span, is_whole, **options)
+    is_single = is_whole or isinstance(parameter, parameters.Number)
+    control = SliderControl(span, is_whole, **options) if is_single else TextControl(**options)
     if not is_optional:
         control.field.native.setPlaceholderText("")
     return control

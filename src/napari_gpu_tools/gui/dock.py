@@ -21,7 +21,7 @@ from ..execution import DECLARATIONS, Operation
 from ..workflow.graph import Event
 from ..workflow.nodes import Node, Step
 from .device import DeviceLine
-from .editor import Editor
+from .editor import Editor, dispose_with
 from .session import session_of
 from .status import state_of, text_label
 
@@ -72,6 +72,7 @@ class WorkflowDock(QWidget):
         self.undo_button.clicked.connect(self.workflow.undo)
         self.redo_button.clicked.connect(self.workflow.redo)
         self.remove_button.clicked.connect(self._remove)
+        dispose_with(self, self._close)
         self._open()
 
     def add(self, name: str) -> Editor | None:
@@ -173,9 +174,10 @@ class WorkflowDock(QWidget):
 
     def _close(self) -> None:
         self._is_open = False
-        self.select(None)
         self.workflow.stop_observing(self._on_event)
         self.session.layers.selection.events.active.disconnect(self._follow_selection)
+        for editor in self._editors.values():
+            editor.dispose()
         self.session.close_view(self)
 
     def _editor_for(self, declaration: type[Operation]) -> Editor:

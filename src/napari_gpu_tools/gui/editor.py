@@ -1,5 +1,8 @@
 """The form for one operation, generated from its declaration."""
 
+import contextlib
+import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +54,7 @@ class Editor(Container[Widget]):
             control.changed.connect(self._on_value_changed)
         self.run_bar.run_button.clicked.connect(self.run)
         self.run_bar.cancel_button.clicked.connect(session.live.cancel)
+        dispose_with(self.native, self.dispose)
         self.open()
 
     @property
@@ -198,6 +202,9 @@ class Editor(Container[Widget]):
             self.refresh()
 
     def _on_value_changed(self) -> None:
+        for control in self.controls.values():
+            if isinstance(control, LayerControl) and (node := self.session.node_of(control.value)):
+                control.show_value(node)  # a script gave it a layer
         self.apply(self.settings())
 
     def _on_input_chosen(self, chosen: Any) -> None:
@@ -226,6 +233,18 @@ class Editor(Container[Widget]):
             self.refresh()
         else:
             self.apply(replace(settings, values=values))
+
+
+def dispose_with(native: Any, dispose: Callable[[], None]) -> None:
+    """Call a method if Qt destroys a widget whose Python side lives on, as when a viewer closes."""
+    reference = weakref.WeakMethod(dispose)
+
+    def on_destroyed() -> None:
+        with contextlib.suppress(RuntimeError):  # at exit, the session's timers may be gone too
+            if (method := reference()) is not None:
+                method()
+
+    native.destroyed.connect(on_destroyed)
 
 
 def _scaled(size: Any, factors: list[float]) -> Any:

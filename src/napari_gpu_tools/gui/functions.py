@@ -34,15 +34,12 @@ def apply(viewer: Any, declaration: type[Operation], layer: Any, **options: Any)
         for name, value in options.items()
     }
     settings = Settings(source, values, in_units)
+    session.workflow.check(declaration, settings)
     readers = [step for step in session.workflow.readers_of(source) if step in _steps]
     same = [s for s in readers if s.declaration is declaration and s.settings.source is source]
     step = same[0] if same else session.add_step(declaration, settings)
     if same:
         session.workflow.edit(step, settings)
-    if step.wanted is None:
-        problem = step.problem
-        session.workflow.undo()
-        raise ValueError(problem)
     _steps.add(step)
     session.run(step)
     return step

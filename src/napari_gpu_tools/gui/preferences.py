@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from napari.settings import get_plugin_settings
@@ -14,7 +15,8 @@ PLUGIN = "napari-gpu-tools"
 
 def saved_choices() -> Any:
     """An object with `id` and `memory_limit_mib`, which are saved when they are set."""
-    return get_plugin_settings(PLUGIN).device
+    settings = get_plugin_settings().get(PLUGIN)  # missing while the plugin is disabled
+    return settings.device if settings else SimpleNamespace(id="", memory_limit_mib=0)
 
 
 def restore_device() -> Callable[[], None]:

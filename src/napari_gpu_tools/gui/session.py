@@ -12,16 +12,16 @@ from qtpy.QtGui import QGuiApplication
 
 from ..execution import Operation
 from ..workflow.graph import Event, Workflow
-from ..workflow.live import Live
+from ..workflow.live import Live, is_quick
 from ..workflow.nodes import Node, Settings, Source, Step, View
 from ..workflow.worker import PATIENCE_SECONDS
 from .placement import Anchor, Placement
 from .preferences import restore_device
-from .results import StepLayers, plain_name
+from .results import StepLayers, Waits, plain_name
 from .sources import guess_axes, image_of, kind_of, level_data
 from .table_layers import LayerFeatures
 
-REST_SECONDS = 0.35
+REST_SECONDS = 0.6
 _CALIBRATION_EVENTS = ("scale", "units", "axis_labels")
 _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
 
@@ -72,8 +72,7 @@ class Session(QObject):
         self.views: weakref.WeakSet[Any] = weakref.WeakSet()  # the open widgets
         self._watched: dict[Any, tuple[int, int]] = {}  # each layer, and its paint history's size
         self._painted: list[Any] = []
-        self._newcomers: list[Step] = []
-        self.is_rearranging = self._needs_previews = False
+        self.is_rearranging = self._needs_previews = self._was_edited = False
         self._update_timer = self._timer(0, self.update)
         self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
         self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
@@ -98,7 +97,7 @@ class Session(QObject):
             if entry.layer is layer:
                 return source
         for step, shown in self.step_layers.items():
-            if layer is not None and layer in (shown.result.layer, shown.preview.layer):
+            if layer is not None and (layer is shown.result.layer or layer is shown.preview.layer):
                 return step
         return None
 
@@ -132,10 +131,8 @@ class Session(QObject):
         self._read(source, is_new_data=False)
 
     def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
-        """Add a step whose layer will be selected, and hide the result that it covers."""
-        step = self.workflow.add_step(declaration, settings)
-        self._newcomers.append(step)
-        return step
+        """Add a step. Its layer will be selected, and will hide the result that it covers."""
+        return self.workflow.add_step(declaration, settings)
 
     def run(self, step: Step) -> None:
         self._take_paint()
@@ -161,11 +158,20 @@ class Session(QObject):
         if self._needs_previews:
             self._needs_previews = False
             self._ask_for_previews()
+        if self._was_edited:
+            self._was_edited = False
+            if not (self._rest_timer.isActive() or _is_mouse_held()):
+                self.live.run_quick()  # a lone edit, not part of a drag
+            self._rest_timer.start()
+        histories = [layer for layer in self._watched if any(_history_size(layer))]
         with self._rearranging():
             for step in [step for step in self.step_layers if step not in self.workflow.steps]:
-                self.step_layers.pop(step).remove(self.layers)
+                self._clear_away(step)
             for step in list(self.workflow.steps):
                 self._show(step)
+        self._watched |= {
+            layer: _history_size(layer) for layer in histories
+        }  # new results clear it
         self._watch_layers()
 
     def _ask_for_previews(self) -> None:
@@ -181,19 +187,34 @@ class Session(QObject):
         shown, model = self.step_layers[step], self.layer_of(step.settings.source)
         below = [self.layer_of(other) for other in self.workflow.below([step])]
         places = [self.layers.index(layer) for layer in below if layer in self.layers]
-        is_waiting = self.live.is_previewing(step)
+        is_soon = step.progress is not None and is_quick(step)
+        is_dragging = self._rest_timer.isActive() and _is_mouse_held()
+        waits = Waits(self.live.is_previewing(step), is_soon, is_dragging)
         at = min(places, default=len(self.layers))
-        if shown.update(self.layers, model, at, is_waiting) and not self._mark_timer.isActive():
+        if shown.update(self.layers, model, at, waits) and not self._mark_timer.isActive():
             self._mark_timer.start()
-        if step in self._newcomers and shown.front is not None:
-            self._newcomers.remove(step)
+        if shown.is_new and shown.front is not None:
+            shown.is_new, source = False, step.settings.source
             if not places:
                 self.layers.selection.active = shown.front
-            is_covered = type(model) is type(shown.front)
-            if is_covered and (
-                isinstance(step.settings.source, Step) or kind_of(model) == "labels"
-            ):
-                model.visible = False
+            may_hide = isinstance(source, Step) or kind_of(model) == "labels"
+            if may_hide and type(model) is type(shown.front) and model.visible:
+                model.visible, shown.covered = False, source
+
+    def _clear_away(self, step: Step) -> None:
+        shown = self.step_layers.pop(step)
+        shown.remove(self.layers)
+        if (covered := self.layer_of(shown.covered)) is not None:
+            covered.visible = self._needs_previews = True
+            self._update_soon()
+
+    def _is_abandoned(self, step: Step) -> bool:
+        """Whether nothing reads it, and its layer or all those above it were deleted."""
+        node: Node | None = step
+        while isinstance(node, Step) and self.layer_of(node) is None:
+            node = node.settings.source
+        is_unwanted = self.step_layers[step].is_dismissed or node is None
+        return is_unwanted and not self.workflow.readers_of(step)
 
     def _anchor_of(self, node: Node | None) -> Anchor | None:
         if isinstance(node, Source):
@@ -216,8 +237,11 @@ class Session(QObject):
         self.request_previews()
 
     def _take_paint(self) -> None:
-        painted, self._painted = dict.fromkeys(self._painted), []
-        for layer in painted:
+        # Undoing paint has no event of its own.
+        undone = [layer for layer, size in self._watched.items() if size != _history_size(layer)]
+        painted, self._painted = dict.fromkeys(self._painted + undone), []
+        for layer in filter(self._watched.__contains__, painted):
+            self._watched[layer] = _history_size(layer)
             node = self.node_of(layer)
             if isinstance(node, Source):
                 self.workflow.paint(node, layer.data)
@@ -233,11 +257,11 @@ class Session(QObject):
                 self.step_layers.setdefault(node, StepLayers(node))
             if event in ("added", "edited"):
                 self.step_layers[node].is_dismissed = False
-            if event == "removed" and node in self._newcomers:
-                self._newcomers.remove(node)
         if event in ("planned", "removed", "result"):
             self._needs_previews = True
-        if event == "planned" or (event == "result" and self.workflow.readers_of(node)):
+        if event == "planned":
+            self._was_edited = True
+        if event == "result" and self.workflow.readers_of(node) and not self._rest_timer.isActive():
             self._rest_timer.start()
         self._update_soon()
 
@@ -246,11 +270,11 @@ class Session(QObject):
         self.live.collect()
 
     def _on_rest(self) -> None:
-        is_held = QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
-        if is_held or any(map(self.live.is_previewing, self.workflow.steps)):
+        if _is_mouse_held() or any(map(self.live.is_previewing, self.workflow.steps)):
             self._rest_timer.start()
         else:
             self.live.run_quick()
+            self._update_soon()
 
     def _on_layers_changed(self, *_: Any) -> None:
         if self.is_rearranging:
@@ -261,14 +285,14 @@ class Session(QObject):
                 self.workflow.remove_source(source)
         for step, shown in list(self.step_layers.items()):
             if shown.preview.layer is not None and shown.preview.layer not in self.layers:
-                shown.end_preview(self.layers)
+                shown.forget_preview()
                 shown.refused_preview, step.preview = step.wanted and step.wanted.key, None
                 shown.is_dismissed = shown.result.layer is None
             if shown.result.layer is not None and shown.result.layer not in self.layers:
                 shown.result.remove(self.layers)
                 shown.is_dismissed = True
         for step in reversed(list(self.workflow.steps)):
-            if self.step_layers[step].is_dismissed and not self.workflow.readers_of(step):
+            if self._is_abandoned(step):
                 self.workflow.remove_step(step)
         for layer in self.layers:
             if isinstance(layer, Image | Labels) and self.node_of(layer) is None:
@@ -286,16 +310,14 @@ class Session(QObject):
         for layer in layers:
             if layer not in self._watched:
                 layer.events.connect(self._on_layer_event)
-            self._watched[layer] = _history_size(layer)
+                self._watched[layer] = _history_size(layer)
 
     def _on_layer_event(self, event: Any) -> None:
         layer, kind = event.source, event.type
         if self.is_rearranging or layer not in self._watched or not (node := self.node_of(layer)):
             return
-        # Undoing paint has no event of its own.
         is_undo = kind == "set_data" and self._watched[layer] != _history_size(layer)
         if kind == "paint" or is_undo or (kind == "data" and isinstance(node, Step)):
-            self._watched[layer] = _history_size(layer)
             self._painted.append(layer)
             self._update_soon()
         elif kind == "name":
@@ -328,6 +350,10 @@ class Session(QObject):
         timer.setInterval(round(seconds * 1000))
         timer.timeout.connect(slot)
         return timer
+
+
+def _is_mouse_held() -> bool:
+    return QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
 
 
 def _history_size(layer: Any) -> tuple[int, int]:

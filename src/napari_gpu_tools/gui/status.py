@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from ..execution.axes import SPATIAL_LETTERS
 from ..workflow.live import Live, is_quick, waits_for_run
 from ..workflow.nodes import Step
+from ..workflow.worker import PATIENCE_SECONDS
 
 # Legible on both the dark and the light theme.
 PROBLEM_STYLE = "background: #b3261e; color: white; padding: 4px; border-radius: 3px;"
@@ -87,14 +88,25 @@ class RunBar(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(self.buttons)
         column.addWidget(self.message)
+        self._delay = QTimer(self)  # so that the buttons do not flicker for quick work
+        self._delay.setSingleShot(True)
+        self._delay.timeout.connect(self._show_progress)
+        self._show_progress(False)
 
     def show_state(self, message: str, is_problem: bool, can_run: bool, done: float | None) -> None:
         style = PROBLEM_STYLE if is_problem else ""
         if style != self.message.styleSheet():
             self.message.setStyleSheet(style)
         self.message.setText(message)
-        self.run_button.setEnabled(can_run)
-        self.run_button.setHidden(done is not None)
-        self.cancel_button.setHidden(done is None)
-        self.progress.setHidden(done is None)
+        self.run_button.setEnabled(can_run and done is None)
         self.progress.setValue(round(100 * (done or 0)))
+        if done is None:
+            self._delay.stop()
+            self._show_progress(False)
+        elif self.progress.isHidden() and not self._delay.isActive():
+            self._delay.start(round(PATIENCE_SECONDS * 1000))
+
+    def _show_progress(self, is_running: bool = True) -> None:
+        self.run_button.setHidden(is_running)
+        self.cancel_button.setHidden(not is_running)
+        self.progress.setHidden(not is_running)

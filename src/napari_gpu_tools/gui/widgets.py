@@ -22,7 +22,6 @@ class OperationWidget(Editor):
         self.new_button.clicked.connect(self.start_another)
         self.run_bar.buttons.addWidget(self.new_button)
         self.native_parent_changed.connect(self._on_parent_changed)
-        self.native.destroyed.connect(self.dispose)
         self._follow_selection()
 
     def open(self) -> None:

@@ -39,7 +39,7 @@ from .nodes import View
 from .plans import Plan
 
 _KEPT_SHARE = 0.5  # of the memory limit; the rest is for the work itself
-_RETRY_SHARES = (1, 1 / 4, 1 / 32)
+_SHARES_TO_PLAN_WITH = (1, 1, 1 / 4, 1 / 32)  # of the free memory, from one attempt to the next
 _LARGEST_IN_MEMORY = 4 * 2**30  # larger results are mapped from a temporary file
 
 # The position along each looped axis, which picks one volume from every plan of a chain.
@@ -50,14 +50,15 @@ Result = TypeVar("Result")
 class Evaluator:
     """The device's side of a workflow. Use it from one thread at a time, through `attempt`."""
 
-    def __init__(self) -> None:
+    def __init__(self, between_frames: Callable[[], None]) -> None:
+        self._between_frames = between_frames
         self._copies: OrderedDict[tuple[Hashable, Position], DeviceArray] = OrderedDict()
         self._statistics: dict[tuple[Hashable, Position], Any] = {}
         self._checked: set[Hashable] = set()
         self._keys: frozenset[Hashable] = frozenset()
         self._settled: frozenset[Hashable] = frozenset()
         self._in_view: set[Position] = set()
-        self._may_keep = True
+        self._may_keep = True  # not after memory has run out
 
     def retain(self, keys: frozenset[Hashable]) -> None:
         """Forget all plans but these. Those that were there last time lie above the edit."""
@@ -82,23 +83,18 @@ class Evaluator:
         if any(copy.runtime is not runtime for copy in self._copies.values()):
             self.forget()
         with pinned_to(runtime):
-            try:
-                return work()
-            except DeviceMemoryError as error:
-                traceback.clear_frames(error.__traceback__)
-                first_error = error
-            for share in _RETRY_SHARES:
-                self.forget()
-                release_memory()
-                self._may_keep = False
+            errors: list[str] = []
+            for share in _SHARES_TO_PLAN_WITH:
                 try:
+                    self._may_keep = not errors
                     with planning_with(share):
                         return work()
                 except DeviceMemoryError as error:
                     traceback.clear_frames(error.__traceback__)
-                finally:
-                    self._may_keep = True
-            raise first_error
+                    errors.append(str(error))
+                self.forget()
+                release_memory()
+            raise DeviceMemoryError(errors[0])
 
     def preview(self, plan: Plan, view: View) -> NDArray[Any]:
         """The part of the result that is in view. Nothing else is downloaded."""
@@ -127,6 +123,8 @@ class Evaluator:
         result = _allocate(plan.image.shape, plan.image.dtype)
         positions = list(_positions(_spans(plan, {}))) if result.size else []
         for index, position in enumerate(positions):
+            if index:
+                self._between_frames()
             destination = ArrayVolume(result, _frame(plan, position))
             stretch = Progress(report).part(index, len(positions))
             self._write_whole(plan, position, destination, stretch)
@@ -146,7 +144,7 @@ class Evaluator:
         if entry in self._copies:
             self._copies.move_to_end(entry)
             return ArrayVolume(self._copies[entry])
-        if plan.result is None:
+        if plan.result is None or self._follows_from_copies(plan, position):
             volume: Volume = self._result(plan, position, is_whole=keep)
         else:
             if plan.key not in self._checked:
@@ -163,6 +161,13 @@ class Evaluator:
             self._statistics[entry] = plan.operation.statistics(source)
             self._drop_other_frames(self._statistics, entry)
         return self._statistics[entry]
+
+    def _follows_from_copies(self, plan: Plan, position: Position) -> bool:
+        """Whether it can be had without an upload, which takes longer than most operations."""
+        if (plan.key, position) in self._copies:
+            return True
+        is_quick = plan.job is not None and not plan.operation.is_slow
+        return is_quick and all(self._follows_from_copies(p, position) for p in plan.inputs)
 
     def _result(self, plan: Plan, position: Position, is_whole: bool) -> ResultVolume:
         operation = plan.operation

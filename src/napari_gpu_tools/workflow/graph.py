@@ -94,6 +94,10 @@ class Workflow:
         self._commit(self._state() | {step: settings})
         return step
 
+    def check(self, declaration: type[Operation], settings: Settings) -> None:
+        """Raise what would become the problem of a step with these settings."""
+        _plan_of_step(Step("", declaration, settings))
+
     def set_values(self, step: Step, **values: Any) -> None:
         self.edit(step, replace(step.settings, values={**step.settings.values, **values}))
 
@@ -238,7 +242,7 @@ class Workflow:
         for step in steps:
             try:
                 step.wanted, step.problem = _plan_of_step(step), None
-            except (NotReadyError, TypeError, ValueError) as error:
+            except (TypeError, ValueError) as error:
                 step.wanted, step.problem = None, str(error)
             if step.wanted and not step.is_painted:
                 step.frozen = None

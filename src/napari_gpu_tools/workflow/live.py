@@ -197,7 +197,8 @@ class Live:
             return
         if step not in self._queue:
             self._set_progress(step, None)
-        if task.value is not None and not task.is_cancelled:
+        is_needed = step.is_painted or not step.is_complete
+        if task.value is not None and is_needed and not task.is_cancelled:
             step.seconds = task.seconds
             self.workflow.accept(step, Outcome.of(plan, task.value))
         else:
@@ -232,7 +233,8 @@ class Live:
                 self._set_progress(step, None)
         if self._running is not None and node is self._running[0]:
             step, task = self._running
-            if event == "painted" or step.wanted is None or step.wanted.key != task.key:
+            is_done = event == "result" and step.is_complete  # by a preview that showed it all
+            if is_done or event == "painted" or step.wanted is None or step.wanted.key != task.key:
                 task.is_cancelled = True
 
 

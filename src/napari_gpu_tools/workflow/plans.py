@@ -11,7 +11,7 @@ from ..execution.axes import resolve_axes, spatial_axes
 from ..execution.parameters import SmallImage
 
 
-class NotReadyError(Exception):
+class NotReadyError(ValueError):
     """A step cannot be planned until the user has chosen or run one of its inputs."""
 
 

@@ -1,6 +1,7 @@
 """The thread that does a workflow's device work. The newest request wins."""
 
 import contextlib
+import contextvars
 import threading
 import time
 import traceback
@@ -54,7 +55,7 @@ class Worker:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._evaluator = Evaluator()
+        self._evaluator = Evaluator(self._interrupt_run)
         self._thread = ThreadPoolExecutor(1, "gpu-tools-live")
         self._changed = threading.Condition()
         self._keys: frozenset[Hashable] = frozenset()
@@ -108,34 +109,53 @@ class Worker:
 
     def _start(self) -> None:
         if not self._is_busy:
-            self._is_busy = True
-            self._thread.submit(self._serve)
+            with contextlib.suppress(RuntimeError):  # Python is shutting down
+                self._thread.submit(self._serve)
+                self._is_busy = True
 
     def _serve(self) -> None:
         while self._serve_next():
             pass
 
     def _serve_next(self) -> bool:
+        if self._serve_round():
+            return True
         with self._changed:
-            self._evaluator.retain(self._keys)
-            is_round, must_forget = self._round is not None, False
             if self._round is not None:
-                self._active, self._round = self._round, None
-            elif self._run is not None:
-                self._active, self._run = [self._run], None
-            elif self._must_forget:
-                self._active, self._must_forget, must_forget = [], False, True
-            else:
-                self._active, self._is_busy = [], False
+                return True
+            self._evaluator.retain(self._keys)
+            run, self._run = self._run, None
+            self._active = [run] if run else []
+            must_forget = self._must_forget and run is None
+            if not (run or must_forget):
+                self._is_busy = False
                 self._changed.notify_all()
                 return False
-        if must_forget:
+            self._must_forget &= not must_forget
+        if run is not None:
+            self._do(run, partial(self._check, run, None))
+        elif must_forget:
             with contextlib.suppress(DeviceError):  # a failed device holds nothing
                 self._evaluator.forget()
-        deadline = time.monotonic() + PATIENCE_SECONDS if is_round else None
-        for task in self._active:
-            self._do(task, partial(self._check, task, deadline))
         return True
+
+    def _serve_round(self) -> bool:
+        with self._changed:
+            tasks, self._round = self._round, None
+            if tasks is None:
+                return False
+            self._evaluator.retain(self._keys)
+            self._active += tasks
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        for task in tasks:
+            self._do(task, partial(self._check, task, deadline))
+        with self._changed:
+            self._active = [task for task in self._active if task not in tasks]
+        return True
+
+    def _interrupt_run(self) -> None:
+        """Let previews follow the sliders during a long run, without its listener and device."""
+        contextvars.Context().run(self._serve_round)
 
     def _check(self, task: Task, deadline: float | None) -> None:
         if deadline is not None and self._round is not None and time.monotonic() > deadline:
