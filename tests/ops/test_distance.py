@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage.segmentation import expand_labels
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.ops import packed
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
 
 UNEVEN = (np.pi, 0.26, 0.1234567)
@@ -95,7 +96,8 @@ def test_expanding_under_uneven_spacing():
     ],
     ids=["blobs", "one zero", "far zeros", "line", "no zero"],
 )
-def test_tiled_distances_equal_whole(mask, spacing, clean_device):
+def test_tiled_distances_equal_whole(mask, spacing, clean_device, monkeypatch):
+    monkeypatch.setattr(packed, "_SLAB_VOXELS", 300)
     whole = gt.distance_transform(mask, spacing=spacing)
     with memory_limit(gt.usage().peak // 10):
         assert_same(gt.distance_transform(mask, spacing=spacing), whole)

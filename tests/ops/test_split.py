@@ -9,7 +9,7 @@ from skimage.measure import label
 from skimage.segmentation import watershed
 
 import napari_gpu_tools as gt
-from support import ODD_SHAPES, assert_same, blobs, memory_limit, noise
+from support import ODD_SHAPES, assert_same, blobs, memory_limit, noise, real_image
 from support.nuclei import crowded_nuclei, f1_score
 
 
@@ -100,3 +100,14 @@ def test_an_object_that_does_not_fit_is_refused(clean_device):
     with memory_limit(100_000), pytest.raises(gt.DeviceMemoryError, match=message):
         gt.split_touching(np.ones((100, 120), bool))
     assert gt.usage().in_use == 0
+
+
+def test_real_nuclei_come_apart():
+    spacing, image = (0.29, 0.26, 0.26), gt.read(real_image("cells3d_nuclei.tif")).data
+    mask = gt.fill_holes(gt.threshold(gt.gaussian_blur(image, 0.75, spacing=spacing)))
+    labels = gt.split_touching(mask, 4, spacing=spacing)
+    table = gt.measure(gt.filter_labels(labels, min_size=100, spacing=spacing), spacing=spacing)
+    assert 19 <= len(table) <= 23
+    assert (
+        table["size"].max() < 1300 < 2000 < gt.measure(label(mask), spacing=spacing)["size"].max()
+    )
