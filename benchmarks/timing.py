@@ -8,10 +8,8 @@ from contextlib import contextmanager
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import Program
 
-_ENOUGH_SECONDS = 0.3
 
-
-def median_ms(call, synchronize=lambda: None, is_warm=False):
+def median_ms(call, synchronize=lambda: None, is_warm=False, enough_seconds=0.3):
     """The median of 3 to 25 calls after a warm-up. A call of over a second is timed once."""
 
     def once():
@@ -25,7 +23,7 @@ def median_ms(call, synchronize=lambda: None, is_warm=False):
     if not is_warm:
         once()
     times = [once()]
-    while times[0] < 1 and len(times) < 25 and (len(times) < 3 or sum(times) < _ENOUGH_SECONDS):
+    while times[0] < 1 and len(times) < 25 and (len(times) < 3 or sum(times) < enough_seconds):
         times.append(once())
     return statistics.median(times) * 1000
 

@@ -21,7 +21,8 @@ def test_every_kernel_is_free_of_races_and_stays_in_bounds():
         NAPARI_GPU_TOOLS_DEVICE="Oclgrind",
         NAPARI_GPU_TOOLS_TUNING=None,
     )
-    assert (run.returncode, run.stderr) == (0, "")
+    findings = re.sub(r"\d+ warnings? generated.\n", "", run.stderr)  # of loops it did not unroll
+    assert (run.returncode, findings) == (0, "")
     report = json.loads(run.stdout)
     assert "Oclgrind" in report["device"]
     declared = {f"{f}.{name}" for f in sources.families() for name in sources.signatures(f)}

@@ -8,6 +8,7 @@ from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_byt
 from .pacing import heartbeat, listening
 from .pool import rounded_size
 from .programs import Program, kernels
+from .runtime import Traits
 from .selection import (
     Usage,
     current_runtime,
@@ -29,6 +30,7 @@ __all__ = [
     "DeviceError",
     "DeviceMemoryError",
     "Program",
+    "Traits",
     "Usage",
     "bits_of",
     "check_survives_rounding",

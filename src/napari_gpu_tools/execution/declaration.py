@@ -83,9 +83,10 @@ class Tile:
 class Operation:
     """Subclass this, list the parameters as class attributes, and pass the class to `declare`.
 
-    An instance is one checked call on one volume's layout; making it does no device work. Of the
-    five parts (`describe`, `statistics`, `region`, `compute` and `merge`), only `compute` has no
-    default. The class's docstring becomes the function's.
+    An instance is one checked call on one volume's layout; making it does no device work. Equal
+    calls share one, so it never changes after `prepare`. Of the five parts (`describe`,
+    `statistics`, `region`, `compute` and `merge`), only `compute` has no default. The class's
+    docstring becomes the function's.
     """
 
     title: ClassVar[str]

@@ -11,13 +11,16 @@ import numpy as np
 
 from ..engine import (
     DeviceArray,
+    DeviceMemoryError,
     check_survives_rounding,
     current_runtime,
     device_dtype,
     empty,
     pinned_to,
 )
+from . import tiling
 from .axes import SPATIAL_LETTERS, check_spacing, resolve_axes, spatial_axes
+from .binding import bind
 from .boxes import Box
 from .declaration import Layout, Operation
 from .image import Image, readable
@@ -70,7 +73,7 @@ class Job:
                 self.companion = self._checked_companion(name, value)
                 second = source.holding("image", device_dtype(self.companion.dtype, name))
                 values = {**values, name: second}
-        self.operation = declaration(source, values, given_spacing)
+        self.operation = bind(declaration, source, values, given_spacing)
 
         output = self.operation.output
         lengths = {a: n for a, n in self._lengths.items() if a not in together}
@@ -159,7 +162,7 @@ class Job:
         frames = self.frames()
         if out is None and isinstance(self.array, DeviceArray):
             if len(frames) == 1 and math.prod(shape):
-                whole = with_retries(lambda: self._in_one_tile(frames[0], progress))
+                whole = self._in_one_tile(frames[0], progress)
                 if whole is not None:
                     return whole
             out = empty(shape, dtype, exact=True)
@@ -176,13 +179,20 @@ class Job:
         self.result_of(frame).write_to(destination.write, progress)
 
     def _in_one_tile(self, frame: Frame, progress: Progress) -> DeviceArray | None:
-        """A lone tile is the result itself, and need not be copied into place."""
+        """Most resident calls fit, so try before planning. A lone tile is the result itself."""
         result = self.result_of(frame)
-        targets = result.plan()
-        if len(targets) > 1:
-            return None
+        if max(self.array.size, result.whole.size) > tiling.MOST_VOXELS // 2:
+            targets = result.plan()  # what it reads may be larger than either
+        else:
+            targets = [result.whole]
         computed: dict[Box, DeviceArray] = {}
-        result.write_to(computed.__setitem__, progress, targets)
+        try:
+            if len(targets) == 1:
+                result.write_to(computed.__setitem__, progress, targets)
+        except DeviceMemoryError as error:
+            traceback.clear_frames(error.__traceback__)
+        if not computed:
+            return None
         whole = computed[result.whole]
         if whole.shares_memory(self.array):
             whole = whole.copy()

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 def with_retries(work: Callable[[], Result], make_room: Callable[[], None] | None = None) -> Result:
     """After a shortage, run `work` again with the cache freed, then in half as much each time."""
-    allowance, errors = Allowance(), []
+    allowance, errors = Allowance(), list[DeviceMemoryError]()
     while True:
         try:
             with planning_within(allowance):

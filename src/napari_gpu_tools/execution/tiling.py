@@ -12,7 +12,7 @@ from ..engine import DeviceMemoryError, current_runtime, format_bytes, rounded_s
 from .boxes import Box
 
 MOST_VOXELS = 2**30  # kernels index a tile with an int
-_FEWEST_VOXELS = 64  # smaller tiles would take for ever
+_FEWEST_VOXELS, _MOST_TINY_TILES = 64, 1000
 
 
 class NoTileFitsError(DeviceMemoryError):
@@ -81,7 +81,7 @@ def plan_tiles(whole: Box, need_of: Callable[[Box], Need]) -> list[Box]:
             need = worst(tiles)  # a transform's regions differ from tile to tile
             if _overload(need, *room) <= 1:
                 return _planned(tiles, need)
-        if math.prod(edges) <= _FEWEST_VOXELS:
+        if max(edges) == 1 or _is_hopeless(whole, edges):
             raise NoTileFitsError(
                 f"Even the smallest tile needs {format_bytes(need.total)} of device memory, with "
                 f"{format_bytes(need.largest)} in one buffer, but {format_bytes(room[0])} is free "
@@ -124,6 +124,11 @@ def _best_cut(
             # Where no cut helps yet, as under a halo wider than the image, cut the longest edge.
             options.append((round(growth, 1), -edge if growth > 0.5 else 0, axis, shorter))
     return min(options)[-1]
+
+
+def _is_hopeless(whole: Box, edges: Sequence[int]) -> bool:
+    """Whether there would be a great many tiles of a few voxels each."""
+    return math.prod(edges) <= _FEWEST_VOXELS and whole.size > _MOST_TINY_TILES * math.prod(edges)
 
 
 def _sample(whole: Box, edges: Sequence[int]) -> list[Box]:

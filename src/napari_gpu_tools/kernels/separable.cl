@@ -1,4 +1,4 @@
-// One pass of a separable filter: correlation with `taps` weights along one axis.
+// The passes of a separable filter: correlation with `taps` weights along an axis.
 //
 // A work-item makes a run of outputs along that axis. It holds their sums and a sliding window
 // of inputs in registers, so each input is read once for the whole run and the number of taps
@@ -19,6 +19,13 @@ typedef PASTE(float, LANES) Lanes;
 #define STORE_LANES(value, pointer) PASTE(vstore, LANES)(value, 0, pointer)
 #endif
 
+#define APPLY_TAP(RUN, sums, value, inputs)                                             \
+    {                                                                                   \
+        const Lanes weight = value;                                                     \
+        _Pragma("unroll") for (int i = 0; i < RUN; i++)                                 \
+            sums[i] = fma(weight, (inputs)[i], sums[i]);                                \
+    }
+
 // sums[i] += weights[tap] * input[i + tap]. FETCH(into, from) brings RUN inputs from a position on.
 #define CORRELATE_RUN(RUN, sums, weights, taps, FETCH)                                  \
     {                                                                                   \
@@ -28,11 +35,13 @@ typedef PASTE(float, LANES) Lanes;
         for (int done = 0; done < taps; done += RUN) {                                  \
             _Pragma("unroll") for (int i = 0; i < RUN; i++) window[i] = window[RUN + i]; \
             if (done + 1 < taps) FETCH((window + RUN), done + RUN);                     \
-            _Pragma("unroll") for (int tap = 0; tap < RUN; tap++) {                     \
-                if (done + tap >= taps) break;                                          \
-                const Lanes weight = weights[done + tap];                               \
-                _Pragma("unroll") for (int i = 0; i < RUN; i++)                         \
-                    sums[i] = fma(weight, window[tap + i], sums[i]);                    \
+            if (done + RUN <= taps) {                                                   \
+                _Pragma("unroll") for (int tap = 0; tap < RUN; tap++)                   \
+                    APPLY_TAP(RUN, sums, weights[done + tap], window + tap)             \
+            } else {                                                                    \
+                _Pragma("unroll") for (int tap = 0; tap < RUN - 1; tap++)               \
+                    if (done + tap < taps)                                              \
+                        APPLY_TAP(RUN, sums, weights[done + tap], window + tap)         \
             }                                                                           \
         }                                                                               \
     }
@@ -89,8 +98,8 @@ INLINE void fetch_column(Lanes *into, __global const T *column, int from, int le
 
 // Along an axis with `inner` values between its steps; neighbouring work-items read neighbours.
 KERNEL correlate_columns(__global const T *restrict source, __global float *restrict target,
-                         __global const float *restrict weights, int first_weight, int4 reach,
-                         int mode, float cval, int outer, int inner, int stacked)
+                         __global const float *restrict weights, int mode, float cval,
+                         int first_weight, int4 reach, int outer, int inner, int stacked)
 {
     const int stacks = divide_up(reach.s1, COLUMN_RUN * stacked), width = GROUP / stacked;
     const int start = (group_index() % stacks * stacked + local_index() / width) * COLUMN_RUN;
@@ -130,8 +139,8 @@ KERNEL correlate_columns(__global const T *restrict source, __global float *rest
 // Along the last axis. The rows, each with its border, are laid end to end; a work-group filters
 // one segment of that line in local memory, and stores the outputs that belong to a row.
 KERNEL correlate_rows(__global const T *restrict source, __global float *restrict target,
-                      __global const float *restrict weights, int first_weight, int4 reach,
-                      int mode, float cval, int rows)
+                      __global const float *restrict weights, int mode, float cval,
+                      int first_weight, int4 reach, int rows)
 {
     __local float line[SEGMENT + ROW_MOST_TAPS + ROW_RUN];
     const int taps = reach.s3, padded = reach.s1 + taps - 1, me = local_index();
@@ -215,3 +224,49 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
     }
 #endif
 }
+
+#if LANES == 1 && GROUP >= COLUMN_RUN
+#define RUNS_ACROSS (GROUP / COLUMN_RUN)
+// A line begins where the runs of the one before would go on, so no two runs share a bank.
+#define PITCH (RUNS_ACROSS * ROW_RUN + 32)
+
+// The last two axes at once, for short kernels. A work-group filters a band of columns into local
+// memory, and then the band's rows from there, which spares the image a trip through memory.
+KERNEL correlate_planes(__global const T *restrict source, __global float *restrict target,
+                        __global const float *restrict weights, int mode, float cval,
+                        int first_weight, int4 y_reach, int planes, int4 x_reach, int width)
+{
+    __local float band[COLUMN_RUN * PITCH + GROUP];  // idle runs read on past the last line
+    const int across = divide_up(x_reach.s1, width), down = divide_up(y_reach.s1, COLUMN_RUN);
+    const int me = local_index(), left = group_index() % across * width;
+    const int top = group_index() / across % down * COLUMN_RUN, plane = group_index() / across / down;
+    const int y_taps = y_reach.s3, x_taps = x_reach.s3, outputs = min(width, x_reach.s1 - left);
+    __global const float *y_weights = weights + first_weight, *x_weights = y_weights + y_taps;
+
+    if (me < outputs + x_taps - 1) {
+        const int x = border_index(left + x_reach.s2 + me, x_reach.s0, mode);
+        source += plane * y_reach.s0 * x_reach.s0 + max(x, 0);
+        float sums[COLUMN_RUN];
+#define FETCH_BAND(into, from) \
+    fetch_column(into, source, top + y_reach.s2 + (from), y_reach.s0, x_reach.s0, 1, mode, cval)
+        CORRELATE_RUN(COLUMN_RUN, sums, y_weights, y_taps, FETCH_BAND)
+#pragma unroll
+        for (int i = 0; i < COLUMN_RUN; i++) band[i * PITCH + me] = x < 0 ? cval : sums[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    __local float *run = band + me / RUNS_ACROSS * PITCH + me % RUNS_ACROSS * ROW_RUN;
+    float sums[ROW_RUN];
+    CORRELATE_RUN(ROW_RUN, sums, x_weights, x_taps, FETCH_ROW)
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < ROW_RUN; i++) run[i] = sums[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (me >= outputs) return;
+    target += (plane * y_reach.s1 + top) * x_reach.s1 + left + me;
+#pragma unroll
+    for (int i = 0; i < COLUMN_RUN; i++)
+        if (top + i < y_reach.s1) target[i * x_reach.s1] = band[i * PITCH + me];
+}
+#endif

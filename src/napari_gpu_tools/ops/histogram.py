@@ -120,19 +120,22 @@ def _offset_for(low: int) -> int:
 def _count(
     volume: Volume, low: float, bins: int, scale: float = 0, starts: NDArray[Any] | None = None
 ) -> NDArray[Any]:
-    edges = None if starts is None else table(starts, starts.dtype)
     # A power of two, so that a changing range of values finds its buffer in the pool.
     room = 1 << (bins - 1).bit_length()
 
     def count_tile(tile: DeviceArray) -> NDArray[Any]:
         counts = zeros(room, np.uint32)
+        edges = None if starts is None else table(starts, starts.dtype)
         program, groups, chunk = _division(tile)
         items = groups * program.group
         arguments = (tile, tile.size, chunk, low, scale, edges, bins, counts)
         program.launch("histogram", items, *arguments, work=16 * tile.size / items)
         return np.asarray(counts)[:bins]
 
-    parts = map(count_tile, volume.tiles(spare_bytes=4 * room))
+    parts = map(
+        count_tile,
+        volume.tiles(spare_bytes=4 * room if starts is None else 4 * room + starts.nbytes),
+    )
     total = next(parts, np.zeros(bins, np.uint32))
     for part in parts:
         total = np.add(total, part, dtype=np.int64)

@@ -53,7 +53,7 @@ class Case:
 
     def values_for(self, image):
         def second_image():
-            first = np.asarray(image).astype(np.int64)
+            first = np.asarray(gt.as_image(image)).real.astype(np.int64)
             return (first * 37 % 1009 + 1).astype(np.uint16)
 
         return {k: second_image() if v is SECOND_IMAGE else v for k, v in self.values.items()}
