@@ -70,17 +70,19 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
         }                                                                                     \
     }
 
-#if T_BYTES < 8
+#ifdef SORT_133
 KERNEL median_133(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 3, 3) }
 KERNEL median_155(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 5, 5) }
+KERNEL median_333(__global const T *restrict keys, __global T *restrict target, int4 padded,
+                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 3, 3) }
+#endif
+#ifdef SORT_177
 KERNEL median_177(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 7, 7) }
 KERNEL median_199(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 9, 9) }
-KERNEL median_333(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 3, 3) }
 KERNEL median_355(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 5, 5) }
 KERNEL median_555(__global const T *restrict keys, __global T *restrict target, int4 padded,

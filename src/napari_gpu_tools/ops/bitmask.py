@@ -27,20 +27,19 @@ def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArr
     # The bits are the mask's complement for as long as it is being eroded.
     following = [erodes for _, erodes in passes[1:]] + [False]
     for (stage, erodes), next_erodes, made in zip(passes, following, parts, strict=True):
-        spans, offsets = _tables(stage)
+        span_count, chords = _chord_table(stage)
         result = empty((*made.shape[:2], words), np.uint64)
         program.launch(
             "dilate_packed",
             result.size,
             packed,
             result,
-            table(spans, np.int32),
-            table(offsets, np.int32),
-            len(spans),
+            table(chords, np.int32),
+            span_count,
             (*held.shape[:2], width),
             (*made.within(held).start[:2], *made.shape[:2]),
             erodes != next_erodes,
-            work=20 * len(offsets) + 60 * len(spans) + 32,
+            work=10 * len(chords) + 32,
         )
         packed, held = result, made
     result = empty(part.shape, bool)
@@ -53,8 +52,8 @@ def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArr
 def mask_scratch(shape: Sequence[int], steps: Sequence[Step]) -> list[int]:
     """The buffers of `morph_mask`, besides its input and output."""
     packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
-    tables = [_tables(stage) for footprint, _ in steps for stage in _stages(footprint)]
-    return [packed, packed, *max([[rows.nbytes, spans.nbytes] for spans, rows in tables])]
+    tables = [_chord_table(stage)[1] for footprint, _ in steps for stage in _stages(footprint)]
+    return [packed, packed, max([chords.nbytes for chords in tables])]
 
 
 def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int]) -> list[Box]:
@@ -88,10 +87,10 @@ def _stages(footprint: Footprint) -> tuple[Footprint, ...]:
 
 
 @lru_cache(maxsize=32)
-def _tables(footprint: Footprint) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The distinct x ranges, longest first, and the (dz, dy) of the chords that have each."""
+def _chord_table(footprint: Footprint) -> tuple[int, NDArray[np.int32]]:
+    """How many distinct x ranges there are, and the table that `dilate_packed` reads."""
     chords = cut_chords(footprint.chords, _WORD_BITS + 1)
     chords = chords[np.lexsort((chords[:, 2], -chords[:, 3]))]
     ends = np.flatnonzero(np.diff(chords[:, 2:], axis=0, append=0).any(axis=1))
     spans = np.column_stack([chords[ends, 2:], ends + 1, ends])
-    return spans.astype(np.int32), np.ascontiguousarray(chords[:, :2])
+    return len(spans), np.concatenate([spans, chords[:, :2]], axis=None, dtype=np.int32)

@@ -18,7 +18,8 @@ from .sliding import box_size
 
 __all__ = ["median_filter"]
 
-_NETWORK_BOXES = [(1, 3, 3), (1, 5, 5), (1, 7, 7), (1, 9, 9), (3, 3, 3), (3, 5, 5), (5, 5, 5)]
+_SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
+_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (3, 5, 5), (5, 5, 5))
 _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
@@ -78,7 +79,10 @@ class MedianFilter(BorderedFilter):
 
     def compute(self, tile: Tile) -> DeviceArray:
         dtype, taps = self.source.dtype, self._taps
-        program = kernels("median", **padding_macros(dtype), SEARCH_RUN=_SEARCH_RUN, **_networks())
+        boxes = _network_boxes(dtype)
+        program = kernels(
+            "median", **padding_macros(dtype), SEARCH_RUN=_SEARCH_RUN, **_networks(boxes)
+        )
         # Keys in falling order have the same median, and put NaN above all numbers.
         flip = key_flip(dtype, descending=True)
         data = tile.data.reshape(self._in_volume(tile.source.shape, 1))
@@ -93,7 +97,7 @@ class MedianFilter(BorderedFilter):
             return result
         arguments = (keys, result, padded.shape, shape, flip)
         columns = shape[0] * -(-shape[2] // lane_macros()["LANES"])
-        if taps in _NETWORK_BOXES and dtype.itemsize < 8:
+        if taps in boxes:
             items, work = columns * -(-shape[1] // _NETWORK_RUN), _NETWORK_RUN * 8 * math.prod(taps)
             program.launch(f"median_{_name(taps)}", items, *arguments, _NETWORK_RUN, work=work)
         else:
@@ -187,10 +191,17 @@ def _name(taps: Sequence[int]) -> str:
     return "".join(map(str, taps))
 
 
+def _network_boxes(dtype: np.dtype[Any]) -> tuple[tuple[int, ...], ...]:
+    """The boxes whose networks fit the registers, and repay the time that they take to build."""
+    if dtype.itemsize == 8:
+        return ()
+    return _SMALL_NETWORKS if traits().is_cpu else _SMALL_NETWORKS + _LARGE_NETWORKS
+
+
 @cache
-def _networks() -> dict[str, str]:
+def _networks(boxes: tuple[tuple[int, ...], ...]) -> dict[str, str]:
     macros = {}
-    for taps in _NETWORK_BOXES:
+    for taps in boxes:
         size, middle = taps[0] * taps[2], math.prod(taps) // 2
         macros[f"SORT_{_name(taps)}"] = merging_steps(size, 1, range(size))
         ranks = range(middle - size, middle + 1)
