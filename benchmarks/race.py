@@ -10,12 +10,13 @@ import math
 import platform
 import re
 import sys
-import time
 import traceback
+import warnings
 from pathlib import Path
 
 import numpy as np
 import peers
+from floors import ceilings, floor_ms
 from timing import kernel_times, median_ms
 from workloads import all_workloads
 
@@ -48,7 +49,7 @@ def time_library(library, workload, inputs, host_to_beat=math.inf):
     return times
 
 
-def run_row(workload, rivals, options):
+def run_row(workload, rivals, rates, options):
     inputs = workload.image()
     inputs = inputs if isinstance(inputs, tuple) else (inputs,)
     row = {"name": workload.name, "shape": inputs[0].shape, "targets": workload.targets}
@@ -56,9 +57,8 @@ def run_row(workload, rivals, options):
         with workload.latency(*inputs) as (step, baseline):
             ours = {"resident": median_ms(baseline, gt.synchronize), "host": median_ms(step)}
         return row | {"latency": True, "times": {"ours": ours}}
-    started = time.perf_counter()
     result = workload.calls["ours"](gt, *inputs)
-    row["first_call_s"] = time.perf_counter() - started
+    row["floor_ms"] = floor_ms(workload.name, inputs, result, *rates)
     if not options.no_check:
         workload.check(*inputs, result)
     del result
@@ -92,8 +92,6 @@ def describe(row):
         best = fastest_peer(row, figure)
         against = f" ({best[1]} {best[0]:.2f}, {best[0] / ms:.1f}×)" if best else ""
         parts.append(f"{figure} {ms:.2f} ms{against}")
-    if "first_call_s" in row:
-        parts.append(f"first call {row['first_call_s']:.1f} s")
     return f"{row['name']}: {', '.join(parts)}"
 
 
@@ -118,18 +116,21 @@ def main():
     print(f"Device: {device.name} ({device.kind}, {device.platform})")
     default_peers = [name for name in peers.PEERS if name != "scipy" or device.kind != "gpu"]
     rivals = list(peers.installed(default_peers if options.peers is None else options.peers))
+    warnings.simplefilter("ignore")  # some peers warn at every call
+    rates = ceilings()
     results = {
         "device": device.name,
         "driver": device.handle.driver_version,
         "versions": {"Python": platform.python_version(), "NumPy": np.__version__}
         | {library.name: library.version for library in [peers.ours(), *rivals]},
+        "copy_bytes_per_second": rates[0],
         "rows": [],
     }
     failures = 0
     for workload in all_workloads():
         if re.search(options.only, workload.name, re.IGNORECASE):
             try:
-                results["rows"].append(run_row(workload, rivals, options))
+                results["rows"].append(run_row(workload, rivals, rates, options))
                 print(describe(results["rows"][-1]), flush=True)
             except Exception:
                 failures += 1
