@@ -5,6 +5,7 @@ from scipy import ndimage
 from skimage import filters
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.gui.custom.affine import AffinePanel
 from napari_gpu_tools.gui.custom.psf import VoxelSizeWarning
 from support import assert_close, assert_same, blobs
 from support.gui import run, settle, widget_for
@@ -51,10 +52,14 @@ def test_label_counts_the_frame_in_view(viewer):
         assert widget.panels[0].label.text() == f"{count} objects at T = {t}"
 
 
+def affine_panel(widget):
+    return next(panel for panel in widget.panels if isinstance(panel, AffinePanel))
+
+
 def test_affine_controls_work_about_the_centre(viewer):
     viewer.add_image(IMAGE)
     widget = widget_for(viewer, "affine_transform")
-    [panel], image = widget.panels, IMAGE.astype(float)
+    panel, image = affine_panel(widget), IMAGE.astype(float)
     options = {"order": 1, "mode": "grid-constant"}
     panel.angle.value = 25
     turned = ndimage.rotate(image, 25, reshape=False, **options)
@@ -74,7 +79,7 @@ def test_affine_controls_work_about_the_centre(viewer):
 def test_the_matrix_can_be_typed_and_undo_restores_the_sliders(viewer):
     viewer.add_image(IMAGE)
     widget = widget_for(viewer, "affine_transform")
-    [panel] = widget.panels
+    panel = affine_panel(widget)
     panel.angle.value = 90
     widget.order.value = 0
     panel.field.setPlainText("[[1, 0, 2], [0, 1, 3], [0, 0, 1]]")
@@ -93,10 +98,18 @@ def test_labels_are_moved_by_nearest_neighbour(viewer):
     labels = gt.label(IMAGE > 600) * 7
     viewer.add_labels(labels)
     widget = widget_for(viewer, "affine_transform")
-    widget.panels[0].angle.value = 33
+    affine_panel(widget).angle.value = 33
     layer = run(viewer, widget)
     assert type(layer) is type(viewer.layers[0])
     assert set(np.unique(layer.data)) <= set(np.unique(labels))
+
+
+def test_rescale_takes_the_factor_or_the_voxel_size_that_was_set_last(viewer):
+    viewer.add_labels(gt.label(IMAGE > 600), scale=(2, 1))
+    widget = widget_for(viewer, "rescale", to_spacing=4, factor=0.5)
+    assert list(run(viewer, widget).scale) == [4, 2]
+    next(p for p in widget.panels if hasattr(p, "isotropic_button")).isotropic_button.click()
+    assert_same(run(viewer, widget).data, viewer.layers[0].data.repeat(2, axis=0))
 
 
 def test_resampling_onto_another_layer_uses_both_transforms(viewer):
@@ -105,7 +118,7 @@ def test_resampling_onto_another_layer_uses_both_transforms(viewer):
     )
     source = viewer.add_image(IMAGE, scale=(1, 0.8), translate=(2, 1), rotate=10, units=("µm",) * 2)
     widget = widget_for(viewer, "affine_transform")
-    widget.panels[0].onto.value = target
+    affine_panel(widget).onto.value = target
     layer = run(viewer, widget)
     world = [target.data_to_world(index) for index in np.ndindex(25, 30)]
     places = np.array([source.world_to_data(np.array(point) / 1000) for point in world])

@@ -218,10 +218,11 @@ def test_the_demo_saves_its_labels_and_a_screenshot(qtbot, plugin, tmp_path, cap
     path = generated("dna_zcyx.tif", tmp_path)
     assert demo.main([str(path), "--headless", "--out", str(tmp_path / "out")]) == 0
     expected = gt.read(path)
-    for name, values in demo.CHAIN.items():
+    for name, values in list(demo.CHAIN.items())[:-1]:
         expected = getattr(gt, name)(expected, **values)
     assert_same(gt.read(tmp_path / "out/labels.ome.tif"), expected)
     assert (tmp_path / "out/screenshot.png").stat().st_size > 10_000
     count = np.asarray(expected).max(axis=(0, 2, 3)).sum()
+    assert len((tmp_path / "out/objects.csv").read_text().splitlines()) == count + 1
     assert f"Objects: {count} in 2 frames" in capsys.readouterr().out
     assert demo.main([str(tmp_path / "missing.tif"), "--headless"]) == 1

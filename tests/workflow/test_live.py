@@ -311,6 +311,50 @@ def test_second_inputs_may_be_steps():
     assert_same(chain.run(step), (data + blurred) * 2)
 
 
+def test_a_projection_over_time_waits_for_all_frames_of_its_input():
+    data = blobs((3, 4, 20, 30))
+    chain = Chain(data, "TZYX", {"gaussian_blur": {}, "project": {"axis": "T"}})
+    blur, project = chain.steps
+    chain.live.show({project: {"Z": 1}})
+    assert not chain.live.is_busy
+    blurred = gt.gaussian_blur(data, axes="TZYX")
+    assert_same(chain.run(project), blurred.max(axis=0))
+    chain.workflow.set_values(project, method="min")
+    assert_same(chain.preview(project, Z=1), blurred.min(axis=0)[1:2])
+    chain.workflow.edit(project, Settings(chain.source, {"axis": "T"}))
+    assert_same(chain.preview(project, Z=1), data.max(axis=0)[1:2])
+    chain.workflow.edit(project, Settings(blur, {"axis": "T", "method": "min"}))
+    assert_same(chain.preview(project, Z=2), blurred.min(axis=0)[2:3])
+
+
+def test_previews_are_served_between_the_frames_of_a_run():
+    data, served = blobs((3, 20, 30)), []
+    chain = Chain(data, "TYX", {"threshold": {}})
+
+    class Interrupted(Slow):
+        def compute(self, tile):
+            served.append(len(chain.live.worker._finished))
+            if len(served) == 1:
+                chain.live.show({chain.steps[0]: {"T": 1}})
+            return tile.data.astype(np.float32)
+
+    chain.run(chain.add(Interrupted, chain.source))
+    assert served == [0, 1, 1]
+    assert_same(chain.steps[0].preview.value, gt.threshold(data, axes="TYX")[1:2])
+
+
+def test_results_that_are_still_in_use_are_never_overwritten():
+    data = blobs((30, 40))
+    chain, kept = Chain(data, steps={"gaussian_blur": {}}), {}
+    for sigma in range(1, 12):
+        chain.workflow.set_values(chain.steps[0], sigma=sigma)
+        result = chain.run(chain.steps[0])
+        if sigma % 3 == 0:
+            kept[sigma] = result[5:].T
+    for sigma, view in kept.items():
+        assert_same(view, gt.gaussian_blur(data, sigma)[5:].T)
+
+
 def test_a_number_is_a_result_too():
     data = blobs((3, 30, 40))
     chain = Chain(data, "TYX", {"threshold_value": {"method": "mean"}})

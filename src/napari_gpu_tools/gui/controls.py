@@ -117,7 +117,7 @@ class SliderControl(TextControl):
 
 
 class SizeControl(Control):
-    """One size for all spatial axes, or one for each."""
+    """One number for all spatial axes, or one for each."""
 
     def __init__(self, span: tuple[float, float], **options: Any) -> None:
         self._span, self._axes = span, "ZYX"
@@ -262,10 +262,12 @@ def control_for(parameter: Parameter[Any]) -> Control | None:
     if choices := choices_of(parameter):
         return ChoiceControl(choices, **options)
     span = getattr(parameter, "usual", None)
-    if span is not None and isinstance(parameter, parameters.Size):
-        return SizeControl(span, **options)
     is_whole = isinstance(parameter, parameters.Integer)
     is_single = is_whole or isinstance(parameter, parameters.Number)
+    if span is not None and not is_single:
+        return SizeControl(span, **options)
+    if parameter.default is REQUIRED and span is not None and span[0] < 0 < span[1]:
+        options["value"] = 0  # an angle, say, which has a neutral start
     control = SliderControl(span, is_whole, **options) if is_single else TextControl(**options)
     if not is_optional:
         control.field.native.setPlaceholderText("")

@@ -1,6 +1,7 @@
-"""Opens napari with blur, threshold, erode and label applied through the workflow dock."""
+"""Opens napari, and blurs, thresholds, erodes, labels, splits and measures through its widgets."""
 
 import argparse
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import napari
-import numpy as np
 from qtpy.QtCore import QCoreApplication
 
 from ..engine import DeviceError, get_device
@@ -23,8 +23,11 @@ from .session import Session
 CHAIN: dict[str, dict[str, Any]] = {
     "gaussian_blur": {"sigma": 2},
     "threshold": {},
+    "fill_holes": {},
     "erode": {"radius": 2},
     "label": {},
+    "split_touching": {"min_distance": 15},
+    "measure": {},
 }
 
 
@@ -100,17 +103,18 @@ def _save(viewer: Any, dock: WorkflowDock, folder: Path) -> int:
         if step.problem or step.result is None:
             print(f"demo: {step.name}: {step.problem}", file=sys.stderr)
             return 1
-    plan = steps[-1].wanted
+    plan, table = steps[-2].wanted, steps[-1].result
     assert plan is not None
+    assert table is not None
     folder.mkdir(parents=True, exist_ok=True)
     write(folder / "labels.ome.tif", plan.holding(plan.result))
     viewer.screenshot(str(folder / "screenshot.png"), canvas_only=False, flash=False)
-    spatial = tuple([at for at, letter in enumerate(plan.axes) if letter in SPATIAL_LETTERS])
-    counts = np.asarray(plan.result.max(axis=spatial, initial=0))
+    table.value.to_csv(folder / "objects.csv", index=False)
+    frames = math.prod(plan.image.shape) // plan.operation.output.size
     device = get_device()
     print(f"Device: {device.name} ({device.kind})")
-    print(f"Objects: {counts.sum()}" + (f" in {counts.size} frames" if counts.ndim else ""))
-    print(f"Saved screenshot.png and labels.ome.tif in {folder}")
+    print(f"Objects: {len(table.value)}" + (f" in {frames} frames" if frames > 1 else ""))
+    print(f"Saved screenshot.png, labels.ome.tif and objects.csv in {folder}")
     return 0
 
 

@@ -10,6 +10,7 @@ from magicgui.widgets import Container, Widget
 
 from ..execution import Operation
 from ..execution.axes import is_number, spatial_axes
+from ..execution.parameters import Size
 from ..workflow.graph import Event
 from ..workflow.live import Probe
 from ..workflow.nodes import Node, Settings, Step
@@ -173,9 +174,10 @@ class Editor(Container[Widget]):
             unit_size = plan.image.spacing[-1] if self.settings().in_units else 1.0
             if (sizes := (spatial_axes(plan.axes), unit_size)) != self._sizes:
                 self._sizes = sizes
-                for control in self.controls.values():
+                for name, control in self.controls.items():
                     if isinstance(control, SizeControl):
-                        control.adapt(*sizes)
+                        is_length = isinstance(self.declaration.parameters[name], Size)
+                        control.adapt(sizes[0], unit_size if is_length else 1)
 
     def _callbacks(self) -> dict[str, Any]:
         return {name: call for panel in self.panels for name, call in panel.callbacks().items()}
@@ -226,7 +228,7 @@ class Editor(Container[Widget]):
         factors = [step if in_units else 1 / step for step in spacing]
         values = dict(settings.values)
         for name, value in values.items():
-            if isinstance(self.controls[name], SizeControl):
+            if isinstance(self.declaration.parameters[name], Size):
                 values[name] = _scaled(value, factors)
         if self.step is None:
             self._show(replace(settings, values=values))

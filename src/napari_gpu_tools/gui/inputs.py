@@ -19,7 +19,7 @@ def has_sizes(declaration: type[Operation]) -> bool:
 
 
 def uses_spacing(declaration: type[Operation]) -> bool:
-    return has_sizes(declaration) or getattr(declaration, "uses_spacing", False)
+    return has_sizes(declaration) or declaration.uses_spacing
 
 
 def is_calibrated(node: Node | None) -> bool:

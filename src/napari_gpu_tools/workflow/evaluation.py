@@ -2,24 +2,19 @@
 
 import itertools
 import math
-import tempfile
-import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import (
     DeviceArray,
-    DeviceMemoryError,
     check_survives_rounding,
     current_runtime,
     heartbeat,
     pinned_to,
-    release_memory,
     usage,
 )
 from ..execution import (
@@ -33,14 +28,14 @@ from ..execution import (
     ResultVolume,
     Volume,
 )
-from ..execution.axes import SPATIAL_LETTERS
-from ..execution.tiling import fits, plan_tiles, planning_with
+from ..execution.axes import SPATIAL_LETTERS, spatial_axes
+from ..execution.retries import with_retries
+from ..execution.tiling import fits, plan_tiles
+from .host import HostArrays
 from .nodes import View
 from .plans import Plan
 
 _KEPT_SHARE = 0.5  # of the memory limit; the rest is for the work itself
-_SHARES_TO_PLAN_WITH = (1, 1, 1 / 4, 1 / 32)  # of the free memory, from one attempt to the next
-_LARGEST_IN_MEMORY = 4 * 2**30  # larger results are mapped from a temporary file
 
 # The position along each looped axis, which picks one volume from every plan of a chain.
 Position = tuple[tuple[str, int], ...]
@@ -54,6 +49,7 @@ class Evaluator:
         self._between_frames = between_frames
         self._copies: OrderedDict[tuple[Hashable, Position], DeviceArray] = OrderedDict()
         self._statistics: dict[tuple[Hashable, Position], Any] = {}
+        self._host = HostArrays()
         self._checked: set[Hashable] = set()
         self._keys: frozenset[Hashable] = frozenset()
         self._settled: frozenset[Hashable] = frozenset()
@@ -73,6 +69,7 @@ class Evaluator:
         runtimes = {copy.runtime for copy in self._copies.values()}
         self._copies.clear()
         self._statistics.clear()
+        self._host.clear()
         for runtime in runtimes:
             if runtime is not current_runtime():
                 runtime.release()
@@ -82,24 +79,14 @@ class Evaluator:
         runtime = current_runtime()
         if any(copy.runtime is not runtime for copy in self._copies.values()):
             self.forget()
+        self._may_keep = True
         with pinned_to(runtime):
-            errors: list[str] = []
-            for share in _SHARES_TO_PLAN_WITH:
-                try:
-                    self._may_keep = not errors
-                    with planning_with(share):
-                        return work()
-                except DeviceMemoryError as error:
-                    traceback.clear_frames(error.__traceback__)
-                    errors.append(str(error))
-                self.forget()
-                release_memory()
-            raise DeviceMemoryError(errors[0])
+            return with_retries(work, self._stop_keeping)
 
     def preview(self, plan: Plan, view: View) -> NDArray[Any]:
         """The part of the result that is in view. Nothing else is downloaded."""
         spans = _spans(plan, view)
-        part = np.empty([len(span) for span in spans.values()], plan.image.dtype)
+        part = self._host.empty(tuple(map(len, spans.values())), plan.image.dtype)
         spatial = [span for letter, span in spans.items() if letter in SPATIAL_LETTERS]
         box = Box(tuple([s.start for s in spatial]), tuple([s.stop for s in spatial]))
         positions = list(_positions(spans)) if part.size else []
@@ -120,11 +107,13 @@ class Evaluator:
         """The whole result on the host. The plan's inputs must have theirs."""
         if not plan.has_pixels:
             return self._number_or_table(plan, report)
-        result = _allocate(plan.image.shape, plan.image.dtype)
+        result = self._host.empty(plan.image.shape, plan.image.dtype)
         positions = list(_positions(_spans(plan, {}))) if result.size else []
         for index, position in enumerate(positions):
             if index:
+                may_keep = self._may_keep
                 self._between_frames()
+                self._may_keep = may_keep
             destination = ArrayVolume(result, _frame(plan, position))
             stretch = Progress(report).part(index, len(positions))
             self._write_whole(plan, position, destination, stretch)
@@ -162,11 +151,16 @@ class Evaluator:
             self._drop_other_frames(self._statistics, entry)
         return self._statistics[entry]
 
+    def _stop_keeping(self) -> None:
+        self.forget()
+        self._may_keep = False
+
     def _follows_from_copies(self, plan: Plan, position: Position) -> bool:
         """Whether it can be had without an upload, which takes longer than most operations."""
         if (plan.key, position) in self._copies:
             return True
-        is_quick = plan.job is not None and not plan.operation.is_slow
+        is_one_frame = len(position) + len(spatial_axes(plan.axes)) == len(plan.axes)
+        is_quick = plan.job is not None and not plan.operation.is_slow and is_one_frame
         return is_quick and all(self._follows_from_copies(p, position) for p in plan.inputs)
 
     def _result(self, plan: Plan, position: Position, is_whole: bool) -> ResultVolume:
@@ -215,9 +209,8 @@ class Evaluator:
             return False
         while sum(copy.nbytes for copy in self._copies.values()) > room:
             self._copies.popitem(last=False)
-        if isinstance(volume, ResultVolume):
-            return len(volume.plan()) == 1
-        return fits(volume.need(volume.whole))
+        need = volume.tile_need if isinstance(volume, ResultVolume) else volume.need
+        return fits(need(volume.whole))
 
     def _drop_other_frames(self, store: dict[Any, Any], entry: tuple[Hashable, Position]) -> None:
         for key, position in list(store):
@@ -273,10 +266,3 @@ def _positions(spans: dict[str, range]) -> Iterator[Position]:
 
 def _frame(plan: Plan, position: Position) -> Frame:
     return tuple(map(dict(position).get, plan.axes))
-
-
-def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if math.prod(shape) * dtype.itemsize <= _LARGEST_IN_MEMORY:
-        return np.empty(shape, dtype)
-    with tempfile.TemporaryFile() as file:  # the mapping outlives the handle
-        return np.memmap(file, dtype, "w+", shape=shape)

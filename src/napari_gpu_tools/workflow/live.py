@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..execution.axes import SPATIAL_LETTERS
+from ..execution.axes import SPATIAL_LETTERS, spatial_axes
 from .evaluation import Evaluator, Inspection, voxels_in_view
 from .graph import Event, Workflow
 from .nodes import Node, Outcome, Step, View
@@ -239,8 +239,15 @@ class Live:
 
 
 def waits_for_run(plan: Plan) -> bool:
-    """Whether a slow operation stands between this plan and the results that exist."""
-    return any(other.operation.is_slow for other in plan.unfinished())
+    """Whether slow work stands between this plan and the results that exist."""
+    return any(map(_is_slow, plan.unfinished()))
+
+
+def _is_slow(plan: Plan) -> bool:
+    axes = plan.operation.source.axes
+    joins_frames = axes != spatial_axes(axes)  # as a projection over time does
+    has_all_frames = all(other.result is not None for other in plan.inputs)
+    return plan.operation.is_slow or (joins_frames and not has_all_frames)
 
 
 def is_quick(step: Step) -> bool:

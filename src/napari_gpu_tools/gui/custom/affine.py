@@ -130,15 +130,11 @@ class AffinePanel(Panel):
         if plan is None:
             return
         axes, shape = spatial_axes(plan.axes), _spatial_shape(plan)
-        if (axes, shape, plan.kind) != self._input:
-            self._input = (axes, shape, plan.kind)
+        if (axes, shape) != self._input:
+            self._input = (axes, shape)
             self._adapt(axes, shape)
             if editor.step is None:
                 editor.controls["matrix"].show_value(np.eye(len(axes) + 1).tolist())
-                editor.controls["order"].show_value(1 if plan.kind == "image" else 0)
-        editor.controls["order"].enabled = (
-            plan.kind == "image" or editor.controls["order"].value != 0
-        )
         matrix = editor.controls["matrix"].value
         neutral = [axes[-2:], 0, 1, 0, 0, 0, 0]
         for knob, value in zip(self._knobs, self._known.get(repr(matrix), neutral), strict=True):
@@ -147,11 +143,9 @@ class AffinePanel(Panel):
         self.field.show_matrix(matrix)
 
     def set_matrix(self, matrix: Any, grid: Node | None = None, **values: Any) -> None:
-        settings, plan = self.editor.settings(), self._plan
+        settings = self.editor.settings()
         if settings.grid is not None:
             values.setdefault("output_shape", None)
-        if plan is not None and plan.kind != "image":
-            values["order"] = 0  # anything else would invent labels
         values = {**settings.values, **values, "matrix": matrix}
         self.editor.apply(replace(settings, values=values, grid=grid))
 

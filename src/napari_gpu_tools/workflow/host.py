@@ -1,0 +1,48 @@
+"""Host arrays for results."""
+
+import math
+import tempfile
+import weakref
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LARGEST_REUSED = 64 * 2**20
+_MOST_SPARES = 4
+_LARGEST_IN_MEMORY = 4 * 2**30  # larger results are mapped from a temporary file
+
+
+class HostArrays:
+    """Reuses the memory of planes that nothing refers to any more.
+
+    Most of a download into fresh memory is spent on page faults.
+    """
+
+    def __init__(self) -> None:
+        self._spares: deque[NDArray[np.uint8]] = deque(maxlen=_MOST_SPARES)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        n_bytes = math.prod(shape) * dtype.itemsize
+        if n_bytes > _LARGEST_IN_MEMORY:
+            with tempfile.TemporaryFile() as file:  # the mapping outlives the handle
+                return np.memmap(file, dtype, "w+", shape=shape)
+        if not 0 < n_bytes <= _LARGEST_REUSED:
+            return np.empty(shape, dtype)
+        memory = self._take(n_bytes)
+        # Every view of this array keeps it alive, since its base is no array itself.
+        flat = np.frombuffer(memory.data, dtype)
+        weakref.finalize(flat, self._spares.append, memory).atexit = False
+        return flat.reshape(shape)
+
+    def clear(self) -> None:
+        self._spares.clear()
+
+    def _take(self, n_bytes: int) -> NDArray[np.uint8]:
+        for _ in range(len(self._spares)):  # other threads only ever add to them
+            spare = self._spares.popleft()
+            if spare.size == n_bytes:
+                return spare
+            self._spares.append(spare)
+        return np.empty(n_bytes, np.uint8)
