@@ -9,6 +9,9 @@ contributions:
   - id: napari-gpu-tools.device
     title: Device
     python_name: napari_gpu_tools.gui.device:DeviceDock
+  - id: napari-gpu-tools.recorder
+    title: Macro recorder
+    python_name: napari_gpu_tools.gui.recorder:RecorderDock
   - id: napari-gpu-tools.affine_transform_widget
     title: Affine transform
     python_name: napari_gpu_tools.gui.widgets:affine_transform
@@ -209,6 +212,8 @@ contributions:
     display_name: Workflow
   - command: napari-gpu-tools.device
     display_name: Device
+  - command: napari-gpu-tools.recorder
+    display_name: Macro recorder
   - command: napari-gpu-tools.affine_transform_widget
     display_name: Affine transform
   - command: napari-gpu-tools.closing_widget

@@ -56,8 +56,9 @@ def test_saving_gives_the_file_that_was_loaded(tmp_path):
         TEXT.encode("utf-16"),
         TEXT.encode("cp1252"),
         json.dumps(json.loads(TEXT), sort_keys=True).encode(),
+        TEXT.replace("[2, 40, 50]", "[2.0, 40.0, 50.0]").replace("TYX", "tyx").encode(),
     ],
-    ids=["bom", "crlf", "utf-16", "ansi", "reordered"],
+    ids=["bom", "crlf", "utf-16", "ansi", "reordered", "retyped"],
 )
 def test_resaved_forms_load_the_same(tmp_path, content):
     (tmp_path / "a.json").write_bytes(content)

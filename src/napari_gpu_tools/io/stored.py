@@ -126,7 +126,7 @@ def fits_host(n_bytes: int) -> bool:
     """Whether an array of this size is loaded, with room to spare for its results."""
     if n_bytes <= _ALWAYS_LOADED:
         return True
-    import psutil  # type: ignore[import-untyped, unused-ignore]
+    import psutil
 
     return bool(n_bytes <= psutil.virtual_memory().available / 8)
 

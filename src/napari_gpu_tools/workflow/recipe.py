@@ -45,7 +45,8 @@ class Call:
     Attributes
     ----------
     input
-        The name of its first argument, or None if the operation takes no image.
+        The name of its first argument. An operation that takes no image may have one for its
+        spacing.
     values
         Numbers, strings, None, lists of those, and `Reference`.
     spacing
@@ -143,13 +144,14 @@ def _function(operation: str) -> Callable[..., Any]:
 
 
 def _perform(call: Call, known: Mapping[str, Any], function: Callable[..., Any]) -> Any:
-    inputs = [] if call.input is None else [known[call.input]]
+    source = None if call.input is None else as_image(known[call.input])
+    inputs = [source] if DECLARATIONS[call.operation].takes else []
     values = {
         name: known[value.name] if isinstance(value, Reference) else value
         for name, value in call.values.items()
     }
     if call.spacing is not None:
-        values["spacing"] = inputs[0].spacing if call.spacing == OF_INPUT else call.spacing
+        values["spacing"] = source and source.spacing if call.spacing == OF_INPUT else call.spacing
     result = function(*inputs, **values)
     if call.calibration is not None:
         return Image(result.data, result.axes, *call.calibration)
@@ -167,11 +169,11 @@ def _check_names(call: Call, known: Mapping[str, Any]) -> None:
         raise ValueError(f"the name {call.name!r} is used twice")
     for name in call.reads:
         if name not in known:
-            raise ValueError(f"it reads {name!r}, which is no input and no earlier step")
-    if (call.input is None) != (declaration.takes is None):
-        raise ValueError(f"{call.operation} takes {'an' if declaration.takes else 'no'} input")
-    if call.input is None and call.spacing == OF_INPUT:
-        raise ValueError(f"spacing must be numbers, since {call.operation} takes no input")
+            raise ValueError(
+                f"it reads {name!r}, which is no input and no earlier step: {list(known)}"
+            )
+    if call.input is None and (declaration.takes or call.spacing == OF_INPUT):
+        raise ValueError(f"{call.operation} takes an input")
     names = [
         name for name, kind in declaration.parameters.items() if not isinstance(kind, Callback)
     ]

@@ -147,6 +147,10 @@ def _from_document(document: Any, folder: Path) -> Recipe:
 def _input(entry: dict[str, Any]) -> Input:
     needed: _Keys = {"name": (str,), "axes": (str,), "shape": (list,), "dtype": (str,)}
     _check_keys(entry, "input", needed, {"spacing": (list, _NULL), "unit": (str, _NULL)})
+    shape = entry["shape"]
+    if not all(type(n) in (int, float) and 0 <= n < 2**40 and n == int(n) for n in shape):
+        raise ValueError(f"input: shape must be whole numbers, not {shape!r}")
+    entry = entry | {"shape": list(map(int, shape)), "axes": entry["axes"].strip().upper()}
     return Input(**{key: _tupled(value) for key, value in entry.items()})
 
 

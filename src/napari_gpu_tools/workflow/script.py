@@ -96,10 +96,11 @@ def _call_lines(step: Call, variables: Mapping[str, str]) -> list[str]:
             keywords[name] = variables[value.name]
         elif is_main or value != plain(parameter.default):
             keywords[name] = literal(value)
-    inputs = [] if step.input is None else [variables[step.input]]
+    source = "" if step.input is None else variables[step.input]
+    inputs = [source] if declaration.takes else []
     if step.spacing is not None:
         follows = step.spacing == OF_INPUT
-        keywords["spacing"] = f"{inputs[0]}.spacing" if follows else literal(step.spacing)
+        keywords["spacing"] = f"{source}.spacing" if follows else literal(step.spacing)
     variable = variables[step.name]
     lines = statement(f"{variable} = ", call(f"gt.{step.operation}", *inputs, **keywords), 1)
     if step.calibration is not None:
