@@ -6,7 +6,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import napari_gpu_tools as gt
@@ -17,7 +16,7 @@ from napari_gpu_tools.gui.recorder import RecorderDock
 from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.nodes import Settings
 from support import assert_same, blobs
-from support.batches import outcomes
+from support.batches import outcomes, rows
 from support.cases import all_cases
 from support.gui import run, settle, widget_for
 
@@ -47,12 +46,15 @@ class Takes:
         self.session, self.dock = session_of(viewer), RecorderDock(viewer)
         viewer.window.add_dock_widget(self.dock)
 
-    def start(self, name, data, **geometry):
+    def close_all(self):
         for step in reversed(self.session.workflow.steps):
             self.session.workflow.remove_step(step)
         settle(self.viewer)
         self.viewer.layers.clear()
         settle(self.viewer)
+
+    def start(self, name, data, **geometry):
+        self.close_all()
         self.dock.clear()
         self.dock.set_recording(True)
         self.folder = self.root / name
@@ -79,10 +81,10 @@ class Takes:
         [outcome] = outcomes(out)
         for name, shown in self.shown[out.parent].items():
             if shown.kind in ("number", "table"):
-                table = pd.read_csv(out / "results.csv", float_precision="round_trip")
                 columns = {name: np.ravel(shown.value)} if shown.kind == "number" else shown.value
                 for column in columns:
-                    np.testing.assert_array_equal(table[column], columns[column], str(out))
+                    written = [float(row[column]) for row in rows(out) if row[column]]
+                    np.testing.assert_array_equal(written, columns[column], str(out))
             else:
                 written = gt.read(out / outcome["outputs"][name])
                 assert_same(written, shown.value)
@@ -102,7 +104,9 @@ class Takes:
 
 @pytest.fixture
 def takes(window, tmp_path):
-    return Takes(window, tmp_path)
+    made = Takes(window, tmp_path)
+    yield made
+    made.close_all()
 
 
 def test_every_operation(takes):
