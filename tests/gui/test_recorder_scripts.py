@@ -15,9 +15,9 @@ from napari_gpu_tools.gui.functions import apply
 from napari_gpu_tools.gui.recorder import RecorderDock
 from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.nodes import Settings
-from support import assert_same, blobs
+from support import assert_same, blobs, noise
 from support.batches import outcomes, rows
-from support.cases import all_cases
+from support.cases import first_cases
 from support.gui import run, settle, widget_for
 
 # Each script runs as the main program. They share a process to spare its start.
@@ -110,10 +110,11 @@ def takes(window, tmp_path):
 
 
 def test_every_operation(takes):
-    cases = {case.operation: case for case in reversed(all_cases())}
+    cases = {case.operation: case for case in first_cases()}
     assert cases.keys() == DECLARATIONS.keys()
     for name, case in cases.items():
-        image, values = case.image(case.tiny_shape), dict(case.values)
+        image = case.tiny_image()
+        values = case.values_for(image)
         spacing = values.pop("spacing", None)
         layer = takes.start(name, image, spacing=spacing, unit=spacing and "µm")
         for key, value in values.items():
@@ -165,4 +166,16 @@ def test_forms_of_data(takes):
     step = takes.session.add_step(DECLARATIONS["affine_transform"], settings)
     settle(takes.viewer)
     segment(takes.session.layer_of(step), **micrometres)
+
+    layer = takes.start("new voxel size", blobs((6, 30, 40)), **calibration)
+    segment(takes.add("rescale", layer, to_spacing=0.5, in_units=True), **micrometres)
+
+    layer = takes.start("calibration dropped", blobs((6, 30, 40)), **calibration)
+    layer.scale, layer.units = (1, 1, 1), ["pixel"] * 3  # as napari's own reader leaves it
+    turned = takes.add("rotate", layer, angle=20, plane="ZX")
+    segment(takes.add("rescale", turned, factor=0.7), sigma=2, in_units=True)
+
+    layer = takes.start("deconvolution", blobs((6, 30, 40)), **calibration)
+    psf = takes.viewer.add_image(noise((3, 5, 5), np.float64), name="my PSF")
+    segment(takes.add("richardson_lucy", layer, psf=psf, iterations=3), **micrometres)
     takes.replay()

@@ -15,7 +15,7 @@ from ..batch.stages import describe_error
 from ..workflow.recipe import Recipe
 
 _POLL_MILLISECONDS = 100
-_MOST_REMARKS = 3
+_MOST_REMARKS = 2
 
 
 class BatchBar(QWidget):

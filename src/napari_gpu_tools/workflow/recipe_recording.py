@@ -152,7 +152,10 @@ class Recording:
                 self._images[node] = node.image
             elif isinstance(node, Step) and not self._take(node) and node not in self._steps:
                 return False
-        in_units = settings.in_units or step.declaration.takes is None
+        # These take the voxel size from their input unasked, and a file's may not be the layer's.
+        declaration = step.declaration
+        is_geometry = declaration.menu == "transform" and declaration.uses_spacing
+        in_units = settings.in_units or is_geometry or declaration.takes is None
         spacing = settings.source.plan.image.spacing if in_units else None
         own = Calibration(plan.image.spacing, plan.image.origin, plan.image.unit)
         calibration = None if settings.grid is None else own

@@ -12,7 +12,7 @@ from .recipe import OF_INPUT, Call, Recipe, Reference, numbered, plain
 from .recipe_file import fixed_file_name, save_fixed
 from .script_text import Brackets, Expression, call, literal, quoted, statement
 
-_HEADING = '"""Run with: python THIS_FILE INPUT... --out DIR (files, folders or patterns)."""'
+_HEADING = '"""Recorded in napari. Run it with the arguments: INPUT... --out DIR"""'
 _RESERVED = {"gt", "process", "image", "HERE", "Path", *keyword.kwlist, *dir(builtins)}
 # How people name results. Any other is named after its operation.
 _NOUNS = {
