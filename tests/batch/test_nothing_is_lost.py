@@ -106,6 +106,9 @@ def test_results_beside_the_inputs_replace_none_and_are_not_taken_for_inputs(fol
         assert len(outcomes(folder)) == 2
         for name, data in images.items():
             assert_same(gt.read(folder / name), data)
+    fill(folder, f"{outcomes(folder)[0]['stem']}-later.tif")
+    assert run(copying, folder, "--out", folder) == 0
+    assert len(outcomes(folder)) == 3
 
 
 @pytest.mark.parametrize("name", ["results.csv", "run.json"])

@@ -32,6 +32,12 @@ def test_colour_is_rgb_but_a_narrow_volume_is_not(tmp_path):
         assert open_layer(str(tmp_path / "a.tif")).rgb == (axes == "YXC")
 
 
+def test_masks_and_labels_open_as_labels(tmp_path):
+    for dtype in ("bool", "int32", "uint16"):
+        gt.write(tmp_path / "a.tif", np.eye(5, dtype=dtype))
+        assert isinstance(open_layer(str(tmp_path / "a.tif")), layers.Labels) == (dtype != "uint16")
+
+
 def test_several_files_are_stacked_along_an_unnamed_axis(tmp_path):
     planes, paths = (
         noise((2, 6, 7), np.uint8),

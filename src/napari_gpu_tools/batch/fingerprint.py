@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -61,7 +62,7 @@ def describe(value: Any, above: tuple[int, ...] = ()) -> Any:
             return {"function": inner(value.func), "values": inner([*value.args, value.keywords])}
         case MethodType():
             return {"function": inner(value.__func__), "of": inner(value.__self__)}
-        case FunctionType() if _is_users(value.__module__):
+        case FunctionType() if not above or _is_users(value.__module__):
             source, values = _source_and_values(value)
             return {"source": source, "values": inner(values)}
         case ModuleType() | type() | FunctionType():
@@ -78,7 +79,8 @@ def _source_and_values(function: FunctionType) -> tuple[list[str], dict[str, Any
     names = _names(code)
     values = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        values[name] = cell.cell_contents
+        with suppress(ValueError):  # not assigned yet
+            values[name] = cell.cell_contents
     for name, module in list(values.items()):
         if isinstance(module, ModuleType) and _is_users(module.__name__):  # such as settings.SIGMA
             values[name] = {key: vars(module)[key] for key in names if key in vars(module)}

@@ -64,7 +64,10 @@ class Record:
         """Whether a resolved path is one that this record's runs write."""
         if path.parent != self.out or not self._heading:
             return False
-        return path.name in (RECORD_NAME, TABLE_NAME) or _stem_of_output(path) in self._stems
+        if (owner := self._stems.get(_stem_of_output(path) or "")) is None:
+            return path.name in (RECORD_NAME, TABLE_NAME)
+        is_unlisted = owner.status != "done" and ".ome." in path.name  # written just before a kill
+        return is_unlisted or _folded(path.name) in map(_folded, owner.outputs.values())
 
     def is_done(self, outcome: Outcome) -> bool:
         files = [self.out / name for name in outcome.outputs.values()]
@@ -128,7 +131,7 @@ class Record:
                     self._outcomes[entry["path"]] = Outcome(**entry)
         elif os.path.lexists(self.out / TABLE_NAME):
             raise self._refusal(f"a {TABLE_NAME} from elsewhere")
-        self._stems = {_folded(outcome.stem) for outcome in self._outcomes.values()}
+        self._stems = {_folded(outcome.stem): outcome for outcome in self._outcomes.values()}
         if any(re.search(r"[/\\]", stem) for stem in self._stems):
             raise self._refusal(f"a damaged {RECORD_NAME}")
 
@@ -149,7 +152,7 @@ class Record:
 
     def _enrol(self, inputs: list[Path]) -> None:
         # Files that lie here already may be inputs, or anyone's, so their stems are not free.
-        taken = self._stems | {_stem_of_output(path) for path in self.out.iterdir()}
+        taken = self._stems.keys() | {_stem_of_output(path) for path in self.out.iterdir()}
         new = [path for path in inputs if str(path) not in self._outcomes]
         folders: dict[str, set[Path]] = {}
         for path in inputs:

@@ -36,7 +36,12 @@ def read_layers(path: Paths) -> list[LayerData]:
     stored = parts[0]
     if len(parts) > 1:
         stored.data, stored.axes = np.stack([part.data for part in parts]), UNKNOWN + stored.axes
-    return [(stored.data, _layer_arguments(stored), "image")]
+    arguments = _layer_arguments(stored)
+    # The dtypes of masks and labels, which napari's own reader also takes for labels.
+    is_labels = stored.data.dtype in (bool, np.int32) and not arguments["rgb"]
+    if is_labels:
+        del arguments["rgb"]
+    return [(stored.data, arguments, "labels" if is_labels else "image")]
 
 
 def _layer_arguments(stored: Stored) -> dict[str, Any]:
