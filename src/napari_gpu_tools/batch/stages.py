@@ -13,6 +13,7 @@ import numpy as np
 
 from ..engine import DeviceArray, DeviceMemoryError, get_device, to_device, usage
 from ..execution import Image, as_image
+from ..execution.cluster import claim_device
 from ..io import write
 from ..io.atomic import remove
 from ..io.formats import read_stored
@@ -54,6 +55,8 @@ class Stages:
     zarr: bool = False
 
     def __call__(self, outcome: Outcome) -> Outcome:
+        """All three stages, as one task for a dask worker."""
+        claim_device()
         return self.save(self.compute(self.load(outcome)))
 
     def load(self, pending: Outcome) -> Work:

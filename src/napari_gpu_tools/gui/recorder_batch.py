@@ -1,6 +1,7 @@
 """The part of the recorder dock that runs a recipe over a folder."""
 
 import threading
+import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -31,14 +32,14 @@ class BatchBar(QWidget):
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.progress, 1)
         row.addWidget(self.cancel_button)
-        self._stop = stop = threading.Event()
+        self._stop = threading.Event()
         self._run: Future[Summary] | None = None
         self._latest: dict[str, Summary] = {}  # the thread writes here, and never touches Qt
         self._out = Path()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self.cancel_button.clicked.connect(self.cancel)
-        self.destroyed.connect(lambda: stop.set())
+        weakref.finalize(self, self._stop.set)
         application: Any = QCoreApplication.instance()
         if application is not None:
             application.aboutToQuit.connect(self.cancel)
