@@ -32,10 +32,11 @@ def test_colour_is_rgb_but_a_narrow_volume_is_not(tmp_path):
         assert open_layer(str(tmp_path / "a.tif")).rgb == (axes == "YXC")
 
 
-def test_masks_and_labels_open_as_labels(tmp_path):
+def test_labels_open_as_labels_and_no_dtype_changes(tmp_path):
     for dtype in ("bool", "int32", "uint16"):
         gt.write(tmp_path / "a.tif", np.eye(5, dtype=dtype))
-        assert isinstance(open_layer(str(tmp_path / "a.tif")), layers.Labels) == (dtype != "uint16")
+        layer = open_layer(str(tmp_path / "a.tif"))
+        assert (isinstance(layer, layers.Labels), layer.data.dtype) == (dtype == "int32", dtype)
 
 
 def test_several_files_are_stacked_along_an_unnamed_axis(tmp_path):

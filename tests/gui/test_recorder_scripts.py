@@ -104,6 +104,7 @@ class Takes:
 
 @pytest.fixture
 def takes(window, tmp_path):
+    window.window._qt_window.hide()  # drawing without a GPU would take most of the time
     made = Takes(window, tmp_path)
     yield made
     made.close_all()
@@ -111,7 +112,8 @@ def takes(window, tmp_path):
 
 def test_every_operation(takes):
     cases = {case.operation: case for case in first_cases()}
-    assert cases.keys() == DECLARATIONS.keys()
+    assert cases.keys() | {"theoretical_psf", "prepare_psf"} == DECLARATIONS.keys()
+    cases.pop("prepare_psf", None)  # the two are replayed in test_deconvolutions
     for name, case in cases.items():
         image = case.tiny_image()
         values = case.values_for(image)
@@ -174,8 +176,32 @@ def test_forms_of_data(takes):
     layer.scale, layer.units = (1, 1, 1), ["pixel"] * 3  # as napari's own reader leaves it
     turned = takes.add("rotate", layer, angle=20, plane="ZX")
     segment(takes.add("rescale", turned, factor=0.7), sigma=2, in_units=True)
+    takes.replay()
 
-    layer = takes.start("deconvolution", blobs((6, 30, 40)), **calibration)
+
+def test_deconvolutions(takes):
+    def start(name):
+        return takes.start(name, blobs((6, 30, 40)), spacing=(0.4, 0.1, 0.1), unit="µm")
+
+    layer = start("fixed")
     psf = takes.viewer.add_image(noise((3, 5, 5), np.float64), name="my PSF")
-    segment(takes.add("richardson_lucy", layer, psf=psf, iterations=3), **micrometres)
+    takes.add("richardson_lucy", layer, psf=psf, iterations=3)
+    takes.finish()
+
+    layer = start("theoretical")
+    optics = {"wavelength": 0.52, "na": 1.2, "refractive_index": 1.33, "shape": (3, 5, 5)}
+    takes.add("richardson_lucy", layer, psf=takes.add("theoretical_psf", layer, **optics))
+    takes.finish()
+    assert "spacing=image.spacing" in (takes.folder / "macro.py").read_text("utf-8")
+
+    layer = start("measured")
+    bead = np.pad(noise((3, 5, 5)) + 500, 4) + 10
+    bead[5, 6, 6] = 5000
+    psf = takes.add("prepare_psf", takes.viewer.add_image(bead, name="bead"))
+    takes.add("richardson_lucy", layer, psf=psf, iterations=3)
+    takes.finish()
+    # A layer keeps the margin of zeros that the function cuts off.
+    shown, name = takes.shown[takes.folder], takes.session.node_of(psf).name
+    inside = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(psf.data))
+    shown[name] = replace(shown[name], value=psf.data[inside])
     takes.replay()

@@ -37,8 +37,8 @@ def read_layers(path: Paths) -> list[LayerData]:
     if len(parts) > 1:
         stored.data, stored.axes = np.stack([part.data for part in parts]), UNKNOWN + stored.axes
     arguments = _layer_arguments(stored)
-    # The dtypes of masks and labels, which napari's own reader also takes for labels.
-    is_labels = stored.data.dtype in (bool, np.int32) and not arguments["rgb"]
+    # As napari's own reader guesses. Masks stay images: a labels layer would make them uint8.
+    is_labels = stored.data.dtype == np.int32 and not arguments["rgb"]
     if is_labels:
         del arguments["rgb"]
     return [(stored.data, arguments, "labels" if is_labels else "image")]
