@@ -55,6 +55,15 @@ def test_any_sites_with_scipys_ties(shape, share, steps, quarters):
     assert_same(gt.expand_labels(labels, quarters / 4, spacing=spacing), expected)
 
 
+@pytest.mark.parametrize("shape", [(150, 330), (40, 90, 50)])
+def test_far_sites_with_scipys_ties(shape):
+    labels = sparse(shape, 2e-4)
+    labels[..., ::48] = labels.max(axis=-1, keepdims=True) * sparse(shape, 1)[..., ::48]
+    assert_distances(labels == 0)
+    for distance in (20, 35, 1000):
+        assert_same(gt.expand_labels(labels, distance), expand_labels(labels, distance))
+
+
 def test_squares_past_32_bits():
     assert_distances(np.arange(70_000) > 0)
 

@@ -54,7 +54,7 @@ INLINE void add_shifted(__global uint *number, int length, int bit, long amount)
 // NaN is beyond everything at both ends, as in NumPy.
 INLINE bool is_beyond(V value, V held, bool upwards)
 {
-    return held == held && !(upwards ? value <= held : value >= held);
+    return !(V_IS_FLOAT && isnan((float)held)) && !(upwards ? value <= held : value >= held);
 }
 
 INLINE void offer(__global uint *place, __global const V *values, V value, int at, bool upwards)

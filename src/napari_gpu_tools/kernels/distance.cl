@@ -1,126 +1,217 @@
 // The exact Euclidean distance to the nearest site, one axis at a time.
 //
-// A cost is a squared distance in whole units, so comparisons are exact. Along a line, each voxel
-// wants the place j with the least cost[j] + weight * (j - voxel)^2, the first on a tie. That place
-// never moves back as the voxel moves on. So every 8^k-th voxel is solved first, as an anchor, and
-// the voxels between two anchors search only between their answers, outwards, until the step alone
-// costs more than the best. The work is O(n log n) for any image, with a work-item for each voxel.
+// A cost is a squared distance in whole units, so comparisons are exact. Along the first axis the
+// sites are bits, and each word knows the nearest site on either side of it. Along the others, each
+// voxel wants the place j with the least cost[j] + weight * (j - voxel)^2, the first on a tie. That
+// place never moves back as the voxel moves on. So every 8^k-th voxel is solved first, as an
+// anchor, and the voxels between two anchors search only between their answers: outwards, skipping
+// blocks that cannot win, until the step alone costs more than the best.
 //
+// An input is (outer, length, inner), and an output (outer, count, inner) from `offset` on.
 // T is the unsigned type of the pixels' width, and COST is uint or ulong.
 #include "common.h"
+#include "bits.h"
 #include "costs.h"
 
+// As in ops/nearest.py.
 #define FAN 8
-#define NO_SITE -1  // an anchor of a line that has none
+#define BLOCK 16
+#define ROWS_PER_ITEM 8
 
-// On the first axis there are no costs yet, and the pixels say where the sites are.
-typedef struct {
-    __global const T *pixels;
-    __global const COST *costs;
-    T significant;
-    int sites_are_zero, step;
-} Line;
+#define NO_SITE -1
 
-INLINE COST cost_at(Line line, bool is_first, int place)
+// Whichever are given: the cost, the distance, and the pixel at the best place.
+#define STORE_RESULTS(item, cost, voxel)                          \
+    if (new_costs) new_costs[item] = cost;                        \
+    if (distances) distances[item] = distance_of(cost, unit);     \
+    if (nearest) nearest[item] = cost == FAR ? 0 : pixels[voxel]
+
+// The first axis, where outer is 1. `significant` hides a float's sign bit.
+KERNEL pack_sites(__global const T *restrict pixels, T significant, int sites_are_zero, int length,
+                  int inner, __global uint *restrict words)
 {
-    if (!is_first) return line.costs[place * line.step];
-    return !(line.pixels[place * line.step] & line.significant) == line.sites_are_zero ? 0 : FAR;
+    const int item = item_index(), word = item / inner, across = item - word * inner;
+    if (word >= divide_up(length, 32)) return;
+    const int first = word * 32, last = min(length - 1 - first, 31);
+    uint set = 0;
+#pragma unroll
+    for (int bit = 0; bit < 32; bit++)
+        set |= (uint)!!(pixels[(first + min(bit, last)) * inner + across] & significant) << bit;
+    words[item] = (sites_are_zero ? ~set : set) & ~0u >> (31 - last);
 }
 
-// The best place from `low` to `high`, and its cost; FAR if that is not under `limit`.
-INLINE COST search(Line line, bool is_first, int at, int low, int high, COST weight, COST limit,
-                   int *place)
+// For each word, the last site before it; in the second half of `beyond`, the first after it.
+KERNEL find_sites_beyond(__global const uint *restrict words, int count, int inner,
+                         __global int *restrict beyond)
 {
-    const int centre = clamp(at, low, high), below = centre - low, above = high - centre;
-    COST best = limit, apart = abs(centre - at);
-    int k = 0;
-    // A clamped place is seen again at a higher cost, which does no harm.
-    for (; k <= min(below, above) && weight * apart * apart <= best; k += 2, apart += 2) {
-        const int4 places = clamp(centre + (int4)(-k, k, -k - 1, k + 1), (int4)low, (int4)high);
-        const COST near = weight * apart * apart, next = weight * (apart + 1) * (apart + 1);
-        const COST a = cost_at(line, is_first, places.x) + near;
-        const COST b = cost_at(line, is_first, places.y) + near;
-        const COST c = cost_at(line, is_first, places.z) + next;
-        const COST d = cost_at(line, is_first, places.w) + next;
-        if (a <= best) best = a, *place = places.x;
-        if (b < best) best = b, *place = places.y;
-        if (c <= best) best = c, *place = places.z;
-        if (d < best) best = d, *place = places.w;
-    }
-    // The rest of the longer side. Going down, a tie wins.
-    const int last = max(below, above), is_down = below > above, way = is_down ? -1 : 1;
-    for (; k <= last && weight * apart * apart <= best; k += 4, apart += 4) {
-        COST found[4];
+    if (item_index() >= 2 * inner) return;
+    const int is_back = item_index() >= inner, across = item_index() - is_back * inner;
+    int site = NO_SITE;
+    for (int done = 0; done < count; done += 8) {
+        uint sets[8];
 #pragma unroll
-        for (int j = 0; j < 4; j++)
-            found[j] = cost_at(line, is_first, centre + way * min(k + j, last));
+        for (int k = 0; k < 8; k++) {
+            const int step = min(done + k, count - 1);
+            sets[k] = words[(is_back ? count - 1 - step : step) * inner + across];
+        }
 #pragma unroll
-        for (int j = 0; j < 4; j++) {
-            const COST cost = found[j] + weight * (apart + j) * (apart + j);
-            if (cost < best + is_down) best = cost, *place = centre + way * (k + j);
+        for (int k = 0; k < 8; k++) {
+            if (done + k >= count) continue;
+            const int word = is_back ? count - 1 - done - k : done + k;
+            beyond[(is_back * count + word) * inner + across] = site;
+            if (sets[k]) site = word * 32 + (is_back ? lowest_bit(sets[k]) : 31 - clz(sets[k]));
         }
     }
-    return best < limit ? best : FAR;
 }
 
-// Solves voxel `index` of a line, given the anchors that are `span` apart.
-INLINE COST solve(Line line, int length, int offset, int count, int index, COST weight, COST limit,
-                  __global const int *anchors, int span, int *place)
+KERNEL find_first_nearest(__global const uint *restrict words, __global const int *restrict beyond,
+                          int length, int inner, int offset, int count, COST weight, COST limit,
+                          __global COST *restrict new_costs, __global float *restrict distances,
+                          float unit, __global const T *restrict pixels,
+                          __global T *restrict nearest)
 {
-    int low = 0, high = length - 1;
+    const int row = item_index() / inner, across = item_index() - row * inner;
+    if (row >= divide_up(count, ROWS_PER_ITEM)) return;
+    int word = -1, before = 0, after = 0;
+    uint set = 0;
+    for (int index = row * ROWS_PER_ITEM; index < min((row + 1) * ROWS_PER_ITEM, count); index++) {
+        const int at = index + offset, inside = clamp(at, 0, length - 1), bit = inside & 31;
+        if (word != inside >> 5) {
+            word = inside >> 5;
+            set = words[word * inner + across];
+            before = beyond ? beyond[word * inner + across] : NO_SITE;
+            after = beyond ? beyond[(divide_up(length, 32) + word) * inner + across] : NO_SITE;
+        }
+        const uint below = set << (31 - bit), above = set >> bit;
+        const int low = below ? inside - (int)clz(below) : before;
+        const int high = above ? inside + lowest_bit(above) : after;
+        const int place = high == NO_SITE || (low != NO_SITE && at - low <= high - at) ? low : high;
+        const COST apart = abs(at - place), step = weight * apart * apart;
+        const COST cost = place != NO_SITE && step < limit ? step : FAR;
+        STORE_RESULTS(index * inner + across, cost, place * inner + across);
+    }
+}
+
+// The other axes.
+KERNEL find_block_minima(__global const COST *restrict costs, int4 shape,
+                         __global COST *restrict minima)
+{
+    const uint item = item_index(), inner = shape.s2, blocks = divide_up(shape.s1, BLOCK);
+    const uint row = item / inner, outer = row / blocks;
+    if (outer >= shape.s0) return;
+    const int first = (row - outer * blocks) * BLOCK;
+    costs += outer * shape.s1 * inner + item - row * inner;
+    COST least = FAR;
+#pragma unroll
+    for (int k = 0; k < BLOCK; k++) least = min(least, costs[min(first + k, shape.s1 - 1) * inner]);
+    minima[item] = least;
+}
+
+// One voxel's search along its line. Lines whose reach is short have no minima.
+typedef struct {
+    __global const COST *costs, *minima;
+    int length, step, at, place;
+    COST weight, best;
+} Search;
+
+INLINE COST step_cost(const Search *search, int place)
+{
+    const COST apart = abs(place - search->at);
+    return search->weight * apart * apart;
+}
+
+INLINE void try_four(Search *search, int a, int b, int c, int d)
+{
+    const int places[4] = {a, b, c, d};
+    COST costs[4];
+#pragma unroll
+    for (int k = 0; k < 4; k++) costs[k] = search->costs[places[k] * search->step];
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        const COST cost = costs[k] + step_cost(search, places[k]);
+        if (cost < search->best + (places[k] < search->place))
+            search->best = cost, search->place = places[k];
+    }
+}
+
+INLINE void try_blocks(Search *search, int first, int last, int way)
+{
+    for (int block = first; (last - block) * way >= 0; block += way) {
+        const int start = block * BLOCK, end = min(start + BLOCK, search->length) - 1;
+        const COST step = step_cost(search, clamp(search->at, start, end));
+        if (step > search->best) return;
+        if (search->minima[block * search->step] + step > search->best) continue;
+        for (int k = start; k <= end; k += 4)
+            try_four(search, k, min(k + 1, end), min(k + 2, end), min(k + 3, end));
+    }
+}
+
+// The cost of output voxel `index`, given anchors that are `span` apart, or none if that is 0.
+// It is FAR unless under the limit that the search began with.
+INLINE COST solve(Search *search, int index, int count, __global const int *anchors, int span)
+{
+    int low = 0, high = search->length - 1;
     if (span) {
         const int before = index & -span;
-        low = anchors[before / FAN * line.step];
+        low = anchors[before / FAN * search->step];
+        if (count - before > span) high = anchors[(before + span) / FAN * search->step];
         if (low == NO_SITE) return FAR;
-        if (count - before > span) high = anchors[(before + span) / FAN * line.step];
     }
-    return line.costs ? search(line, false, index + offset, low, high, weight, limit, place)
-                      : search(line, true, index + offset, low, high, weight, limit, place);
+    const int centre = clamp(search->at, low, high), last = max(centre - low, high - centre);
+    COST apart = abs(centre - search->at);
+    for (int k = 0; k <= last; k += 2, apart += 2) {
+        if (search->weight * apart * apart > search->best) break;
+        if (k == FAN + 2 && search->minima) {
+            try_four(search, low, low, high, high);  // most often the best, so blocks are skipped
+            try_blocks(search, centre / BLOCK, low / BLOCK, -1);
+            try_blocks(search, centre / BLOCK + 1, high / BLOCK, 1);
+            break;
+        }
+        try_four(search, max(centre - k, low), min(centre + k, high), max(centre - k - 1, low),
+                 min(centre + k + 1, high));
+    }
+    return search->place == NO_SITE ? FAR : search->best;
 }
 
-// The input is (outer, length, inner), and the output (outer, count, inner) from `offset` on.
-// This solves the multiples of `stride` that are not yet anchors; `span` is 0 if there are none.
-KERNEL find_anchors(__global const T *restrict pixels, T significant, int sites_are_zero,
-                    __global const COST *restrict costs, int4 shape, int offset, int count,
-                    COST weight, COST limit, __global int *anchors, int span, int stride)
+// This solves the multiples of `stride` that are not yet anchors.
+KERNEL find_anchors(__global const COST *restrict costs, __global const COST *restrict minima,
+                    int4 shape, int offset, int count, COST weight, COST limit,
+                    __global int *anchors, int span, int stride)
 {
     const uint item = item_index(), inner = shape.s2, each = divide_up(count, stride);
     const int row = item / inner, across = item - row * inner, outer = (uint)row / each;
-    const int index = (row - outer * each) * stride, first = outer * shape.s1 * inner + across;
+    const int index = (row - outer * each) * stride;
     if (outer >= shape.s0 || (span && !(index & (span - 1)))) return;
-    const Line line = {costs ? 0 : pixels + first, costs ? costs + first : 0, significant,
-                       sites_are_zero, inner};
+    if (minima) minima += outer * divide_up(shape.s1, BLOCK) * inner + across;
     anchors += outer * divide_up(count, FAN) * inner + across;
-    int place;
-    const COST cost =
-        solve(line, shape.s1, offset, count, index, weight, limit, anchors, span, &place);
+    Search search = {costs + outer * shape.s1 * inner + across, minima, shape.s1, inner,
+                     index + offset, NO_SITE, weight, limit};
     // With no site in reach of an anchor, no voxel on one side of it has a site on the other.
-    if (cost == FAR) place = limit == FAR ? NO_SITE : clamp(index + offset, 0, shape.s1 - 1);
-    anchors[index / FAN * inner] = place;
+    if (solve(&search, index, count, anchors, span) == FAR && limit != FAR)
+        search.place = clamp(search.at, 0, shape.s1 - 1);
+    anchors[index / FAN * inner] = search.place;
 }
 
-// Writes whichever are given: the costs, the distances, and the pixels of the best places.
-KERNEL find_nearest(__global const T *restrict pixels, T significant, int sites_are_zero,
-                    __global const COST *restrict costs, int4 shape, int offset, int count,
-                    COST weight, COST limit, __global const int *restrict anchors, int span,
+KERNEL find_nearest(__global const COST *restrict costs, __global const COST *restrict minima,
+                    int4 shape, int offset, int count, COST weight, COST limit,
+                    __global const int *restrict anchors, int span,
                     __global COST *restrict new_costs, __global float *restrict distances,
-                    float unit, __global T *restrict nearest)
+                    float unit, __global const T *restrict pixels, __global T *restrict nearest)
 {
     const uint item = item_index(), inner = shape.s2;
     const int row = item / inner, across = item - row * inner, outer = (uint)row / (uint)count;
     const int index = row - outer * count, first = outer * shape.s1 * inner + across;
     if (outer >= shape.s0) return;
-    const Line line = {costs ? 0 : pixels + first, costs ? costs + first : 0, significant,
-                       sites_are_zero, inner};
     int place = index + offset;
     COST cost = 0;
-    if ((uint)place >= (uint)shape.s1 || cost_at(line, !costs, place)) {
+    if ((uint)place >= (uint)shape.s1 || costs[first + place * inner]) {
+        if (minima) minima += outer * divide_up(shape.s1, BLOCK) * inner + across;
         if (span) anchors += outer * divide_up(count, FAN) * inner + across;
-        cost = solve(line, shape.s1, offset, count, index, weight, limit, anchors, span, &place);
+        Search search = {costs + first, minima, shape.s1, inner, place, NO_SITE, weight, limit};
+        cost = solve(&search, index, count, anchors, span);
+        place = search.place;
     }
-    if (new_costs) new_costs[item] = cost;
-    if (distances) distances[item] = distance_of(cost, unit);
-    if (nearest) nearest[item] = cost == FAR ? 0 : pixels[first + place * inner];
+    STORE_RESULTS(item, cost, first + place * inner);
 }
 
 // What follows joins the costs that sites in different tiles give.

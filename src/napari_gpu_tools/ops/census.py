@@ -58,15 +58,16 @@ def take_census(
 ) -> Census:
     """The objects of a tile that begins at `corner`, or of a `part` of it, in order of id."""
     part = part or Box.whole(labels.shape)
+    values = None if intensity is None else intensity.dtype
     waiting, found = [Box(as_3d(part.start, 0), as_3d(part.stop, 1))], []
     while waiting:
         box = waiting.pop()
         if (rows := _count(labels, intensity, box)) is None:
             waiting += _halves(box)
         else:
-            found.append(rows)
-    values = None if intensity is None else intensity.dtype
-    return joined([_parsed(np.concatenate(found), corner, labels.dtype, values)])
+            rows = rows.take(np.argsort(_field(rows, _ID, labels.dtype)[:, 0]), axis=0)
+            found.append(_parsed(rows, corner, labels.dtype, values))
+    return found[0] if len(found) == 1 else joined(found)
 
 
 def no_objects(ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None) -> Census:
@@ -77,7 +78,7 @@ def joined(parts: Sequence[Census]) -> Census:
     """One row for each id, in order."""
     fields = [np.concatenate(field) for field in zip(*parts, strict=True) if field[0] is not None]
     order = np.argsort(fields[0])
-    fields = [field[order] for field in fields]
+    fields = [field.take(order, axis=0) for field in fields]
     _, firsts = np.unique(fields[0], return_index=True)
     if len(firsts) < len(order):
         with np.errstate(invalid="ignore"):
@@ -141,35 +142,39 @@ def _halves(box: Box) -> list[Box]:
     ]
 
 
+def _field(rows: NDArray[Any], word: int, dtype: Any, length: int = 1) -> NDArray[Any]:
+    kind = np.dtype(np.uint8 if dtype == np.bool_ else dtype)
+    return rows.view(np.uint8)[:, 4 * word : 4 * word + length * kind.itemsize].view(kind)
+
+
 def _parsed(
     rows: NDArray[Any], corner: Sequence[int], labels: np.dtype[Any], values: np.dtype[Any] | None
 ) -> Census:
-    def field(word: int, dtype: Any, length: int = 1) -> NDArray[Any]:
-        kind = np.dtype(np.uint8 if dtype == np.bool_ else dtype)
-        return rows.view(np.uint8)[:, 4 * word : 4 * word + length * kind.itemsize].view(kind)
+    def by_axis(word: int, dtype: Any) -> NDArray[np.int64]:
+        # Column by column, since NumPy is slow along rows of three.
+        return _field(rows, word, dtype, 3)[:, 3 - len(corner) :].astype(np.int64, order="F")
 
     def whole_numbers(word: int, stop: int) -> NDArray[Any]:
         if values is not None and values.itemsize <= 2:
-            return field(word, np.int64)[:, 0]
+            return _field(rows, word, np.int64)[:, 0].copy()
         data, step = rows[:, word:stop].tobytes(), 4 * (stop - word)
         pieces = (data[at : at + step] for at in range(0, len(data), step))
         return np.array([int.from_bytes(piece, "little", signed=True) for piece in pieces], object)
 
-    axes, offset = slice(3 - len(corner), None), np.array(corner, np.int64)
     counts = rows[:, _COUNT].astype(np.int64)
-    census = Census(
-        field(_ID, labels)[:, 0],
-        counts,
-        field(_MOMENTS, np.int64, 3)[:, axes] + counts[:, None] * offset,
-        ~field(_STARTS, np.int32, 3)[:, axes] + offset,
-        field(_STOPS, np.int32, 3)[:, axes] + offset,
-    )
+    moments = by_axis(_MOMENTS, np.int64)
+    starts, stops = ~by_axis(_STARTS, np.int32), by_axis(_STOPS, np.int32)
+    for axis in np.flatnonzero(corner).tolist():
+        moments[:, axis] += counts * corner[axis]
+        starts[:, axis] += corner[axis]
+        stops[:, axis] += corner[axis]
+    census = Census(_field(rows, _ID, labels)[:, 0].copy(), counts, moments, starts, stops)
     if values is None:
         return census
     sum_words, row_words = _words(values)
     return census._replace(
-        least=field(_LEAST, values)[:, 0],
-        greatest=field(_GREATEST, values)[:, 0],
+        least=_field(rows, _LEAST, values)[:, 0].copy(),
+        greatest=_field(rows, _GREATEST, values)[:, 0].copy(),
         sums=whole_numbers(_SUM, _SUM + sum_words),
         squares=whole_numbers(_SUM + sum_words, row_words),
     )

@@ -11,8 +11,8 @@ from ..engine import DeviceArray, Program, bits_of, empty, kernels
 from ..execution import Box
 from .census import significant_bits
 
-_FAN = 8  # as in distance.cl
-_OVERSHOOT = 4  # voxels that a search may look past its last
+_FAN, _BLOCK, _ROWS_PER_ITEM = 8, 16, 8  # as in distance.cl
+_OVERSHOOT = 2  # voxels that a search may look past its last
 
 
 class Metric(NamedTuple):
@@ -70,38 +70,80 @@ def find_nearest(
     """
     program, carries = metric.program(data.dtype), wanted == "values"
     limit = metric.far if most is None else min(most + 1, metric.far)
-    significant, shape, last = significant_bits(data.dtype), data.shape, data.ndim - 1
+    shape, last, reach = data.shape, data.ndim - 1, metric.reach(limit)
     pixels, costs = data, None
     for axis, (offset, count) in enumerate(zip(target.start, target.shape, strict=True)):
         if axis < last and (shape[axis], offset, count) == (1, 0, 1):
             continue
-        outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
-        sites = (pixels, significant, not carries, costs, (outer, shape[axis], inner))
-        line = (*sites, offset, count, metric.weights[axis], limit)
-        longest = min(shape[axis], metric.reach(limit)[axis])
-
-        anchors, span = empty((outer, -(-count // _FAN), inner), np.int32), 0
-        for stride in _strides(count if longest > _FAN else 1):
-            items, work = outer * -(-count // stride) * inner, 10 * min(4 * stride, longest) + 60
-            program.launch("find_anchors", items, *line, anchors, span, stride, work=work)
-            span = stride
-
+        lines = (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
+        steps = (offset, count, metric.weights[axis], limit)
         shape = (*shape[:axis], count, *shape[axis + 1 :])
-        costs = empty(shape, metric.dtype) if axis < last or wanted == "costs" else None
+        new_costs = empty(shape, metric.dtype) if axis < last or wanted == "costs" else None
         distances = empty(shape) if axis == last and wanted == "distances" else None
-        pixels = empty(shape, data.dtype) if carries else data
-        results = (costs, distances, metric.unit, pixels if carries else None)
-        program.launch("find_nearest", math.prod(shape), *line, anchors, span, *results, work=120)
-        del sites, line, anchors, results
+        nearest = empty(shape, data.dtype) if carries else None
+        results = (new_costs, distances, metric.unit, pixels, nearest)
+        if costs is None:
+            _along_first_axis(program, data, not carries, lines, steps, results)
+        else:
+            _along_later_axis(program, costs, min(lines[1], reach[axis]), lines, steps, results)
+        pixels, costs = data if nearest is None else nearest, new_costs
+        del results
     return next(result for result in (distances, costs, pixels) if result is not None)
 
 
 def nearest_scratch(source: Box, target: Box, metric: Metric, carried_bytes: int = 0) -> list[int]:
     """The buffers of `find_nearest` at its peak, besides its input and its result."""
-    rows = max(source.size // n * -(-n // _FAN) for n in source.shape if n) if source.size else 0
-    between = target.shape[0] * math.prod(source.shape[1:])
-    arrays = [between * metric.dtype.itemsize, between * carried_bytes]
-    return [4 * rows, *arrays * (len(source.shape) - 1)]
+    length, *others = source.shape
+    words = 4 * -(-length // 32) * math.prod(others)
+    between, width = target.shape[0] * math.prod(others), metric.dtype.itemsize
+    stages = [[words, 2 * words]]
+    for n in filter(None, others):
+        stages.append([between // n * -(-n // _FAN) * 4, between // n * -(-n // _BLOCK) * width])
+    return [*max(stages, key=sum), *[between * width, between * carried_bytes] * len(others)]
+
+
+def _along_first_axis(
+    program: Program,
+    data: DeviceArray,
+    sites_are_zero: bool,
+    lines: tuple[int, int, int],
+    steps: tuple[int, ...],
+    results: tuple[Any, ...],
+) -> None:
+    _, length, inner = lines
+    words, beyond = empty((-(-length // 32), inner), np.uint32), None
+    sites = (data, significant_bits(data.dtype), sites_are_zero)
+    program.launch("pack_sites", words.size, *sites, length, inner, words, work=200)
+    if len(words) > 1:
+        beyond = empty(2 * words.size, np.int32)
+        arguments = (words, len(words), inner, beyond)
+        program.launch("find_sites_beyond", 2 * inner, *arguments, work=32 * len(words))
+    items = -(-steps[1] // _ROWS_PER_ITEM) * inner
+    sources = (words, beyond, length, inner)
+    program.launch("find_first_nearest", items, *sources, *steps, *results, work=300)
+
+
+def _along_later_axis(
+    program: Program,
+    costs: DeviceArray,
+    reach: int,
+    lines: tuple[int, int, int],
+    steps: tuple[int, ...],
+    results: tuple[Any, ...],
+) -> None:
+    (outer, length, inner), count = lines, steps[1]
+    minima, anchors, span = None, None, 0
+    if reach > 2 * _BLOCK:
+        minima = empty((outer, -(-length // _BLOCK), inner), costs.dtype)
+        program.launch("find_block_minima", minima.size, costs, lines, minima, work=100)
+    line = (costs, minima, lines, *steps)
+    if reach > _FAN:
+        anchors = empty((outer, -(-count // _FAN), inner), np.int32)
+        for stride in _strides(count):
+            items, work = outer * -(-count // stride) * inner, 4 * min(4 * stride, reach) + 120
+            program.launch("find_anchors", items, *line, anchors, span, stride, work=work)
+            span = stride
+    program.launch("find_nearest", outer * count * inner, *line, anchors, span, *results, work=120)
 
 
 def _strides(count: int) -> list[int]:

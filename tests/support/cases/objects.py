@@ -17,7 +17,7 @@ CASES = [
     Case("measure", "intensity", {"intensity": SECOND_IMAGE}, "labels"),
     Case("distance_transform", "volume", takes="mask"),
     Case("expand_labels", "volume", {"distance": 2}, "labels"),
-    Case("expand_labels", "far", {"distance": 9.5}, "labels", (250, 270), (19, 37)),
+    Case("expand_labels", "far", {"distance": 9.5}, "labels", (250, 270), (35, 19)),
     Case("fill_holes", "plane", {}, "mask", *FLAT),
     Case("filter_labels", "ids", SIZES, "labels"),
     Case("filter_labels", "mask", {"min_size": 5, "exclude_border": True}, "mask", *FLAT),
