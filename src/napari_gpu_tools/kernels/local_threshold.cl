@@ -9,13 +9,15 @@ DEFINE_RAGGED_ACCESS(pairs, ulong)
 DEFINE_RAGGED_ACCESS(mask, uchar)
 
 // The sums, `offset` and `r` are in units of the pixels times `scale`. Without `squares` the
-// threshold is the mean, and with them it is Sauvola's.
+// threshold is the mean, and with them it is Sauvola's. They are for `count` pixels from `first` on.
 KERNEL above_local_level(__global const T *restrict image, __global const ulong *restrict sums,
                          __global const ulong *restrict squares, __global uchar *restrict mask,
-                         int count, float scale, float2 window, float2 offset, float k, float r)
+                         int first, int count, float scale, float2 window, float2 offset, float k,
+                         float r)
 {
     const int at = item_index() * LANES, left = count - at;
     if (left <= 0) return;
+    image += first, mask += first;
     const Pairs size = pair_of(window.x, window.y), sum = load_pairs(sums + at, left);
     const Pairs pixel = pixel_pairs(load_pixels(image + at, left), scale);
     const Pairs raised = pair_sum(pixel, pair_of(offset.x, offset.y));

@@ -93,12 +93,22 @@ INLINE Values value_at(__global const T *start, Line line, int place)
     return REDUCTION == 1 && place < 0 ? (Values)line.outside : value;
 }
 
-// The total of the next `count` inputs, at least one.
+// The total of the next `count` inputs, at least one. The cursor moves by whole batches of reads.
+#define BATCH (IS_CPU ? 1 : 8)
 INLINE Values total_of(__global const T *start, Line line, Cursor *cursor, int count)
 {
-    Values total = value_at(start, line, next_place(cursor, line.length));
-    for (int k = 1; k < count; k++)
-        total = COMBINE(total, value_at(start, line, next_place(cursor, line.length)));
+    Values total = 0;
+#pragma unroll 1
+    for (int done = 0; done < count; done += BATCH) {
+        Values inputs[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            inputs[i] = value_at(start, line, next_place(cursor, line.length));
+        total = done ? COMBINE(total, inputs[0]) : inputs[0];
+#pragma unroll
+        for (int i = 1; i < BATCH; i++)
+            total = done + i < count ? COMBINE(total, inputs[i]) : total;
+    }
     return total;
 }
 

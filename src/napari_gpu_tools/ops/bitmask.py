@@ -1,59 +1,74 @@
 """Erosions and dilations of a mask, on packed bits."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import DeviceArray, empty, kernels, table
+from ..engine import DeviceArray, empty, keep, kernels, table
 from ..execution import Box
 from .footprints import Footprint, cut_chords
 
 _WORD_BITS = 64
 
-Step = tuple[Footprint, bool]  # and whether it erodes
+Steps = tuple[tuple[Footprint, bool], ...]  # each footprint, and whether it erodes
 
 
-def morph_mask(mask: DeviceArray, steps: Sequence[Step], part: Box) -> DeviceArray:
+class _Pass(NamedTuple):
+    footprint: Footprint
+    words: int  # of its result
+    arguments: tuple[Any, ...]  # those of `dilate_packed` that follow the buffers
+    work: int
+
+
+def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
     """The `part` of a 3D mask after each step in turn."""
     program = kernels("bitmask")
-    passes = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
-    parts = parts_made([stage for stage, _ in passes], part, mask.shape)
     planes, rows, width = mask.shape
     words = -(-width // _WORD_BITS)
-    packed, held = empty((planes, rows, words), np.uint64), Box.whole(mask.shape)
-    program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, passes[0][1])
-    # The bits are the mask's complement for as long as it is being eroded.
-    following = [erodes for _, erodes in passes[1:]] + [False]
-    for (stage, erodes), next_erodes, made in zip(passes, following, parts, strict=True):
-        span_count, chords = _chord_table(stage)
-        result = empty((*made.shape[:2], words), np.uint64)
-        program.launch(
-            "dilate_packed",
-            result.size,
-            packed,
-            result,
-            table(chords, np.int32),
-            span_count,
-            (*held.shape[:2], width),
-            (*made.within(held).start[:2], *made.shape[:2]),
-            erodes != next_erodes,
-            work=10 * len(chords) + 32,
-        )
-        packed, held = result, made
-    result = empty(part.shape, bool)
-    planes, rows, width = part.shape
+    packed = empty(planes * rows * words, np.uint64)
+    program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, steps[0][1])
+    for footprint, size, arguments, work in _passes(mask.shape, steps, part):
+        chords = keep(("mask chords", footprint), partial(_device_table, footprint))
+        result = empty(size, np.uint64)
+        program.launch("dilate_packed", size, packed, result, chords, *arguments, work=work)
+        packed = result
+    planes, rows, width = shape = part.shape
+    result = empty(shape, bool)
     arguments = (packed, result, planes * rows, words, part.start[2], width)
-    program.launch("unpack_mask", -(-part.size // 16), *arguments)
+    program.launch("unpack_mask", -(-planes * rows * width // 16), *arguments)
     return result
 
 
-def mask_scratch(shape: Sequence[int], steps: Sequence[Step]) -> list[int]:
+def mask_scratch(shape: Sequence[int], steps: Steps) -> list[int]:
     """The buffers of `morph_mask`, besides its input and output."""
     packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
     tables = [_chord_table(stage)[1] for footprint, _ in steps for stage in _stages(footprint)]
     return [packed, packed, max([chords.nbytes for chords in tables])]
+
+
+@lru_cache(maxsize=16)
+def _passes(shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
+    stages = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
+    parts = parts_made([stage for stage, _ in stages], part, shape)
+    # The bits are the mask's complement for as long as it is being eroded.
+    following = [erodes for _, erodes in stages[1:]] + [False]
+    passes, held = [], Box.whole(shape)
+    for (stage, erodes), next_erodes, made in zip(stages, following, parts, strict=True):
+        span_count, chords = _chord_table(stage)
+        planes, rows, _ = made.shape
+        place = (*made.within(held).start[:2], planes, rows)
+        arguments = (span_count, (*held.shape[:2], shape[2]), place, erodes != next_erodes)
+        words = planes * rows * -(-shape[2] // _WORD_BITS)
+        passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))
+        held = made
+    return passes
+
+
+def _device_table(footprint: Footprint) -> DeviceArray:
+    return table(_chord_table(footprint)[1], np.int32)
 
 
 def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int]) -> list[Box]:

@@ -56,8 +56,8 @@ class Footprint:
         self.chords, self.is_box = chords, is_box
         last = chords[:, :3].copy()
         last[:, 2] += chords[:, 3] - 1
-        self.before: list[int] = (-chords[:, :3].min(axis=0, initial=0)).tolist()
-        self.after: list[int] = last.max(axis=0, initial=0).tolist()
+        self.before: tuple[int, ...] = tuple((-chords[:, :3].min(axis=0, initial=0)).tolist())
+        self.after: tuple[int, ...] = tuple(last.max(axis=0, initial=0).tolist())
 
     def reach(self, target: Box, shape: Sequence[int]) -> Box:
         """What it touches of a volume, as it moves over `target`."""

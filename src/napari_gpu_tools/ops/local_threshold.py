@@ -7,6 +7,7 @@ import numpy as np
 from ..engine import DeviceArray, empty, kernels
 from ..execution import Box, Layout, Operation, Tile, Volume, declare
 from ..execution.parameters import Choice, Number, Size, optional
+from ..execution.tiling import grid
 from .footprints import box_halo
 from .histogram import finite_extent
 from .keys import lane_macros
@@ -15,6 +16,7 @@ from .sliding import PAIRS, box_size, box_sum_in_pairs, sliding_scratch
 __all__ = ["local_threshold"]
 
 _BORDERS = {"mean": "reflect", "sauvola": "mirror"}  # as scikit-image has them
+_SLAB_STEP = 16  # sums are made in runs of this length
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -88,35 +90,37 @@ class LocalThreshold(Operation):
         return target.grown(self.halo).clipped(self.source.shape)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        sums = [target.size * PAIRS.itemsize] * (2 if self.method == "sauvola" else 1)
-        cropped = [target.size * self.source.dtype.itemsize]
-        return sums + max(sliding_scratch(self.halo, source, target, PAIRS), cropped, key=sum)
+        slab = self._slabs(target)[0]
+        sums = [slab.size * PAIRS.itemsize] * (2 if self.method == "sauvola" else 1)
+        cropped = 0 if source == target else target.size * self.source.dtype.itemsize
+        return [cropped, *sums, *sliding_scratch(self.halo, source, slab, PAIRS)]
 
     def compute(self, tile: Tile) -> DeviceArray:
         is_sauvola, size = self.method == "sauvola", box_size(self.halo)
         # An exact change of units, which keeps sums and squares within float32's range.
         unit = tile.statistics if is_sauvola else size
         scale = 2.0 ** -min(max(math.frexp(unit)[1], -126), 126)
-        window = (tile.data, self.halo, tile.source, tile.target, _BORDERS[self.method], scale)
-        sums = box_sum_in_pairs(*window)
-        squares = box_sum_in_pairs(*window, squared=True) if is_sauvola else None
-        mask, macros = empty(tile.target.shape, bool), lane_macros()
-        kernels("local_threshold", T=tile.data.dtype, **macros).launch(
-            "above_local_level",
-            -(-mask.size // macros["LANES"]),
-            tile.crop(tile.data),
-            sums,
-            squares,
-            mask,
-            mask.size,
-            scale,
-            _as_pair(size),
-            _as_pair(min(max(self.offset * scale, -1e27), 1e27)),
-            self.k,
-            unit * scale,
-            work=128,
-        )
+        offset = min(max(self.offset * scale, -1e27), 1e27)
+        rule = (scale, _as_pair(size), _as_pair(offset), self.k, unit * scale)
+        image, mask, macros = tile.crop(tile.data), empty(tile.target.shape, bool), lane_macros()
+        program, first = kernels("local_threshold", T=image.dtype, **macros), 0
+        for slab in self._slabs(tile.target):
+            window = (tile.data, self.halo, tile.source, slab, _BORDERS[self.method], scale)
+            sums = box_sum_in_pairs(*window)
+            squares = box_sum_in_pairs(*window, squared=True) if is_sauvola else None
+            items, part = -(-sums.size // macros["LANES"]), (first, sums.size)
+            program.launch(
+                "above_local_level", items, image, sums, squares, mask, *part, *rule, work=128
+            )
+            first += sums.size
+            del sums, squares
         return mask
+
+    def _slabs(self, target: Box) -> list[Box]:
+        """Pieces along the first axis, whose wide sums take about two float32 copies in all."""
+        arrays = 1 + (self.method == "sauvola") + (self.source.ndim == 3)
+        thickness = -(-target.shape[0] // (arrays * _SLAB_STEP)) * _SLAB_STEP
+        return grid(target, (thickness, *target.shape[1:]))
 
 
 def _as_pair(value: float) -> tuple[float, float]:

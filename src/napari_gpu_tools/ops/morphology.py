@@ -9,7 +9,7 @@ from ..engine import DeviceArray
 from ..execution import Box, Layout, Operation, Tile, as_3d, declare
 from ..execution.declaration import Menu
 from ..execution.parameters import Size
-from .bitmask import Step, mask_scratch, morph_mask, parts_made
+from .bitmask import Steps, mask_scratch, morph_mask, parts_made
 from .chords import chords_scratch, keep_where_equal, morph_chords, subtract_from
 from .footprints import Footprint, FootprintChoice, ball, box, box_radii, from_array, mirrored
 from .sliding import box_extreme, sliding_scratch
@@ -35,9 +35,10 @@ class Morphology(Operation):
     def prepare(self) -> None:
         # Kernels work along rows, so axes of length 1 are moved out of their way.
         self._long_axes = [axis for axis, n in enumerate(self.source.shape) if n > 1]
-        first = self._chosen_footprint(self._in_volume(self.source.shape, 1))
-        self.steps: list[Step] = [(first, self.erodes[0])]
-        self.steps += [(mirrored(first), erodes) for erodes in self.erodes[1:]]
+        self._whole = Box.whole(self._in_volume(self.source.shape, 1))
+        first = self._chosen_footprint(self._whole.stop)
+        later = [(mirrored(first), erodes) for erodes in self.erodes[1:]]
+        self.steps: Steps = ((first, self.erodes[0]), *later)
         self._before, self._after = [0] * self.source.ndim, [0] * self.source.ndim
         for place, axis in enumerate(self._long_axes, 3 - len(self._long_axes)):
             self._before[axis] = sum([footprint.before[place] for footprint, _ in self.steps])
@@ -68,7 +69,7 @@ class Morphology(Operation):
     def compute(self, tile: Tile) -> DeviceArray:
         return self._morph(tile, self.steps)
 
-    def _morph(self, tile: Tile, steps: Sequence[Step]) -> DeviceArray:
+    def _morph(self, tile: Tile, steps: Steps) -> DeviceArray:
         data, part = tile.data, self._part(tile.source, tile.target)
         if (shape := self._in_volume(data.shape, 1)) != data.shape:
             data = data.reshape(shape)
@@ -102,6 +103,8 @@ class Morphology(Operation):
         return as_3d([values[axis] for axis in self._long_axes], fill)
 
     def _part(self, source: Box, target: Box) -> Box:
+        if target.stop == self.source.shape and not any(target.start):
+            return self._whole
         start, stop = target.within(source)
         return Box(self._in_volume(start, 0), self._in_volume(stop, 1))
 
@@ -254,7 +257,7 @@ class ErodeLabels(Morphology):
         least = super().compute(tile)
         if least.dtype.kind == "b":
             return least
-        return keep_where_equal(self._morph(tile, [(self.steps[0][0], False)]), least)
+        return keep_where_equal(self._morph(tile, ((self.steps[0][0], False),)), least)
 
 
 erode = declare(Erode)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool)
     flip = key_flip(data.dtype, descending=not least)
     # Repeating the edge adds no new value to a box, so it is as good as ignoring what is outside.
     reduction = _Reduction(program, program, data.dtype, "nearest", flip)
-    return _slide(data, _axes(data.shape, radii, part, part.start), reduction).reshape(part.shape)
+    return _slide(data, _axes(tuple(radii), Box.whole(data.shape), part), reduction, part.shape)
 
 
 def box_mean(
@@ -63,8 +64,8 @@ def box_mean(
     count = box_size(radii)
     scale = 2.0 ** -(count - 1).bit_length()  # exact, and keeps a sum of huge values finite
     reduction = _Reduction(first, later, _FLOATS, mode, 0, scale, cval * scale, count * scale)
-    axes = _axes(data.shape, radii, target.within(source), target.start)
-    return _slide(data, axes, reduction).reshape(target.shape)
+    axes = _axes(tuple(radii), source, target)
+    return _slide(data, axes, reduction, target.shape)
 
 
 def box_sum_in_pairs(
@@ -79,8 +80,8 @@ def box_sum_in_pairs(
     """The sum over each box of the pixels times `scale`, a power of two, or of their squares."""
     first = _program(_PIXEL_PAIR_SUM, V=PAIRS, T=data.dtype)
     later = _program(_PAIR_SUM, V=PAIRS, T=PAIRS)
-    axes = _axes(data.shape, radii, target.within(source), target.start)
-    return _slide(data, axes, _Reduction(first, later, PAIRS, mode, squared, scale))
+    axes = _axes(tuple(radii), source, target)
+    return _slide(data, axes, _Reduction(first, later, PAIRS, mode, squared, scale), target.shape)
 
 
 def box_size(radii: Sequence[int]) -> int:
@@ -91,10 +92,12 @@ def sliding_scratch(
     radii: Sequence[int], source: Box, target: Box, dtype: np.dtype[Any]
 ) -> list[int]:
     """The buffers of the functions above, besides their input and their output of `dtype`."""
-    z, y, x = _axes(source.shape, radii, target.within(source), target.start)
+    z, y, x = _axes(tuple(radii), source, target)
     between = z.length * y.source_length * x.source_length * dtype.itemsize
     if max(z.taps, y.taps, x.taps) <= _most_short_taps(dtype):
         return [between] * (z.taps > 1)
+    if z.source_length == z.taps == 1:
+        between = y.length * x.source_length * dtype.itemsize
     blocks = [
         _block_values(1, z, y.source_length * x.source_length, dtype),
         _block_values(z.length, y, x.source_length, dtype),
@@ -105,19 +108,21 @@ def sliding_scratch(
     return [between, second, max(blocks) * dtype.itemsize]
 
 
-def _axes(
-    shape: Sequence[int], radii: Sequence[int], part: Box, corner: Sequence[int]
-) -> tuple[_Axis, ...]:
-    """Three axes, with idle ones first. `corner` is where `part` lies on the grid of runs."""
+@lru_cache(maxsize=16)
+def _axes(radii: tuple[int, ...], source: Box, target: Box) -> tuple[_Axis, ...]:
+    """Three axes, with idle ones first. The grid of runs starts at the image's corner."""
+    part, corner = target.within(source), target.start
     axes = [
         _Axis(n, stop - start, at % _RUN, 2 * radius + 1, start - at % _RUN - radius)
-        for n, radius, start, stop, at in zip(shape, radii, *part, corner, strict=True)
+        for n, radius, start, stop, at in zip(source.shape, radii, *part, corner, strict=True)
         if n > 1 or radius
     ]
     return as_3d(axes, _Axis(1, 1, 0, 1, 0))
 
 
-def _slide(data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction) -> DeviceArray:
+def _slide(
+    data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction, shape: tuple[int, ...]
+) -> DeviceArray:
     z, y, x = axes
     most_short = _most_short_taps(reduction.dtype)
     first_plane = z.first + z.phase
@@ -133,8 +138,8 @@ def _slide(data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction) -> D
         rows = z.length * y.length
         data = _transposed(data, rows, x.source_length, reduction.later)
         data = _slide_columns(data, 1, x, rows, reduction, reduction.divisor)
-        return _transposed(data, x.length, rows, reduction.later)
-    program, result = reduction.first, empty((z.length, y.length, x.length), reduction.dtype)
+        return _transposed(data, x.length, rows, reduction.later).reshape(shape)
+    program, result = reduction.first, empty(shape, reduction.dtype)
     band_runs = -(-(x.phase + x.length + x.taps - 1) // _RUN)
     useful_runs = (program.group * _lanes() - x.taps + 1) // _RUN
     program.launch(
