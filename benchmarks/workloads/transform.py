@@ -38,7 +38,7 @@ def affine():
 
     def by_cle(cle, image):
         forward = np.linalg.inv(about_centres(turn[::-1, ::-1], *[image.shape[::-1]] * 2))
-        return cle.affine_transform(
+        return cle.transform.affine_transform(
             image, transform_matrix=forward.ravel().tolist(), interpolate=True
         )
 

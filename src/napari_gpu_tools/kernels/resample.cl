@@ -13,28 +13,31 @@
 
 #define TAPS (ORDER + 1)
 #define PLANES (IS_3D ? TAPS : 1)
-#define HEIGHT (GROUP / WIDTH)
 #define TOGETHER 4
 
 typedef struct {
     int z, y, x;        // its first voxel
     int count, stride;  // of its voxels in the target; the count may be 0 or less
+    int height;         // of the block: the rows between the voxels of a run that goes down
 } Run;
 
-// Runs go along z, or in thin targets down the rows. Neighbouring work-items cover a patch that
-// is PATCH wide, since a long slanting line of them would touch many cache lines.
+// Blocks are 2^shape.s3 wide. Runs go along z, or in thin targets down the rows. Neighbouring
+// work-items cover a patch, since a long slanting line of them would touch many cache lines.
 INLINE Run find_run(int group, uint me, int4 shape, int along_z)
 {
-    const uint columns = divide_up(shape.s2, WIDTH);
+    const int patch_bits = min(shape.s3, PATCH_BITS), height_bits = GROUP_BITS - shape.s3;
+    const uint columns = ((shape.s2 - 1) >> shape.s3) + 1;
     const uint layers = along_z ? divide_up(shape.s0, RUN) : shape.s0;
-    const uint rest = group / columns, band = rest / layers;
+    const uint rest = group / columns, band = rest / layers, line = me >> patch_bits;
     Run run;
-    run.x = (group - rest * columns) * WIDTH + me / (PATCH * HEIGHT) * PATCH + me % PATCH;
-    run.y = band * (along_z ? HEIGHT : HEIGHT * RUN) + me / PATCH % HEIGHT;
+    run.height = 1 << height_bits;
+    run.x = ((group - rest * columns) << shape.s3) + me
+            - ((line - (line >> height_bits)) << patch_bits);
+    run.y = (band << height_bits) * (along_z ? 1 : RUN) + (line & (run.height - 1));
     run.z = (rest - band * layers) * (along_z ? RUN : 1);
-    run.count = min(RUN, along_z ? shape.s0 - run.z : divide_up(shape.s1 - run.y, HEIGHT));
+    run.count = min(RUN, along_z ? shape.s0 - run.z : ((shape.s1 - run.y - 1) >> height_bits) + 1);
     if (run.x >= shape.s2 || run.y >= shape.s1) run.count = 0;
-    run.stride = (along_z ? shape.s1 : HEIGHT) * shape.s2;
+    run.stride = (along_z ? shape.s1 : run.height) * shape.s2;
     return run;
 }
 
@@ -88,10 +91,27 @@ INLINE T blend(const T *values, uint fraction) { return values[0]; }
     }                                                          \
     return IS_3D ? blend(planes, fraction.s0) : planes[0];
 
-INLINE VALUE sample_interior(__global const T *restrict source, Point point, int4 strides)
+// The last plane of taps that a work-item read. Unless a stack is tilted steeply, it is often
+// the first plane of the next voxel too, which halves the reads.
+typedef struct {
+    int offset;
+    T taps[TAPS][TAPS];
+} Plane;
+
+INLINE VALUE sample_interior(__global const T *restrict source, Point point, int4 strides,
+                             Plane *kept)
 {
     const int corner = point.first.s0 * strides.s0 + point.first.s1 * strides.s1 + point.first.s2;
-    RETURN_BLEND((source + (z * strides.s0 + y * strides.s1) + corner)[x], point.fraction)
+#define READ(z) (source + (z * strides.s0 + y * strides.s1) + corner)[x]
+#if IS_3D && ORDER == 1
+    T before[TAPS][TAPS];
+    EACH(y, TAPS) EACH(x, TAPS) before[y][x] = kept->taps[y][x], kept->taps[y][x] = READ(1);
+    if (corner != kept->offset) EACH(y, TAPS) EACH(x, TAPS) before[y][x] = READ(0);
+    kept->offset = corner + strides.s0;
+    RETURN_BLEND(z ? kept->taps[y][x] : before[y][x], point.fraction)
+#else
+    RETURN_BLEND(READ(z), point.fraction)
+#endif
 }
 
 // A tap's offset in the source along one axis, or -1 for the constant. The box starts at `start`
@@ -142,8 +162,9 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
     target += (run.z * shape.s1 + run.y) * shape.s2 + run.x;
     long3 position = corner.s012 + z_step.s012 * (uint)run.z + y_step.s012 * (uint)run.y
                      + x_step.s012 * (uint)run.x;
-    const long3 step = (along_z ? z_step : y_step * HEIGHT).s012;
+    const long3 step = (along_z ? z_step : y_step * (uint)run.height).s012;
     const long3 last = position + step * (run.count - 1);
+    Plane kept = {-1};
 
 #if ORDER < 3
     bool is_clear = is_interior(split(position, spare_bits).first, held)
@@ -156,12 +177,12 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
         int left = run.count;
         for (; left >= TOGETHER; left -= TOGETHER)
             EACH(i, TOGETHER) {
-                *target = sample_interior(source, split(position, spare_bits), strides);
+                *target = sample_interior(source, split(position, spare_bits), strides, &kept);
                 position += step, target += run.stride;
             }
 #pragma unroll 1
         for (; left > 0; left--, position += step, target += run.stride)
-            *target = sample_interior(source, split(position, spare_bits), strides);
+            *target = sample_interior(source, split(position, spare_bits), strides, &kept);
         return;
     }
 #endif
@@ -174,7 +195,7 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
         const Point point = split(position, spare_bits);
         VALUE value = cval;
         if ((ORDER == 3) & is_interior(point.first, held))
-            value = sample_interior(source, point, strides);
+            value = sample_interior(source, point, strides, &kept);
         else if (!is_beyond(position, position, low, high))
             value = sample_border(source, point, strides, start, lengths, mode, cval);
         target[i * run.stride] = value;
@@ -195,7 +216,7 @@ KERNEL pick(__global const T *restrict source, __global T *restrict target, int4
     offsets += along_z ? run.z : shape.s0 + run.y;
     T values[RUN];
     EACH(i, RUN) {
-        const int along = i < run.count ? offsets[i * (along_z ? 1 : HEIGHT)] : -1;
+        const int along = i < run.count ? offsets[i * (along_z ? 1 : run.height)] : -1;
         values[i] = (x | across | along) < 0 ? cval : source[x + across + along];
     }
     EACH(i, RUN) if (i < run.count) target[i * run.stride] = values[i];

@@ -29,7 +29,7 @@ BORDER_OF_MODE = {
 _SPLINE_WEIGHTS = (math.sqrt(3) - 2) ** np.abs(np.arange(-10, 11))
 _SPLINE_WEIGHTS /= _SPLINE_WEIGHTS.sum()
 
-_RUN, _WIDTH, _PATCH = 8, 32, 16  # see resample.cl
+_RUN, _WIDTH_BITS, _PATCH_BITS = 8, 5, 4  # see resample.cl
 _NO_BOUND = 2**63 - 1
 _LINE_ROWS = 4  # a line is seen as this many equal rows, and sampled on the second
 
@@ -224,7 +224,6 @@ class Sampler:
     def _program(self, dtype: np.dtype[Any]) -> Program:
         if self._order == 0:
             dtype = bits_of(dtype)
-        width = min(_WIDTH, traits().group)
         return kernels(
             "resample",
             T=dtype,
@@ -232,19 +231,22 @@ class Sampler:
             ORDER=self._order,
             IS_3D=self.source.ndim == 3,
             RUN=_RUN,
-            WIDTH=width,
-            PATCH=min(_PATCH, width),
+            GROUP_BITS=traits().group.bit_length() - 1,
+            PATCH_BITS=_PATCH_BITS,
         )
 
 
 def _blocks(program: Program, target: Box) -> tuple[int, tuple[int, ...], bool]:
-    """The work-items for a target, its shape in 3D, and whether their runs go along z."""
-    depth, height, width = shape = as_3d(target.shape, 1)
-    columns = int(str(program.defines["WIDTH"]))
-    rows, along_z = program.group // columns, depth >= _RUN
+    """The work-items for a target, and the arguments `shape` and `along_z` of find_run."""
+    depth, height, width = as_3d(target.shape, 1)
+    # A block is no wider than it needs to be, and a lone row gets all of it.
+    widest = min(_WIDTH_BITS if height > 1 else 30, program.group.bit_length() - 1)
+    width_bits = min((width - 1).bit_length(), widest)
+    rows, along_z = program.group >> width_bits, depth >= _RUN
     layers = -(-depth // _RUN) if along_z else depth
     bands = -(-height // (rows if along_z else rows * _RUN))
-    return layers * bands * -(-width // columns) * program.group, shape, along_z
+    groups = layers * bands * -(-width >> width_bits)
+    return groups * program.group, (depth, height, width, width_bits), along_z
 
 
 def _as_pixel(cval: float, dtype: np.dtype[Any]) -> float:
