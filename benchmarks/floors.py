@@ -17,7 +17,7 @@ _OPERATIONS = {
     "non-local means, 2D": 23**2 // 2 * 11,
     "non-local means, 3D": 11**3 // 2 * 13,
 }
-# Each iteration reads the image, the estimate and the PSF's spectrum twice, and writes the estimate.
+# An iteration reads the image, the estimate and twice the spectrum, and writes the estimate.
 _BYTES = {"Richardson-Lucy": 20 * 5 * 4}
 
 
