@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import peers
 from floors import ceilings, floor_ms
+from report import fastest_peer
 from timing import kernel_times, median_ms
 from workloads import all_workloads
 
@@ -78,12 +79,6 @@ def run_row(workload, rivals, rates, options):
             print(f"    {rival.name} failed: {error!r:.200}")
             row.setdefault("failed", []).append(rival.name)
     return row
-
-
-def fastest_peer(row, figure):
-    """(milliseconds, name), or None."""
-    times = row["times"].items()
-    return min(((t[figure], n) for n, t in times if n != "ours" and figure in t), default=None)
 
 
 def describe(row):

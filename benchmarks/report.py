@@ -1,0 +1,178 @@
+"""Writes docs/performance.md and its chart from benchmarks/results/.
+
+The prose is in performance.md.in; every figure in it comes from a results file.
+"""
+
+import json
+import math
+import statistics
+from html import escape
+from pathlib import Path
+from string import Template
+
+HERE = Path(__file__).parent
+DOCS = HERE.parent / "docs"
+FIGURES = ("resident", "host")
+MAIN_ROWS = (
+    "Gaussian",
+    "mean, radius 2",
+    "median, radius 1",
+    "median, radius 3",
+    "Otsu",
+    "erode, box",
+    "erode, ball radius 5",
+    "label,",
+    "affine",
+    "non-local",
+    "Richardson",
+    "blur 2",
+)
+
+
+def fastest_peer(row, figure):
+    """(milliseconds, name), or None."""
+    times = row["times"].items()
+    return min(((t[figure], n) for n, t in times if n != "ours" and figure in t), default=None)
+
+
+def ratio(row, figure):
+    best = fastest_peer(row, figure)
+    return best and best[0] / row["times"]["ours"][figure]
+
+
+def main_rows(results):
+    return [row for start in MAIN_ROWS for row in results["rows"] if row["name"].startswith(start)]
+
+
+def geometric_mean(rows, figure):
+    return f"{statistics.geometric_mean(filter(None, (ratio(row, figure) for row in rows))):.1f}"
+
+
+def number(value):
+    return f"{value:,.{max(2 - math.floor(math.log10(value)), 0) if value >= 1 else 2}f}"
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
+
+
+def race_table(rows, with_targets):
+    def cells(row):
+        yield row["name"]
+        yield number(row["floor_ms"])
+        for figure, target in zip(FIGURES, row["targets"], strict=True):
+            yield number(row["times"]["ours"][figure])
+            if not (best := fastest_peer(row, figure)):
+                yield from ("none", "")
+                continue
+            yield f"{number(best[0])} {best[1]}"
+            shown = f"{ratio(row, figure):.1f}×"
+            if with_targets:
+                shown += f" ({target:g})"
+            yield f"**{shown}**" if with_targets and ratio(row, figure) < target else shown
+
+    header = ["workload", "floor", "resident", "best peer", "ratio", "host", "best peer", "ratio"]
+    return table(header, [list(cells(row)) for row in rows])
+
+
+def cpu_table(rows):
+    def cells(row):
+        times = (row["floor_ms"], row["times"]["ours"]["host"], row["times"]["SciPy"]["host"])
+        shape, shown = "×".join(map(str, row["shape"])), f"{ratio(row, 'host'):.1f}×"
+        return [row["name"], shape, *map(number, times), shown]
+
+    return table(["workload", "shape", "floor", "ours", "SciPy", "ratio"], map(cells, rows))
+
+
+def live_table(rows):
+    times = [(row["name"], row["times"]["ours"]) for row in rows if row.get("latency")]
+    cells = [[name, number(t["host"]), number(t["resident"])] for name, t in times]
+    return table(["workload", "to the visible plane", "its operations alone"], cells)
+
+
+def sweep_table(sweep):
+    def worst(costs):
+        if not costs:
+            return ""
+        name = max(costs, key=costs.get)
+        return f"{costs[name]:.1f} at {name}"
+
+    def worst_deep(costs):
+        return worst({name: cost for name, cost in costs.items() if int(name) >= 16})
+
+    def cells(name, row):
+        near = [worst(row[group]) for group in ("size", "larger size", "shape", "dtype")]
+        depths = [pick(row[f"depth {end}"]) for end in ("first", "last") for pick in (worst_deep, worst)]
+        return [name, *near, *depths]
+
+    header = ["row", "nearby size", "large size", "odd shape", "dtype"]
+    header += [f"depth {end}, {span}" for end in ("first", "last") for span in ("16–64", "1–64")]
+    return table(header, [cells(name, row) for name, row in sweep["rows"].items()])
+
+
+def chart(rows):
+    """A bar for each ratio, on a logarithmic scale."""
+    left, width, pitch, most = 310, 420, 30, 64
+    colours = {"resident": "#2a6fb0", "host": "#e08a2c"}
+    height = pitch * len(rows) + 60
+
+    def x(value):
+        return left + width * math.log(min(max(value, 1), most)) / math.log(most)
+
+    def text(at_x, at_y, words, anchor="start", fill="#222"):
+        return f'<text x="{at_x:.0f}" y="{at_y}" text-anchor="{anchor}" fill="{fill}">{escape(words)}</text>'
+
+    parts = ['<rect width="100%" height="100%" fill="white"/>']
+    parts += [text(left + 90 * i, 16, f"■ {f}", fill=colours[f]) for i, f in enumerate(FIGURES)]
+    parts.append(text(left - 8, 16, "times as fast as the fastest peer", "end"))
+    for tick in (1, 2, 4, 8, 16, 32, 64):
+        parts.append(f'<path d="M{x(tick):.0f} 26V{height - 26}" stroke="#ddd"/>')
+        parts.append(text(x(tick), height - 10, f"{tick}×", "middle"))
+    for index, row in enumerate(rows):
+        top = 30 + pitch * index
+        parts.append(text(left - 8, top + 16, row["name"], "end"))
+        for y, figure in zip((top, top + 12), FIGURES, strict=True):
+            if value := ratio(row, figure):
+                size = f'width="{x(value) - left:.0f}" height="11"'
+                parts.append(f'<rect x="{left}" y="{y}" {size} fill="{colours[figure]}"/>')
+                parts.append(text(x(value) + 4, y + 10, f"{value:.1f}"))
+    frame = f'viewBox="0 0 {left + width + 40} {height}" font-family="sans-serif" font-size="12"'
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
+
+
+def page():
+    gpu, cpu, sweep, overhead = (
+        json.loads((HERE / "results" / f"{name}.json").read_text(encoding="utf-8"))
+        for name in ("gpu", "cpu", "sweep", "overhead")
+    )
+    main = main_rows(gpu)
+    others = [row for row in gpu["rows"] if row not in main and not row.get("latency")]
+    first_calls = sorted(overhead["first_call_s"].items(), key=lambda pair: -pair[1])
+    figures = {
+        "main_table": race_table(main, with_targets=True),
+        "other_table": race_table(others, with_targets=False),
+        "live_table": live_table(gpu["rows"]),
+        "cpu_table": cpu_table(main_rows(cpu)),
+        "cpu_mean": geometric_mean(main_rows(cpu), "host"),
+        "cpu_least": f"{min(ratio(row, 'host') for row in main_rows(cpu)):.1f}",
+        "sweep_table": sweep_table(sweep),
+        "import_s": number(overhead["import_s"]),
+        "tiny_calls": ", ".join(f"`{k}` {number(v)}" for k, v in overhead["tiny_call_ms"].items()),
+        "first_call_median": number(statistics.median(overhead["first_call_s"].values())),
+        "first_call_slowest": ", ".join(f"`{k}` {v:.1f} s" for k, v in first_calls[:4]),
+        "copy_rate": f"{gpu['copy_bytes_per_second'] / 1e12:.1f}",
+        "large": (HERE / "results" / "large.txt").read_text(encoding="utf-8").strip(),
+    }
+    figures |= {f"{figure}_mean": geometric_mean(main, figure) for figure in FIGURES}
+    figures |= {f"{name}_ms": number(ms) for name, ms in sweep["label_ms"].items()}
+    for name, results in {"gpu": gpu, "cpu": cpu, "sweep": sweep, "overhead": overhead}.items():
+        figures[f"{name}_device"] = results["device"]
+        versions = {"driver": results.get("driver")} | results.get("versions", {})
+        figures[f"{name}_versions"] = ", ".join(f"{k} {v}" for k, v in versions.items() if k != "ours")
+    template = Template((HERE / "performance.md.in").read_text(encoding="utf-8"))
+    return template.substitute(figures), chart(main)
+
+
+if __name__ == "__main__":
+    for name, content in zip(("performance.md", "images/performance.svg"), page(), strict=True):
+        (DOCS / name).write_text(content, encoding="utf-8")
