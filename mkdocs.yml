@@ -13,6 +13,7 @@ validation:
 
 nav:
   - Overview: index.md
+  - install.md
   - How to:
       - how-to/count-nuclei.md
       - how-to/deconvolve.md
@@ -20,7 +21,11 @@ nav:
   - Guide:
       - batch.md
       - files.md
+      - python.md
+      - large-data.md
       - migration.md
+      - performance.md
+      - architecture.md
   - Reference:  # made by the hook
       - reference/index.md
       - reference/filter.md

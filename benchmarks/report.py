@@ -102,7 +102,9 @@ def sweep_table(sweep):
 
     def cells(name, row):
         near = [worst(row[group]) for group in ("size", "larger size", "shape", "dtype")]
-        depths = [pick(row[f"depth {end}"]) for end in ("first", "last") for pick in (worst_deep, worst)]
+        depths = [
+            pick(row[f"depth {end}"]) for end in ("first", "last") for pick in (worst_deep, worst)
+        ]
         return [name, *near, *depths]
 
     header = ["row", "nearby size", "large size", "odd shape", "dtype"]
@@ -120,7 +122,8 @@ def chart(rows):
         return left + width * math.log(min(max(value, 1), most)) / math.log(most)
 
     def text(at_x, at_y, words, anchor="start", fill="#222"):
-        return f'<text x="{at_x:.0f}" y="{at_y}" text-anchor="{anchor}" fill="{fill}">{escape(words)}</text>'
+        place = f'x="{at_x:.0f}" y="{at_y}" text-anchor="{anchor}"'
+        return f'<text {place} fill="{fill}">{escape(words)}</text>'
 
     parts = ['<rect width="100%" height="100%" fill="white"/>']
     parts += [text(left + 90 * i, 16, f"■ {f}", fill=colours[f]) for i, f in enumerate(FIGURES)]
@@ -168,7 +171,9 @@ def page():
     for name, results in {"gpu": gpu, "cpu": cpu, "sweep": sweep, "overhead": overhead}.items():
         figures[f"{name}_device"] = results["device"]
         versions = {"driver": results.get("driver")} | results.get("versions", {})
-        figures[f"{name}_versions"] = ", ".join(f"{k} {v}" for k, v in versions.items() if k != "ours")
+        figures[f"{name}_versions"] = ", ".join(
+            f"{k} {v}" for k, v in versions.items() if k != "ours"
+        )
     template = Template((HERE / "performance.md.in").read_text(encoding="utf-8"))
     return template.substitute(figures), chart(main)
 

@@ -3,6 +3,7 @@
 Importing this package opens no device, and loads neither Qt nor napari.
 """
 
+from .batch import run_batch
 from .engine import (
     CpuDeviceWarning,
     Device,
@@ -22,7 +23,26 @@ from .engine import (
     zeros,
 )
 from .execution import Image, as_image
+from .io import read, write
+from .ops.arithmetic import combine, project
 from .ops.blur import gaussian_blur
+from .ops.convolve import convolve
+from .ops.deconvolve import richardson_lucy
+from .ops.denoise import non_local_means
+from .ops.distance import distance_transform, expand_labels
+from .ops.geometry import deskew, rescale, rotate
+from .ops.integral import integral_image
+from .ops.label import label
+from .ops.local_threshold import local_threshold
+from .ops.mean import mean_filter
+from .ops.measure import measure
+from .ops.median import median_filter
+from .ops.morphology import closing, dilate, erode, erode_labels, opening, top_hat
+from .ops.psf import prepare_psf, theoretical_psf
+from .ops.sieve import fill_holes, filter_labels
+from .ops.split import split_touching
+from .ops.threshold import threshold, threshold_value
+from .ops.transform import affine_transform
 
 __version__ = "0.1.0"
 
@@ -34,35 +54,49 @@ __all__ = [
     "DeviceMemoryError",
     "Image",
     "Usage",
+    "affine_transform",
     "as_image",
+    "closing",
+    "combine",
+    "convolve",
+    "deskew",
+    "dilate",
+    "distance_transform",
     "empty",
+    "erode",
+    "erode_labels",
+    "expand_labels",
+    "fill_holes",
+    "filter_labels",
     "gaussian_blur",
     "get_device",
+    "integral_image",
+    "label",
     "list_devices",
+    "local_threshold",
+    "mean_filter",
+    "measure",
+    "median_filter",
+    "non_local_means",
+    "opening",
+    "prepare_psf",
+    "project",
+    "read",
     "release_memory",
+    "rescale",
+    "richardson_lucy",
+    "rotate",
+    "run_batch",
     "select_device",
     "set_memory_limit",
+    "split_touching",
     "synchronize",
+    "theoretical_psf",
+    "threshold",
+    "threshold_value",
     "to_device",
+    "top_hat",
     "usage",
+    "write",
     "zeros",
 ]
-
-
-def _export_all_modules() -> None:
-    # Stands in for explicit imports until every family has landed.
-    import importlib
-    import pkgutil
-
-    from . import ops
-
-    modules = [f"ops.{found.name}" for found in pkgutil.iter_modules(ops.__path__)]
-    present = {found.name for found in pkgutil.iter_modules(__path__)}
-    for name in modules + sorted(present & {"io", "batch"}):
-        module = importlib.import_module(f"{__name__}.{name}")
-        exported = getattr(module, "__all__", [])
-        globals().update({key: getattr(module, key) for key in exported})
-        __all__.extend(key for key in exported if key not in __all__)
-
-
-_export_all_modules()

@@ -151,11 +151,11 @@ class Job:
             looped = {
                 a.lower(): at for a, at in zip(self.axes, frame, strict=True) if at is not None
             }
-            tables.append(pd.DataFrame(looped | columns))
+            tables.append(pd.DataFrame(looped | columns, copy=False))
         if not tables:
             looped_names = [a.lower() for a in self.axes if a not in SPATIAL_LETTERS]
             return pd.DataFrame(columns=[*looped_names, *self.operation.tabulate([], [])])
-        return pd.concat(tables, ignore_index=True)
+        return pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
 
     def _pixels(self, out: Any, progress: Progress) -> Any:
         shape, dtype = self.output_shape, self.operation.output.dtype

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -50,10 +50,6 @@ def planning_within(allowance: Allowance) -> Iterator[None]:
         yield
     finally:
         _allowance.reset(token)
-
-
-def planning_with(share: float) -> AbstractContextManager[None]:
-    return planning_within(Allowance(current_runtime().pool.available() * share))
 
 
 def fits(need: Need) -> bool:
