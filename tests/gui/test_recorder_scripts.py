@@ -1,5 +1,6 @@
 """Exported scripts, run in a fresh process with no display, give what the viewer showed."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -106,8 +107,10 @@ class Takes:
 def takes(window, tmp_path):
     window.window._qt_window.hide()  # drawing without a GPU would take most of the time
     made = Takes(window, tmp_path)
+    gc.freeze()  # napari collects garbage for each layer that it removes
     yield made
     made.close_all()
+    gc.unfreeze()
 
 
 def test_every_operation(takes):
