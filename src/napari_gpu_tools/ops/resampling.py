@@ -1,9 +1,6 @@
 """What all geometric operations share."""
 
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-
-import numpy as np
+from dataclasses import replace
 
 from ..engine import DeviceArray
 from ..execution import Box, Layout, Operation, Tile
@@ -30,10 +27,9 @@ class Resampling(Operation):
         raise NotImplementedError
 
     def prepare(self) -> None:
-        values = [getattr(self, name) for name in self.parameters]
-        exact = tuple([v.tobytes() if isinstance(v, np.ndarray) else repr(v) for v in values])
-        call = _Call((type(self), self.source, self.given_spacing, exact), self)
-        self._sampler, self._layout = _plan(call)
+        sampler, calibrated = self.plan()
+        self._sampler = sampler
+        self._layout = replace(calibrated, shape=sampler.shape, dtype=sampler.dtype)
 
     def describe(self) -> Layout:
         return self._layout
@@ -46,16 +42,3 @@ class Resampling(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         return self._sampler.compute(tile)
-
-
-@dataclass(frozen=True)
-class _Call:
-    key: object
-    operation: Resampling = field(compare=False)
-
-
-@lru_cache(maxsize=16)
-def _plan(call: _Call) -> tuple[Sampler, Layout]:
-    """Kept for the next frame or file, since planning can take as long as the kernel."""
-    sampler, calibrated = call.operation.plan()
-    return sampler, replace(calibrated, shape=sampler.shape, dtype=sampler.dtype)
