@@ -30,8 +30,7 @@ class _Shared:
     """What all the tiles of one volume agree on."""
 
     settings: Settings
-    iterations: int
-    has_reported: bool = False
+    iterations: int  # that the first tile did
 
 
 class RichardsonLucy(Operation):
@@ -136,14 +135,15 @@ class RichardsonLucy(Operation):
     def compute(self, tile: Tile) -> DeviceArray:
         shared: _Shared = tile.statistics
         solver = Solver(tile.data, self._psf, self._domain(tile.source), shared.settings)
-        callback = None if shared.has_reported else self.callback
+        is_first = not any(tile.target.start)
+        callback = self.callback if is_first else None
+        iterations = self.iterations if is_first else shared.iterations
         for done, _ in enumerate(solver.iterations(), 1):
-            tile.progress(done / shared.iterations)
-            if callback is not None and callback(done, solver.estimate(tile.target), solver.fit()):
+            tile.progress(done / iterations)
+            wants_stop = callback and callback(done, solver.estimate(tile.target), solver.fit())
+            if wants_stop or done == iterations:
                 shared.iterations = done
-            if done == shared.iterations:
                 break
-        shared.has_reported = True
         return solver.estimate(tile.target)
 
     def _domain(self, source: Box) -> Domain:

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.gui.custom.convergence import ConvergencePanel
+from napari_gpu_tools.gui.custom.psf_steps import PsfSteps
+from napari_gpu_tools.gui.dock import WorkflowDock
+from support import assert_same, blobs
+from support.gui import names, run, settle, wait_for, widget_for
+from support.psfs import gaussian_psf
+
+IMAGE = blobs((40, 50))
+PSF = gaussian_psf((1.5, 1.5), (9, 9))
+ENDLESS = 100_000
+OPTICS = {"wavelength": 0.52, "na": 1.2, "refractive_index": 1.33}
+
+
+def panel_of(editor, kind):
+    [panel] = [panel for panel in editor.panels if isinstance(panel, kind)]
+    return panel
+
+
+def started(viewer, image=IMAGE, **layer_options):
+    """A run that would go on for minutes, once it has some iterations to show."""
+    viewer.add_image(PSF, name="PSF")
+    viewer.add_image(image, **layer_options)
+    widget = widget_for(viewer, "richardson_lucy", iterations=ENDLESS)
+    panel = panel_of(widget, ConvergencePanel)
+    widget.run_bar.run_button.click()
+    wait_for(lambda: len(panel.plot.fits) > 2)
+    return widget, panel
+
+
+def test_the_curve_is_the_fit_of_each_iteration(viewer):
+    viewer.add_image(PSF, name="PSF")
+    viewer.add_image(IMAGE)
+    widget = widget_for(viewer, "richardson_lucy")
+    panel = panel_of(widget, ConvergencePanel)
+    assert panel.isHidden()
+    for iterations in (6, 9):
+        widget.iterations.value = iterations
+        layer, fits = run(viewer, widget), {}
+        expected = gt.richardson_lucy(
+            IMAGE, PSF, iterations, callback=lambda i, _, fit, fits=fits: fits.update({i: fit})
+        )
+        assert_same(layer.data, expected)
+        assert panel.plot.fits == list(fits.values())
+        assert panel.label.text() == f"Iteration {iterations} of {iterations}"
+        assert not panel.stop_button.isEnabled()
+    drawn = panel.plot.grab().toImage()
+    assert "#ff9f1c" in {drawn.pixelColor(30, y).name() for y in range(drawn.height())}
+
+
+def test_the_estimate_shows_as_it_iterates_and_stop_keeps_it(viewer):
+    widget, panel = started(viewer)
+    wait_for(lambda: names(viewer)[-1].endswith("(preview)"))
+    first = viewer.layers[-1].data
+    wait_for(lambda: not np.array_equal(viewer.layers[-1].data, first))
+    panel.stop_button.click()
+    settle(viewer)
+    done = widget.iterations.value
+    assert 2 < done == len(panel.plot.fits) == widget.step.settings.values["iterations"] < ENDLESS
+    assert panel.label.text() == f"Stopped at iteration {done} of {ENDLESS}"
+    assert widget.step.is_complete
+    assert names(viewer)[2:] == [widget.step.name]
+    assert_same(viewer.layers[-1].data, gt.richardson_lucy(IMAGE, PSF, done))
+
+
+def test_every_frame_gets_the_iterations_of_the_first_even_if_the_widget_closes(viewer):
+    frames = np.stack([IMAGE, IMAGE[::-1]])
+    widget, panel = started(viewer, frames, axis_labels=("t", "y", "x"))
+    panel.stop_button.click()
+    widget.dispose()
+    settle(viewer)
+    done = widget.step.settings.values["iterations"]
+    assert_same(viewer.layers[-1].data, gt.richardson_lucy(frames, PSF, done, axes="TYX"))
+
+
+def test_cancel_keeps_nothing_and_the_next_run_starts_afresh(viewer):
+    widget, panel = started(viewer)
+    widget.run_bar.cancel_button.click()
+    settle(viewer)
+    assert (len(viewer.layers), widget.iterations.value) == (2, ENDLESS)
+    assert not panel.stop_button.isEnabled()
+    widget.iterations.value = 2
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, PSF, 2))
+    assert len(panel.plot.fits) == 2
+
+
+def test_a_psf_from_the_optics(viewer):
+    viewer.add_image(IMAGE, scale=(0.1, 0.1), units=("µm", "µm"))
+    widget = widget_for(viewer, "richardson_lucy")
+    steps = panel_of(widget, PsfSteps)
+    assert not steps.bead_button.isEnabled()
+    steps.optics_button.click()
+    assert steps.form.run_bar.message.text() == "Choose the wavelength."
+    for name, value in OPTICS.items():
+        steps.form.controls[name].value = value
+    settle(viewer)
+    psf = gt.theoretical_psf(spacing=(0.1, 0.1), **OPTICS)
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf))
+
+
+@pytest.mark.parametrize("is_calibrated", [False, True])
+def test_a_psf_from_a_bead(viewer, is_calibrated):
+    bead = np.pad(PSF * 1e4, ((3, 9), (8, 5))) + 100
+    grids = [{"scale": (50, 50), "units": ("nm",) * 2}, {"scale": (0.1, 0.1), "units": ("µm",) * 2}]
+    viewer.add_image(bead, name="raw PSF", **grids[0] if is_calibrated else {})
+    viewer.add_image(IMAGE, **grids[1] if is_calibrated else {})
+    widget = widget_for(viewer, "richardson_lucy")
+    steps = panel_of(widget, PsfSteps)
+    steps.bead_button.click()
+    settle(viewer)
+    psf = gt.prepare_psf(bead, spacing=50, to_spacing=100 if is_calibrated else None)
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf))
+    widget.psf.value = widget.session.node_of(viewer.layers["raw PSF"])
+    assert steps.form is None
+
+
+def test_in_the_workflow_dock_the_new_psf_step_is_edited(viewer, qtbot):
+    viewer.add_image(IMAGE, scale=(0.1, 0.1), units=("µm", "µm"))
+    qtbot.addWidget(dock := WorkflowDock(viewer))
+    editor = dock.add("richardson_lucy")
+    step = editor.step
+    panel_of(editor, PsfSteps).optics_button.click()
+    assert dock.editor.step is step.settings.values["psf"]
+    assert dock.editor.declaration.name == "theoretical_psf"
