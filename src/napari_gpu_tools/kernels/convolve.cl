@@ -23,7 +23,7 @@ INLINE void read_at_border(Lanes *window, __global const T *plane, const int *ro
     EACH(i, WINDOW) {
         float values[LANES];
         for (int lane = 0; lane < LANES; lane++) {
-            const float value = plane[max(rows[i], 0) + max(columns[lane], 0)];
+            const float value = plane[rows[i] + max(columns[lane], 0)];
             values[lane] = columns[lane] < 0 ? cval : value;
         }
         window[i] = LOAD_VECTOR(values);
@@ -46,31 +46,37 @@ KERNEL correlate(__global const T *restrict source, int4 shape, __global float *
     int pieces = 0;
     for (int dy = 0; dy < taps.s1; dy += TAPS) {
         const int top = y + first.s1 + dy;
-        const bool is_within = top >= 0 && top + WINDOW <= shape.s1;
-        int rows[WINDOW];
-        if (is_within) EACH(i, WINDOW) rows[i] = (top + i) * shape.s2;
-        else EACH(i, WINDOW) rows[i] = border_index(top + i, shape.s1, mode) * shape.s2;
+        int rows[WINDOW], rows_outside = 0;  // a bit for each row that stands for the constant
+        if (top >= 0 && top + WINDOW <= shape.s1) {
+            EACH(i, WINDOW) rows[i] = (top + i) * shape.s2;
+        } else {
+            EACH(i, WINDOW) {
+                const int row = border_index(top + i, shape.s1, mode);
+                rows[i] = max(row, 0) * shape.s2;
+                rows_outside |= (row < 0) << i;
+            }
+        }
         for (int dz = 0; dz < taps.s0; dz++) {
             const int depth = border_index(z + first.s0 + dz, shape.s0, mode);
             __global const T *plane = source + max(depth, 0) * shape.s1 * shape.s2;
             for (int dx = 0; dx < taps.s2; dx++, weights += TAPS) {
                 const int left = x + first.s2 + dx;
+                int outside = depth < 0 ? -1 : rows_outside;
+                float piece[TAPS];
+                EACH(tap, TAPS) piece[tap] = weights[tap];
                 Lanes window[WINDOW];
                 if (LANES > 1 && (left < 0 || left + LANES > shape.s2)) {
                     read_at_border(window, plane, rows, left, shape.s2, mode, cval);
                 } else {
                     const int column = border_index(left, shape.s2, mode);
                     __global const T *start = plane + max(column, 0);
-                    EACH(i, WINDOW)
-                        window[i] = CONVERT_VECTOR(float, LOAD_VECTOR(start + max(rows[i], 0)));
-                    if (column < 0) EACH(i, WINDOW) window[i] = cval;
+                    EACH(i, WINDOW) window[i] = CONVERT_VECTOR(float, LOAD_VECTOR(start + rows[i]));
+                    if (column < 0) outside = -1;
                 }
-                if (mode == MODE_CONSTANT && (depth < 0 || !is_within))
-                    EACH(i, WINDOW) if ((depth | rows[i]) < 0) window[i] = cval;
+                if (outside) EACH(i, WINDOW) if (outside >> i & 1) window[i] = cval;
                 EACH(tap, TAPS) {
-                    const float weight = weights[tap];
-                    if (weight != 0.0f)
-                        EACH(i, RUN) sums[i] = fma((Lanes)weight, window[tap + i], sums[i]);
+                    if (piece[tap] != 0.0f)
+                        EACH(i, RUN) sums[i] = fma((Lanes)piece[tap], window[tap + i], sums[i]);
                 }
                 if (++pieces % PIECES_PER_SUM == 0)
                     EACH(i, RUN) totals[i] += sums[i], sums[i] = 0.0f;

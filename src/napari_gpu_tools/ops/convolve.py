@@ -20,7 +20,7 @@ _RUN = 8
 _TAPS = 5
 _CPU_LANES = 16
 # Measured costs of the FFT, in taps of the direct method: for each sample, and for each call.
-_FFT_COSTS = {"cpu": (250, 5e6), "gpu": (300, 1e9)}
+_FFT_COSTS = {"cpu": (300, 5e6), "gpu": (250, 1.5e9)}
 
 
 class _Scaling(NamedTuple):
@@ -127,7 +127,7 @@ class Convolve(BorderedFilter):
     def _kernel_unit(self) -> float:
         return unit_for(float(np.abs(self.kernel).sum()))
 
-    @cached_property
+    @property
     def _prefers_fft(self) -> bool:
         """Decided for the whole image, so that tiles and previews use the same method."""
         depth, height, width = as_3d(self.output.shape, 1)

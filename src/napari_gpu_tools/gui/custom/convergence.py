@@ -20,7 +20,7 @@ from . import Panel
 if TYPE_CHECKING:
     from ..editor import Editor
 
-_PICTURE_SECONDS = 0.3
+_PICTURE_SECONDS = (0.3, 5)  # the shortest and the longest time between two pictures
 _WORK_PER_DOWNLOAD = 5  # so that showing a large estimate takes little of the time
 
 _watches: "weakref.WeakKeyDictionary[Step, Watch]" = weakref.WeakKeyDictionary()
@@ -69,7 +69,7 @@ class Watch(QObject):
             elif estimate.shape == self.shape and (now := time.monotonic()) > self._next_picture:
                 self._picture = np.asarray(estimate)
                 took = time.monotonic() - now
-                self._next_picture = now + max(_PICTURE_SECONDS, _WORK_PER_DOWNLOAD * took)
+                self._next_picture = now + np.clip(_WORK_PER_DOWNLOAD * took, *_PICTURE_SECONDS)
         return self.done is not None and iteration >= self.done
 
     def _on_event(self, event: Event, node: Node) -> None:
