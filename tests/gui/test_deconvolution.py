@@ -54,7 +54,7 @@ def test_the_curve_is_the_fit_of_each_iteration(viewer):
 def test_the_estimate_shows_as_it_iterates_and_stop_keeps_it(viewer):
     widget, panel = started(viewer)
     wait_for(lambda: names(viewer)[-1].endswith("(preview)"))
-    first = viewer.layers[-1].data
+    first = np.array(viewer.layers[-1].data)
     wait_for(lambda: not np.array_equal(viewer.layers[-1].data, first))
     panel.stop_button.click()
     settle(viewer)
