@@ -44,6 +44,8 @@ def assert_overlays(layer, source):
         ((9, 30, 40), {"axis_labels": ("time", "y", "x")}, "TYX"),
         ((9, 30, 40), {"units": ("s", "µm", "µm")}, "TYX"),
         ((3, 30, 40), {"metadata": {"axes": "ZYX"}}, "ZYX"),
+        ((9, 30, 40), {"metadata": {"axes": "ZCYX"}}, "ZYX"),  # one channel, split off
+        ((9, 30, 40, 3), {"metadata": {"axes": "TYXC"}, "rgb": True}, "TYXC"),
         ((3, 30, 40), {"metadata": {"axes": 7}, "axis_labels": "xxx"}, "CYX"),
     ],
 )

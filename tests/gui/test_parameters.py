@@ -189,7 +189,9 @@ def test_the_parts_of_a_control_set_its_value(viewer, qtbot):
     assert_same(run(viewer, widget).data, expected)
 
 
-@pytest.mark.parametrize("text", ["-1", "wide", "", "nan", "1e99", "[1,", "1, 2, 3"])
+@pytest.mark.parametrize(
+    "text", ["-1", "wide", "", "nan", "1e99", "[1,", "1, 2, 3", "[[1, [2]], 3]"]
+)
 def test_a_bad_entry_is_explained_and_keeps_the_last_result(viewer, text):
     viewer.add_image(IMAGE)
     widget = widget_for(viewer, "gaussian_blur", sigma=2)

@@ -1,3 +1,4 @@
+import dataclasses
 import gc
 import threading
 import time
@@ -8,13 +9,13 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import heartbeat
+from napari_gpu_tools.engine import current_runtime, heartbeat, selection
 from napari_gpu_tools.execution import DECLARATIONS, Operation
 from napari_gpu_tools.execution.parameters import Companion, Integer, SmallImage
 from napari_gpu_tools.workflow.graph import Workflow
 from napari_gpu_tools.workflow.live import Live, Probe
 from napari_gpu_tools.workflow.nodes import Settings
-from napari_gpu_tools.workflow.worker import release_everything
+from napari_gpu_tools.workflow.worker import drop_all_copies, release_everything
 from support import assert_same, blobs, memory_limit
 
 CHAIN = {"gaussian_blur": {"sigma": 2}, "threshold": {}, "erode": {"radius": 1}, "label": {}}
@@ -196,6 +197,36 @@ def test_a_run_can_be_interrupted(interruption):
     }[interruption]()
     chain.live.wait()
     assert (step.result, step.progress, below.result, below.progress) == (None,) * 4
+
+
+def test_a_run_ends_on_its_device_and_the_next_edit_uses_the_new_one(monkeypatch):
+    first = gt.get_device()
+    second = dataclasses.replace(first, id="another")
+    monkeypatch.setattr(selection, "list_devices", lambda: [first, second])
+    monkeypatch.setattr(selection, "_runtimes", dict(selection._runtimes))
+    data, runtime = blobs((3, 20, 30)), current_runtime()
+    chain = Chain(data, "TYX", {})
+
+    class Switching(Slow):
+        def compute(self, tile):
+            gt.select_device(second)
+            drop_all_copies(cancel=False)
+            return tile.data
+
+        def describe(self):
+            return self.source
+
+    step = chain.add(Switching, chain.source)
+    try:
+        assert_same(chain.run(step), data)
+        chain.live.worker.wait()
+        assert runtime.pool.counts()[:2] == (0, 0)
+        chain.workflow.set_values(step, stop=1)
+        assert_same(chain.run(step), data)
+        assert gt.usage().in_use > 0
+        release_everything()
+    finally:
+        gt.select_device(first)
 
 
 def test_slow_steps_and_those_below_wait_for_run():

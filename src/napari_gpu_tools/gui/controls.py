@@ -15,7 +15,7 @@ from ..execution.axes import is_number
 from ..execution.parameters import REQUIRED, Parameter
 from ..workflow.nodes import Node
 
-_FIELD_WIDTH, _LABEL_WIDTH = 58, 76
+_FIELD_WIDTH, _LABEL_WIDTH = 58, 84
 _SLIDER_STEPS = 200
 
 
@@ -108,8 +108,9 @@ class SliderControl(TextControl):
 
     def _display(self, value: Any) -> None:
         super()._display(value)
-        position = value / self._step if is_number(value) and value == value else -math.inf
-        self.slider.value = round(min(max(position, self.slider.min), self.slider.max))
+        low, high = (end * self._step for end in self.slider.range)
+        shown = min(max(value, low), high) if is_number(value) and value == value else low
+        self.slider.value = round(shown / self._step)
 
     def _on_slid(self, position: int) -> None:
         value = float(f"{position * self._step:.10g}")
@@ -304,7 +305,8 @@ def align_labels(form: Container[Any]) -> None:
     labels = [line[0].native for widget in form if (line := widget._labeled_widget()) is not None]
     width = max(label.fontMetrics().horizontalAdvance(label.text()) for label in labels)
     for label in labels:
-        label.setStyleSheet(f"min-width: {max(width, _LABEL_WIDTH)}px;")
+        label.setStyleSheet(f"min-width: {max(width, _LABEL_WIDTH)}px; padding: 0; margin: 0;")
+        label.setIndent(0)
 
 
 def round_step(step: float) -> float:
@@ -319,8 +321,8 @@ def format_value(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        parts = [f"[{format_value(v)}]" if np.ndim(v) else format_value(v) for v in value]
-        return ", ".join(parts)
+        forms = ["[{}]" if isinstance(part, list | tuple) else "{}" for part in value]
+        return ", ".join(map(str.format, forms, map(format_value, value)))
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 

@@ -4,7 +4,7 @@ import argparse
 import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ CHAIN: dict[str, dict[str, Any]] = {
     "split_touching": {"min_distance": 15},
     "measure": {},
 }
+FOR_COINS = {"top_hat": {"radius": 50, "footprint": "box"}}  # they are lit from one side
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     viewer = napari.Viewer(title="GPU Tools demo")
     viewer.window.resize(1366, 740)
     viewer.add_image(data, **layer_options)
-    dock = build_chain(viewer)
+    dock = build_chain(viewer, CHAIN if options.image else FOR_COINS | CHAIN)
     if not options.headless:
         napari.run()
         return 0
@@ -56,16 +57,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         viewer.close()
 
 
-def build_chain(viewer: Any) -> WorkflowDock:
+def build_chain(viewer: Any, chain: Mapping[str, Mapping[str, Any]] = CHAIN) -> WorkflowDock:
     """Add the chain to the selected layer, as a user would, and run it."""
     dock: WorkflowDock = viewer.window.add_plugin_dock_widget(PLUGIN, "Workflow")[1]
-    for name, values in CHAIN.items():
+    for name, values in chain.items():
         editor = dock.add(name)
         assert editor is not None
         for parameter, value in values.items():
             editor.controls[parameter].value = value
     assert dock.editor is not None
     dock.editor.run()
+    QCoreApplication.processEvents()  # so that the canvas has its final size
     viewer.reset_view()
     return dock
 

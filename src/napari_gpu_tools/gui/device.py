@@ -23,7 +23,7 @@ def describe_device(device: Device) -> str:
 
 def describe_usage(usage: Usage) -> str:
     in_use, cached, limit = map(format_bytes, (usage.in_use, usage.cached, usage.limit))
-    return f"{in_use} in use and {cached} cached, of {limit}"
+    return f"{in_use} in use, {cached} cached, of {limit}"
 
 
 class MemoryBar(QWidget):

@@ -187,7 +187,7 @@ class StepLayers:
         is_waiting, is_soon = waits.for_preview, waits.for_quick_result
         step, now = self.step, time.monotonic()
         is_overdue = self._stale_since is not None and now - self._stale_since >= PATIENCE_SECONDS
-        has_preview = step.preview is not None and not step.is_complete and not step.problem
+        has_preview = step.preview is not None and not step.is_complete
         # Adding and removing a layer takes napari longer than many a complete result takes us.
         has_preview &= self.preview.layer is not None or is_overdue or not is_soon
         shown = step.preview if has_preview else step.result

@@ -77,6 +77,8 @@ class Session(QObject):
         self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
         self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
         self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
+        if application := QGuiApplication.instance():
+            application.aboutToQuit.connect(self._on_quit)
         self.workflow.observe(self._on_workflow_event)
         for name in ("inserted", "removed", "changed"):
             getattr(self.layers.events, name).connect(self._on_layers_changed)
@@ -229,11 +231,10 @@ class Session(QObject):
         entry.anchor = Anchor.of(entry.layer)
         try:
             image = image_of(entry.layer, self.axes_of(source), entry.level)
+            if is_new_data or source.image is None or repr(image) != repr(source.image):
+                self.workflow.set_data(source, image, kind_of(entry.layer))
         except (TypeError, ValueError) as error:
             self.workflow.set_problem(source, str(error))
-            return
-        if is_new_data or source.image is None or repr(image) != repr(source.image):
-            self.workflow.set_data(source, image, kind_of(entry.layer))
         self.request_previews()
 
     def _take_paint(self) -> None:
@@ -268,6 +269,9 @@ class Session(QObject):
     def _on_woken(self) -> None:
         self._take_paint()
         self.live.collect()
+
+    def _on_quit(self) -> None:
+        self.live.cancel()  # or Python would wait for the run to end
 
     def _on_rest(self) -> None:
         if _is_mouse_held() or any(map(self.live.is_previewing, self.workflow.steps)):

@@ -31,7 +31,10 @@ def guess_axes(layer: Any) -> str:
     data = level_data(layer)
     shape = tuple(data.shape)[: layer.ndim]
     for names in (layer.metadata.get("axes"), layer.axis_labels, getattr(data, "dims", None)):
-        if letters := _letters_of(names, layer.ndim):
+        has_colour = isinstance(names, str | list | tuple) and len(names) > layer.ndim
+        if letters := _letters_of(
+            names[:-1] if has_colour and is_rgb(layer) else names, layer.ndim
+        ):
             break
     else:
         letters = _letters_by_shape(shape, [_is_time(unit) for unit in layer.units])
@@ -74,9 +77,9 @@ def unit_ratio(unit: Any, other: Any) -> float:
 
 
 def _letters_of(names: Any, ndim: int) -> str | None:
-    if not isinstance(names, str | list | tuple) or len(names) < ndim:
+    if not isinstance(names, str | list | tuple) or len(names) != ndim:
         return None
-    words = [str(name).strip().lower() for name in names[:ndim]]
+    words = [str(name).strip().lower() for name in names]
     known = [_LETTERS_BY_LABEL.get(word, word.upper() if len(word) == 1 else "") for word in words]
     known = [letter if letter.isascii() and letter.isalpha() else "" for letter in known]
     if not any(known):

@@ -17,9 +17,27 @@ PROBLEM_STYLE = "background: #b3261e; color: white; padding: 4px; border-radius:
 WARNING_STYLE = "background: #ffd27f; color: black; padding: 4px; border-radius: 3px;"
 
 
+class _WrappingLabel(QLabel):
+    """Asks for the height of all its lines, which a dock would otherwise cut off."""
+
+    def setText(self, text: str | None) -> None:  # noqa: N802
+        if text != self.text():
+            super().setText(text)
+            self._make_room()
+
+    def resizeEvent(self, event: Any) -> None:  # noqa: N802
+        super().resizeEvent(event)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        if self.isVisible() and self.wordWrap():
+            self.setMinimumHeight(0)
+            self.setMinimumHeight(max(self.heightForWidth(self.width()), 0))
+
+
 def text_label(text: str = "", style: str = "") -> QLabel:
     """A wrapping label in which layer names and errors stay plain text."""
-    label = QLabel(text)
+    label = _WrappingLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setWordWrap(True)

@@ -82,6 +82,7 @@ class Workflow:
         self.notify("removed", source)
         readers = self.readers_of(source)
         for step in readers:
+            step.preview = step.preview if step.result is None else None
             if step.frozen is None and step.result is not None and step.plan is not None:
                 step.frozen = _plan_of_outcome(step.result) if step.plan.has_pixels else None
         self._apply(self._state() | {s: _rewired(s.settings, source, None) for s in readers})
@@ -242,7 +243,7 @@ class Workflow:
         for step in steps:
             try:
                 step.wanted, step.problem = _plan_of_step(step), None
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, OverflowError) as error:
                 step.wanted, step.problem = None, str(error)
             if step.wanted and not step.is_painted:
                 step.frozen = None

@@ -1,5 +1,6 @@
 """Plans: snapshots of what to compute, which a worker can use while the steps are edited."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from ..execution import Image, Job, Operation
 from ..execution.axes import resolve_axes, spatial_axes
 from ..execution.parameters import SmallImage
+
+_LARGEST_SMALL_IMAGE = 2**26  # it is read whole, on the caller's thread
 
 
 class NotReadyError(ValueError):
@@ -97,6 +100,11 @@ def plan_of_call(
             continue
         if not isinstance(declaration.parameters.get(name), SmallImage):
             arguments[name], companions[name] = value.image, value
+        elif math.prod(value.image.shape) > _LARGEST_SMALL_IMAGE:
+            raise ValueError(
+                f"{name} must have at most {_LARGEST_SMALL_IMAGE:,} voxels, not shape "
+                f"{value.image.shape}. Choose another layer."
+            )
         elif value.result is None:
             raise NotReadyError(f"Run the step that makes the {name} first.")
         else:

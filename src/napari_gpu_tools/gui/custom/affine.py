@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from magicgui.widgets import Container
 from numpy.typing import NDArray
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPlainTextEdit
 
 from ...execution.axes import is_number, spatial_axes
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ..editor import Editor
 
 Matrix = NDArray[np.float64]
+_COLUMN_WIDTH, _LINE_HEIGHT = 62, 13
 
 
 def centred_matrix(
@@ -66,13 +68,17 @@ class MatrixField(QPlainTextEdit):
         self._panel = panel
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTabChangesFocus(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTabStopDistance(_COLUMN_WIDTH)
+        self.setStyleSheet("QPlainTextEdit { border: 1px solid gray; font-size: 10px; }")
         self.setToolTip("<p>The matrix from output to input pixels. Click elsewhere to apply.</p>")
 
     def show_matrix(self, matrix: Any) -> None:
         rows = matrix if isinstance(matrix, list | tuple | np.ndarray) else [matrix]
-        lines = [format_value(row).replace(", ", "   ") for row in rows]
+        lines = [format_value(row).replace(", ", "\t") for row in rows]
         self.setPlainText("\n".join(lines))
-        self.setFixedHeight(self.fontMetrics().lineSpacing() * max(len(lines), 2) + 18)
+        self.setFixedHeight(_LINE_HEIGHT * max(len(lines), 2) + 14)
 
     def commit(self) -> None:
         text = self.toPlainText().replace("],", "\n").replace(";", "\n")
