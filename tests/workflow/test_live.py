@@ -223,7 +223,7 @@ def test_a_run_ends_on_its_device_and_the_next_edit_uses_the_new_one(monkeypatch
         assert runtime.pool.counts()[:2] == (0, 0)
         chain.workflow.set_values(step, stop=1)
         assert_same(chain.run(step), data)
-        assert gt.usage().in_use > 0
+        assert (runtime.pool.counts()[2], gt.usage().peak > 0) == (0, True)
         release_everything()
     finally:
         gt.select_device(first)

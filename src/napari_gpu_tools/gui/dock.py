@@ -97,12 +97,14 @@ class WorkflowDock(QWidget):
             self.editor.bind(None)
             self.editor.dispose()
             self.editor.native.hide()
+            self.editor.run_bar.hide()
         self.editor = editor
         if editor is not None and isinstance(node, Step):
             editor.open()
             if editor.step is not node:
                 editor.bind(node)
             editor.native.show()
+            editor.run_bar.show()
         self._refresh()
 
     def event(self, event: Any) -> bool:
@@ -155,6 +157,8 @@ class WorkflowDock(QWidget):
         body.addWidget(self.steps)
         body.addLayout(buttons)
         body.addWidget(scroll, 1)
+        self._run_bars = QVBoxLayout()  # outside the scroll area, so that errors stay in view
+        body.addLayout(self._run_bars)
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 4)
         column.addWidget(self.search)
@@ -184,12 +188,14 @@ class WorkflowDock(QWidget):
         if declaration.name not in self._editors:
             editor = self._editors[declaration.name] = Editor(self.session, declaration)
             self._page.insertWidget(0, editor.native)
+            self._run_bars.addWidget(editor.run_bar)
         return self._editors[declaration.name]
 
     def _discard(self, editor: Editor) -> None:
         editor.dispose()
-        editor.native.hide()
-        editor.native.deleteLater()
+        for part in (editor.native, editor.run_bar):
+            part.hide()
+            part.deleteLater()
         self.editor = None if self.editor is editor else self.editor
 
     def _input_node(self) -> Node | None:

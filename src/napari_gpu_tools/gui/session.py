@@ -77,7 +77,8 @@ class Session(QObject):
         self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
         self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
         self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
-        if application := QGuiApplication.instance():
+        application: Any = QGuiApplication.instance()
+        if application is not None:
             application.aboutToQuit.connect(self._on_quit)
         self.workflow.observe(self._on_workflow_event)
         for name in ("inserted", "removed", "changed"):

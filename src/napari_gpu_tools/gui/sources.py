@@ -30,7 +30,7 @@ def guess_axes(layer: Any) -> str:
     """A letter for each axis of the data, from the layer's metadata and labels, else its shape."""
     data = level_data(layer)
     shape = tuple(data.shape)[: layer.ndim]
-    for names in (layer.metadata.get("axes"), layer.axis_labels, getattr(data, "dims", None)):
+    for names in (layer.metadata.get("axes", ()), layer.axis_labels, getattr(data, "dims", ())):
         has_colour = isinstance(names, str | list | tuple) and len(names) > layer.ndim
         if letters := _letters_of(
             names[:-1] if has_colour and is_rgb(layer) else names, layer.ndim

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Plan:
 
     @property
     def axes(self) -> str:
-        return resolve_axes(self.image.axes, self.image.shape)
+        return self.image.axes or ""
 
     @property
     def operation(self) -> Operation:
@@ -79,9 +80,8 @@ class Plan:
 def plan_of_data(image: Image, kind: str, root: Image | None = None) -> Plan:
     """A plan for pixels that exist. Uncalibrated ones get a grid that steps can move and scale."""
     axes = resolve_axes(image.axes, image.shape)
-    geometry = Image(
-        _stand_in(image.shape, image.dtype), axes, image.spacing or 1, image.origin or 0, image.unit
-    )
+    calibration = (image.spacing or 1, image.origin or 0, image.unit)
+    geometry = _geometry(image.shape, image.dtype, axes, *calibration)
     return Plan(object(), geometry, kind, root or geometry, result=image.data)
 
 
@@ -115,14 +115,15 @@ def plan_of_call(
     if declaration.takes is None:  # the source only lends its voxel size
         nothing = plan_of_data(Image(job.array), "image")
         geometry = (job.output_axes, spacing, output.origin, source.image.unit)
-        image = Image(_stand_in(job.output_shape, output.dtype), *geometry)
+        image = _geometry(job.output_shape, output.dtype, *geometry)
         key = (declaration.name, frozen, spacing)
         return Plan(key, image, output.kind, root, job, arguments, nothing)
     kind: str = output.kind
     if kind == "image" and output.dtype == np.dtype(source.image.dtype).newbyteorder("="):
         kind = source.kind  # values were picked, so labels are still labels
     if kind in ("image", "mask", "labels"):
-        image = job.with_geometry(_stand_in(job.output_shape, output.dtype))
+        geometry = (job.output_axes, output.spacing, output.origin, source.image.unit)
+        image = _geometry(job.output_shape, output.dtype, *geometry)
     else:
         image = source.image
     if grid is not None:
@@ -134,8 +135,10 @@ def plan_of_call(
     return Plan(call, image, kind, root, job, arguments, source, companions)
 
 
-def _stand_in(shape: tuple[int, ...], dtype: Any) -> Any:
-    return np.broadcast_to(np.zeros((), dtype), shape)
+@lru_cache(maxsize=64)
+def _geometry(shape: tuple[int, ...], dtype: Any, *calibration: Any) -> Image:
+    """An image with a stand-in for its data."""
+    return Image(np.broadcast_to(np.zeros((), dtype), shape), *calibration)
 
 
 def _frozen(value: Any) -> Hashable:
