@@ -116,10 +116,13 @@ def test_the_dock_and_a_single_widget_edit_the_same_step(viewer):
 def test_the_dock_fits_a_small_screen(window):
     window.add_image(blobs((5, 20, 30)), scale=(2, 1, 1))
     dock = open_dock(window, "Workflow")
+    widths = {}
     for name in DECLARATIONS:
         editor = dock._editor_for(DECLARATIONS[name])
         editor.choose_input(dock.current)
-        assert editor.native.minimumSizeHint().width() <= dock.minimumWidth() - 8, name
+        widths[name] = editor.native.minimumSizeHint().width()
+        dock._discard(dock._editors.pop(name))
+    assert {name: width for name, width in widths.items() if width > dock.minimumWidth() - 8} == {}
     dock.add("affine_transform")
     settle(window)
     assert dock.window().height() <= 768

@@ -21,6 +21,7 @@ from .session import Session
 from .status import RunBar, explanation_of
 
 _LAYER_LIST_EVENTS = ("added", "removed", "renamed", "edited")
+_waiting_hooks: set[Callable[[], None]] = set()
 
 
 class Editor(Container[Widget]):
@@ -242,10 +243,13 @@ def dispose_with(native: Any, dispose: Callable[[], None]) -> None:
     reference = weakref.WeakMethod(dispose)
 
     def on_destroyed() -> None:
+        _waiting_hooks.discard(on_destroyed)
         with contextlib.suppress(RuntimeError):  # at exit, the session's timers may be gone too
             if (method := reference()) is not None:
                 method()
 
+    # The collector must not take it apart along with the widget, or PyQt crashes on calling it.
+    _waiting_hooks.add(on_destroyed)
     native.destroyed.connect(on_destroyed)
 
 
