@@ -192,10 +192,8 @@ class RecorderDock(QWidget):
     def _lay_out(self) -> None:
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.steps.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        # On the list's usual background, an empty box is hard to see in the dark theme.
-        self.steps.setStyleSheet(
-            "QListWidget { background: none; } QListWidget::indicator { border: 1px solid gray; }"
-        )
+        # An empty box is hard to see in the dark theme.
+        self.steps.setStyleSheet("QListWidget::indicator:unchecked { border: 1px solid gray; }")
         self.script.setReadOnly(True)
         self.script.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.script.setPlaceholderText(_HINT)
