@@ -61,7 +61,6 @@ class PsfSteps(Panel):
             self.form = Editor(self.editor.session, psf.declaration)
             self.form.bind(psf)
             self.form.native.destroyed.connect(self.form.dispose)
-            self.form.run_bar.run_button.hide()
             self._box.setTitle(psf.declaration.title)
             self._inside.addWidget(self.form.native)
 
