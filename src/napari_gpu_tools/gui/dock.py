@@ -25,7 +25,7 @@ from .editor import Editor, dispose_with
 from .session import session_of
 from .status import state_of, text_label
 
-_VISIBLE_STEPS = 5
+_VISIBLE_STEPS = 8
 _MENUS = ("filter", "segment", "transform", "measure")
 
 
