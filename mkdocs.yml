@@ -19,9 +19,11 @@ nav:
       - how-to/deconvolve.md
       - how-to/process-a-folder.md
   - Guide:
+      - napari.md
       - batch.md
       - files.md
       - python.md
+      - deconvolution.md
       - large-data.md
       - migration.md
       - performance.md
