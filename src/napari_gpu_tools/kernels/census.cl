@@ -8,6 +8,7 @@
 // T is the unsigned type of the labels' width and V the intensity's type. SUM_WORDS is 0 where
 // there is no intensity.
 #include "common.h"
+#include "pack.h"
 
 // A row's words, as in ops/census.py. Voxels are counted from 1, so that an empty row is zeros.
 #define ID 0
@@ -66,13 +67,18 @@ INLINE void offer(__global uint *place, __global const V *values, V value, int a
     }
 }
 
+INLINE int first_slot(T id, int slots)
+{
+    return mul_hi((uint)((id * 0x9E3779B97F4A7C15UL) >> 32), (uint)slots);
+}
+
 // False if the table is too full.
 INLINE bool hand_in(const Tally *tally, int4 corner, __global const T *labels,
                     __global const V *values, __global uint *rows, int slots)
 {
-    const uint hash = (uint)((tally->id * 0x9E3779B97F4A7C15UL) >> 32);
+    int slot = first_slot(tally->id, slots);
     __global uint *row;
-    for (int probe = 0, slot = mul_hi(hash, (uint)slots);; slot = (slot + ++probe) & (slots - 1)) {
+    for (int probe = 0;; slot = (slot + ++probe) & (slots - 1)) {
         if (probe == MOST_PROBES) return false;
         row = rows + slot * ROW_WORDS;
         const uint owner = atomic_cmpxchg(row + ID, 0, tally->voxel + 1);
@@ -183,6 +189,34 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
         }
     }
     if (tally.count && !hand_in(&tally, corner, labels, values, rows, slots)) atomic_or(is_full, 1);
+}
+
+// Clears the objects that are not of `fewest` to `most` voxels, all from `start` to `stop`.
+// Every id has its row. A pack for each work-item.
+KERNEL keep_objects(__global const T *restrict labels, T significant, int count,
+                    __global const uint *restrict rows, int slots, int fewest, int most,
+                    int4 start, int4 stop, __global uint4 *restrict target)
+{
+    if (item_index() >= divide_up(count, PACK_LENGTH)) return;
+    Pack pack = {((__global const uint4 *)labels)[item_index()]};
+    T seen = 0, answer = 0;
+    for (int k = 0; k < PACK_LENGTH; k++) {
+        const T id = pack.values[k];
+        if (!(id & significant) || item_index() * PACK_LENGTH + k >= count) continue;
+        if (id != seen) {
+            int slot = first_slot(id, slots);
+            for (int probe = 1; labels[rows[slot * ROW_WORDS + ID] - 1] != id; probe++)
+                slot = (slot + probe) & (slots - 1);
+            __global const int *row = (__global const int *)rows + slot * ROW_WORDS;
+            const bool is_kept = row[COUNT] >= fewest && row[COUNT] <= most &&
+                                 ~row[STARTS] >= start.s0 && row[STOPS] <= stop.s0 &&
+                                 ~row[STARTS + 1] >= start.s1 && row[STOPS + 1] <= stop.s1 &&
+                                 ~row[STARTS + 2] >= start.s2 && row[STOPS + 2] <= stop.s2;
+            seen = id, answer = is_kept ? id : 0;
+        }
+        pack.values[k] = answer;
+    }
+    target[item_index()] = pack.bits;
 }
 
 // Copies the rows in use, in any order, with values in place of voxels. state[1] counts them.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import DeviceArray, bits_of, empty, kernels, traits, zeros
+from ..engine import DeviceArray, Program, bits_of, empty, kernels, traits, zeros
 from ..execution import Box, as_3d
 
 FLOAT_FRACTION_BITS = 149  # sums of floats count in float32's smallest step
@@ -32,9 +32,6 @@ class Census(NamedTuple):
     greatest: Any = None
     sums: Any = None
     squares: Any = None
-
-    def touches_border(self, shape: Sequence[int]) -> NDArray[np.bool_]:
-        return np.asarray(((self.starts == 0) | (self.stops == shape)).any(axis=1))
 
 
 _JOINS = (
@@ -68,6 +65,21 @@ def take_census(
             rows = rows.take(np.argsort(_field(rows, _ID, labels.dtype)[:, 0]), axis=0)
             found.append(_parsed(rows, corner, labels.dtype, values))
     return found[0] if len(found) == 1 else joined(found)
+
+
+def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray | None:
+    """Only the objects with such a count of voxels that lie within the box, with no table sent
+    to the host. None if there are too many objects for that.
+    """
+    program, rows, state = _fill_table(labels, None, Box.whole(as_3d(labels.shape, 1)))
+    if np.asarray(state)[0]:
+        return None
+    kept = empty(labels.shape, labels.dtype)
+    sizes = (min(counts.start, labels.size + 1), min(counts.stop - 1, labels.size))
+    rules = (*sizes, as_3d(within.start, 0), as_3d(within.stop, 1))
+    sources = (labels, significant_bits(labels.dtype), labels.size, rows, len(rows))
+    program.launch("keep_objects", -(-labels.nbytes // 16), *sources, *rules, kept, work=100)
+    return kept
 
 
 def no_objects(ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None) -> Census:
@@ -109,6 +121,18 @@ def _words(values: np.dtype[Any] | None) -> tuple[int, int]:
 
 def _count(labels: DeviceArray, intensity: DeviceArray | None, box: Box) -> NDArray[Any] | None:
     """The rows of the objects in `box`, or None if they are too many for the table."""
+    program, rows, state = _fill_table(labels, intensity, box)
+    listed = empty(rows.shape, np.uint32)
+    program.launch("list_objects", len(rows), labels, intensity, rows, len(rows), state, listed)
+    del rows
+    is_full, count = np.asarray(state)
+    return None if is_full else np.asarray(listed[:count])
+
+
+def _fill_table(
+    labels: DeviceArray, intensity: DeviceArray | None, box: Box
+) -> tuple[Program, DeviceArray, DeviceArray]:
+    """The program, the hash table, and a state whose first entry says that the table is full."""
     sum_words, row_words = _words(None if intensity is None else intensity.dtype)
     patch = (1, 32, 16 if traits().is_cpu else 4)
     program = kernels(
@@ -122,15 +146,11 @@ def _count(labels: DeviceArray, intensity: DeviceArray | None, box: Box) -> NDAr
     )
     slots = _slots(labels.size)
     rows, state = zeros((slots, row_words), np.uint32), zeros(2, np.int32)
-    listed = empty(rows.shape, np.uint32)
     patches = math.prod(-(-n // edge) for n, edge in zip(box.shape, patch, strict=True))
     pixels = (labels, significant_bits(labels.dtype), intensity, as_3d(labels.shape, 1))
     work = 30 * box.size / patches
     program.launch("count_objects", patches, *pixels, *box, rows, slots, state, work=work)
-    program.launch("list_objects", slots, labels, intensity, rows, slots, state, listed)
-    del rows
-    is_full, count = np.asarray(state)
-    return None if is_full else np.asarray(listed[:count])
+    return program, rows, state
 
 
 def _halves(box: Box) -> list[Box]:

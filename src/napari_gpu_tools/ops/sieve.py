@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..engine import DeviceArray, Program, bits_of, empty, kernels, table, zeros
 from ..execution import Box, Layout, Operation, Tile, declare
 from ..execution.parameters import Flag, Number, optional
-from .census import Census, census_scratch, joined, significant_bits, take_census
+from .census import Census, census_scratch, joined, keep_objects, significant_bits, take_census
 from .components import Components, components_scratch, most_runs
 from .distance import labels_like
 from .seams import Faces, join_across_seams, with_seam
@@ -146,6 +146,11 @@ class FilterLabels(Operation):
                 f"max_size must be None or at least min_size ({self.min_size}), not {self.max_size}"
             )
         self._is_mask = self.source.dtype == bool
+        # With the margin, three pixels of 0.1 are neither larger nor smaller than 0.3.
+        voxel, margin, beyond = math.prod(self.spacing), 1 + 1e-12, self.source.size + 1
+        most = beyond if self.max_size is None else min(self.max_size / voxel * margin, beyond)
+        self._counts = range(math.ceil(min(self.min_size / voxel / margin, beyond)), int(most) + 1)
+        self._within = Box.whole(self.source.shape).grown([-self.exclude_border] * self.source.ndim)
 
     def describe(self) -> Layout:
         return labels_like(self.source)
@@ -164,6 +169,8 @@ class FilterLabels(Operation):
         labels = Components(tile.data, 1).paint() if self._is_mask else tile.data
         dropped = tile.merged
         if dropped is None:
+            if (kept := keep_objects(labels, self._counts, self._within)) is not None:
+                return kept.astype(self.source.dtype, copy=False)
             census = take_census(labels, tile.source.start)
             dropped = census.ids[self._is_dropped(census)]
         bits, kept = bits_of(labels.dtype), empty(labels.shape, labels.dtype)
@@ -196,14 +203,9 @@ class FilterLabels(Operation):
         ]
 
     def _is_dropped(self, census: Census) -> NDArray[np.bool_]:
-        sizes = census.counts * math.prod(self.spacing)
-        margin = 1 + 1e-12  # three pixels of 0.1 are not larger than 0.3
-        is_dropped = sizes * margin < self.min_size
-        if self.max_size is not None:
-            is_dropped |= sizes / margin > self.max_size
-        if self.exclude_border:
-            is_dropped |= census.touches_border(self.source.shape)
-        return is_dropped
+        is_outside = (census.starts < self._within.start) | (census.stops > self._within.stop)
+        is_misfit = (census.counts < self._counts.start) | (census.counts >= self._counts.stop)
+        return np.asarray(is_misfit | is_outside.any(axis=1))
 
 
 def _program(dtype: np.dtype[Any]) -> Program:
