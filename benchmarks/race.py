@@ -90,6 +90,14 @@ def describe(row):
     return f"{row['name']}: {', '.join(parts)}"
 
 
+def save(results, path):
+    """Rows that the file has from the same device and versions stay, unless they were run again."""
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    is_alike = all(earlier.get(key) == results[key] for key in ("device", "driver", "versions"))
+    rows = {row["name"]: row for row in (earlier["rows"] if is_alike else []) + results["rows"]}
+    path.write_text(json.dumps(results | {"rows": list(rows.values())}, indent=1) + "\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the rows' names")
@@ -102,7 +110,7 @@ def main():
     parser.add_argument("--resident", action="store_true", help="leave out the peers' host times")
     parser.add_argument("--kernels", action="store_true", help="show the time of each kernel")
     parser.add_argument("--no-check", action="store_true", help="while tuning; cannot be saved")
-    parser.add_argument("--save", type=Path, help="write the results as JSON")
+    parser.add_argument("--save", type=Path, help="a JSON file to put these rows in")
     options = parser.parse_args()
     if options.no_check and options.save:
         parser.error("only checked results can be saved")
@@ -131,7 +139,7 @@ def main():
                 failures += 1
                 print(f"{workload.name}: FAILED\n{traceback.format_exc(limit=-2)}", flush=True)
             if options.save:
-                options.save.write_text(json.dumps(results, indent=1) + "\n")
+                save(results, options.save)
     return 1 if failures else 0
 
 

@@ -20,8 +20,7 @@ from .dtypes import convert_into, device_dtype, pieces
 from .pacing import heartbeat
 from .runtime import Runtime, add_to_total
 
-STAGE_BYTES = 4 * 2**20
-_SMALLEST_PIECE = 2**20
+STAGE_BYTES = 4 * 2**20  # for less, waking a thread costs more than it saves
 _LANES = min(8, os.cpu_count() or 1)
 _MOST_PENDING_WRITES = 64
 _threads = ThreadPoolExecutor(_LANES, "gpu-tools-transfer")
@@ -78,7 +77,7 @@ def _copy(runtime: Runtime, target: Any, source: Any, **offset: int) -> None:
 
 
 def _gains_from_staging(runtime: Runtime, n_bytes: int) -> bool:
-    return n_bytes > _SMALLEST_PIECE and not runtime.traits.is_cpu
+    return n_bytes > STAGE_BYTES and not runtime.traits.is_cpu
 
 
 def _can_go_directly(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> bool:
@@ -90,8 +89,7 @@ def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], 
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     n_bytes = host.size * dtype.itemsize
-    piece_bytes = min(STAGE_BYTES, max(_SMALLEST_PIECE, n_bytes // (2 * _LANES)))
-    remaining = deque(pieces(host.shape, piece_bytes // dtype.itemsize))
+    remaining = deque(pieces(host.shape, STAGE_BYTES // dtype.itemsize))
 
     def move_remaining(stage: NDArray[np.uint8]) -> None:
         while True:
@@ -113,7 +111,7 @@ def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], 
             runtime.stages.append(stage)
 
     if not _gains_from_staging(runtime, n_bytes):
-        move_remaining(np.empty(min(piece_bytes, n_bytes), np.uint8))
+        move_remaining(np.empty(min(STAGE_BYTES, n_bytes), np.uint8))
         return
     others = [_threads.submit(lane) for _ in range(min(_LANES, len(remaining)) - 1)]
     try:
