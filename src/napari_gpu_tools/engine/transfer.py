@@ -7,6 +7,7 @@ stage of their own, converting dtype and layout on the way.
 
 import contextlib
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -24,6 +25,7 @@ STAGE_BYTES = 4 * 2**20  # for less, waking a thread costs more than it saves
 _LANES = min(8, os.cpu_count() or 1)
 _MOST_PENDING_WRITES = 64
 _threads = ThreadPoolExecutor(_LANES, "gpu-tools-transfer")
+_pinned: "weakref.WeakValueDictionary[int, NDArray[np.uint8]]" = weakref.WeakValueDictionary()
 
 # Moves a piece of the host array through scratch space of its shape, at a byte offset.
 Move = Callable[[NDArray[Any], NDArray[Any], int], None]
@@ -82,7 +84,7 @@ def _gains_from_staging(runtime: Runtime, n_bytes: int) -> bool:
 
 def _can_go_directly(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> bool:
     is_plain = array.dtype == dtype and array.flags.c_contiguous
-    return is_plain and not _gains_from_staging(runtime, array.nbytes)
+    return is_plain and (not _gains_from_staging(runtime, array.nbytes) or _is_pinned(array))
 
 
 def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], move: Move) -> None:
@@ -126,11 +128,28 @@ def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], 
 def _borrow_stage(runtime: Runtime) -> Any:
     with contextlib.suppress(IndexError):
         return runtime.stages.pop()
+    return _pin(runtime, STAGE_BYTES)
+
+
+def host_bytes(runtime: Runtime, n_bytes: int) -> NDArray[np.uint8]:
+    """Host memory for repeated downloads: dear to make, but a card fills it at full speed."""
+    if runtime.device.shares_host_memory:
+        return np.empty(n_bytes, np.uint8)
+    memory: NDArray[np.uint8] = _pin(runtime, n_bytes)
+    _pinned[memory.ctypes.data] = memory
+    return memory
+
+
+def _is_pinned(array: NDArray[Any]) -> bool:
+    return array.ctypes.data in _pinned
+
+
+def _pin(runtime: Runtime, n_bytes: int) -> Any:
     cl = opencl()
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-    pinned = runtime.call(cl.Buffer, runtime.context, flags, STAGE_BYTES)
+    pinned = runtime.call(cl.Buffer, runtime.context, flags, n_bytes)
     access = cl.map_flags.READ | cl.map_flags.WRITE
     # The mapped array keeps its buffer alive, and unmaps it when it dies.
     return runtime.call(
-        cl.enqueue_map_buffer, runtime.queue, pinned, access, 0, (STAGE_BYTES,), np.uint8
+        cl.enqueue_map_buffer, runtime.queue, pinned, access, 0, (n_bytes,), np.uint8
     )[0]

@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine import current_runtime
+from ..engine.transfer import host_bytes
+
+_LARGEST_PINNED = 16 * 2**20
 _LARGEST_REUSED = 64 * 2**20
 _MOST_SPARES = 4
 _LARGEST_IN_MEMORY = 4 * 2**30  # larger results are mapped from a temporary file
@@ -45,4 +49,6 @@ class HostArrays:
             if spare.size == n_bytes:
                 return spare
             self._spares.append(spare)
+        if n_bytes <= _LARGEST_PINNED:
+            return host_bytes(current_runtime(), n_bytes)
         return np.empty(n_bytes, np.uint8)
