@@ -5,6 +5,7 @@ The prose is in performance.md.in; every figure in it comes from a results file.
 
 import json
 import math
+import re
 import statistics
 from html import escape
 from pathlib import Path
@@ -59,17 +60,17 @@ def table(header, rows):
 def race_table(rows, with_targets):
     def cells(row):
         yield row["name"]
-        yield number(row["floor_ms"])
+        yield number(row["floor_ms"]) if row["floor_ms"] >= 0.005 else "under 0.01"
         for figure, target in zip(FIGURES, row["targets"], strict=True):
             yield number(row["times"]["ours"][figure])
             if not (best := fastest_peer(row, figure)):
                 yield from ("none", "")
                 continue
             yield f"{number(best[0])} {best[1]}"
-            shown = f"{ratio(row, figure):.1f}×"
+            shown = f"{number(ratio(row, figure))}×"
             if with_targets:
                 shown += f" ({target:g})"
-            yield f"**{shown}**" if with_targets and ratio(row, figure) < target else shown
+            yield f"**{shown}**" if ratio(row, figure) < (target if with_targets else 1) else shown
 
     header = ["workload", "floor", "resident", "best peer", "ratio", "host", "best peer", "ratio"]
     return table(header, [list(cells(row)) for row in rows])
@@ -79,7 +80,7 @@ def cpu_table(rows):
     def cells(row):
         times = (row["floor_ms"], row["times"]["ours"]["host"], row["times"]["SciPy"]["host"])
         shape, shown = "×".join(map(str, row["shape"])), f"{ratio(row, 'host'):.1f}×"
-        return [row["name"], shape, *map(number, times), shown]
+        return [re.sub(r" \d+×\d+×\d+,", "", row["name"]), shape, *map(number, times), shown]
 
     return table(["workload", "shape", "floor", "ours", "SciPy", "ratio"], map(cells, rows))
 

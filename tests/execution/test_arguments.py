@@ -17,6 +17,7 @@ IMAGE = noise((4, 6, 8))
         ({"sigma": (1, 2)}, ValueError, r"one for each spatial axis \(ZYX\), not \(1, 2\)"),
         ({"sigma": 5, "spacing": 1e-3}, ValueError, "not 5, which is .*5000.* pixels"),
         ({"sigma": None}, TypeError, "sigma must be .*not None"),
+        ({"cval": 10**400}, ValueError, "cval must be a number that a float can hold"),
         ({"mode": "edge"}, ValueError, "mode must be one of 'reflect', .*not 'edge'"),
         ({"spacing": (1, 0, 1)}, ValueError, "spacing must be greater than 0"),
         ({"axes": "YX"}, ValueError, r"axes must be 3 different letters.*\(4, 6, 8\).*not 'YX'"),

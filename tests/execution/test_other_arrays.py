@@ -82,6 +82,7 @@ def test_xarray_keeps_its_labels_and_its_dims_are_the_axes(labelled):
         labelled[:, 0].copy(data=gt.gaussian_blur(labelled.values[:, 0], axes="TYX"))
     )
     assert gt.threshold_value(labelled).shape == (3,)
+    assert gt.as_image(labelled[:, 0]).axes == "TYX"
 
 
 def test_xarray_coordinates_follow_a_new_grid(labelled):

@@ -52,6 +52,7 @@ def test_widgets_and_functions_offer_every_parameter(plugin, viewer):
     for name, contribution in offered(plugin, False).items():
         declared = DECLARATIONS[name].parameters
         expected = {key for key in declared if not isinstance(declared[key], Callback)}
+        expected -= DECLARATIONS[name].fixed_in_workflows.keys()
         widget = contribution.get_callable()(viewer)
         assert isinstance(widget, OperationWidget)
         assert isinstance(widget, Widget)

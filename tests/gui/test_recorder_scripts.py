@@ -203,8 +203,4 @@ def test_deconvolutions(takes):
     psf = takes.add("prepare_psf", takes.viewer.add_image(bead, name="bead"))
     takes.add("richardson_lucy", layer, psf=psf, iterations=3)
     takes.finish()
-    # A layer keeps the margin of zeros that the function cuts off.
-    shown, name = takes.shown[takes.folder], takes.session.node_of(psf).name
-    inside = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(psf.data))
-    shown[name] = replace(shown[name], value=psf.data[inside])
     takes.replay()

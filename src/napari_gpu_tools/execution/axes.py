@@ -1,6 +1,7 @@
 """Axis letters, and the values that are given for each spatial axis."""
 
 import math
+import string
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -8,6 +9,13 @@ from typing import Any
 import numpy as np
 
 SPATIAL_LETTERS = "ZYX"
+_LETTER_OF_DIM = {letter.lower(): letter for letter in "TCZYX"} | {
+    **dict.fromkeys(["time", "frame", "timepoint"], "T"),
+    **dict.fromkeys(["channel", "channels", "ch", "band"], "C"),
+    **dict.fromkeys(["depth", "plane", "pln", "slice"], "Z"),
+    **dict.fromkeys(["row", "rows", "height"], "Y"),
+    **dict.fromkeys(["col", "cols", "column", "columns", "width"], "X"),
+}
 
 
 def resolve_axes(axes: str | None, shape: Sequence[int]) -> str:
@@ -34,6 +42,18 @@ def resolve_axes(axes: str | None, shape: Sequence[int]) -> str:
     if not spatial_axes(letters):
         raise ValueError(f"axes must include at least one of Z, Y and X, not {axes!r}")
     return letters
+
+
+def axes_from_dims(dims: tuple[Any, ...]) -> str | None:
+    """Unknown dims are looped over; if no dim is known to be spatial, up to three of them are."""
+    letters = [_LETTER_OF_DIM.get(str(dim).lower()) for dim in dims]
+    spare = [a for a in string.ascii_uppercase if a not in "TCZYX"]
+    if not spatial_axes("".join(filter(None, letters))):
+        unknown = letters.count(None)
+        if not 0 < unknown <= len(SPATIAL_LETTERS):
+            return None
+        spare = list(SPATIAL_LETTERS[-unknown:])
+    return "".join([letter or spare.pop(0) for letter in letters])
 
 
 def example_axes(ndim: int) -> str:

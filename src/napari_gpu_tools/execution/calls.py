@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..engine.foreign import is_from, like
-from .axes import resolve_axes
+from .axes import axes_from_dims, resolve_axes
 from .declaration import Operation
 from .image import Image
 from .job import Job
-from .labelled import axes_from_dims, image_of, relabelled
+from .labelled import image_of, relabelled
 
 
 def call(

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..engine import DeviceArray
 from .axes import spatial_axes
 from .boxes import Box
-from .parameters import REQUIRED, Parameter
+from .parameters import REQUIRED, Callback, Parameter
 from .progress import Progress
 
 if TYPE_CHECKING:
@@ -96,6 +96,8 @@ class Operation:
     takes: ClassVar[str | None] = "image"
     positional: ClassVar[tuple[str, ...]] = ()  # the other parameters are keyword-only
     uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
+    # Values that a live workflow always has: widgets leave them out, and recordings state them.
+    fixed_in_workflows: ClassVar[Mapping[str, Any]] = {}
     is_slow: ClassVar[bool] = False  # a widget waits for its Run button
 
     name: ClassVar[str]
@@ -178,6 +180,15 @@ class Operation:
     def axes_together(cls, axes: str, values: Mapping[str, Any]) -> str:
         """The axes of one volume, in array order. All others are looped over."""
         return spatial_axes(axes)
+
+    @classmethod
+    def adjustable(cls) -> dict[str, Parameter[Any]]:
+        """The parameters that a widget offers."""
+        return {
+            name: parameter
+            for name, parameter in cls.parameters.items()
+            if not (isinstance(parameter, Callback) or name in cls.fixed_in_workflows)
+        }
 
     @classmethod
     def merges(cls) -> bool:

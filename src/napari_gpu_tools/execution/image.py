@@ -8,7 +8,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..engine import DeviceArray
 from ..engine.foreign import is_foreign, is_from, to_host
-from .axes import SPATIAL_LETTERS, check_spacing, per_axis, resolve_axes, spatial_axes
+from .axes import (
+    SPATIAL_LETTERS,
+    axes_from_dims,
+    check_spacing,
+    per_axis,
+    resolve_axes,
+    spatial_axes,
+)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -114,6 +121,8 @@ def as_image(
     >>> gt.as_image(image, spacing=2).spacing
     (0.5, 0.5)
     """
+    if is_from(array, "xarray", "DataArray"):
+        array, axes = array.data, axes or axes_from_dims(array.dims)
     if not isinstance(array, Image):
         return Image(array, axes, spacing, None, unit)
     return array._filled_in(axes, spacing, unit)

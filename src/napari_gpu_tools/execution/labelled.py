@@ -1,32 +1,11 @@
 """xarray's labelled arrays: their dims give the axes, and their coordinates follow the result."""
 
-import string
 from typing import Any
 
 import numpy as np
 
 from .axes import SPATIAL_LETTERS, spatial_axes
 from .image import Image
-
-_LETTERS = {letter.lower(): letter for letter in "TCZYX"} | {
-    **dict.fromkeys(["time", "frame", "timepoint"], "T"),
-    **dict.fromkeys(["channel", "channels", "ch", "band"], "C"),
-    **dict.fromkeys(["depth", "plane", "pln", "slice"], "Z"),
-    **dict.fromkeys(["row", "rows", "height"], "Y"),
-    **dict.fromkeys(["col", "cols", "column", "columns", "width"], "X"),
-}
-
-
-def axes_from_dims(dims: tuple[Any, ...]) -> str | None:
-    """Unknown dims are looped over; if no dim is known to be spatial, up to three of them are."""
-    letters = [_LETTERS.get(str(dim).lower()) for dim in dims]
-    spare = [a for a in string.ascii_uppercase if a not in "TCZYX"]
-    if not spatial_axes("".join(filter(None, letters))):
-        unknown = letters.count(None)
-        if not 0 < unknown <= len(SPATIAL_LETTERS):
-            return None
-        spare = list(SPATIAL_LETTERS[-unknown:])
-    return "".join([letter or spare.pop(0) for letter in letters])
 
 
 def image_of(array: Any, axes: str) -> Image:

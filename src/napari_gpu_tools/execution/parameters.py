@@ -6,6 +6,7 @@ A parameter checks what the caller gave, and tells widgets and docs what to show
 
 import inspect
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
@@ -106,19 +107,19 @@ class Number(_Ranged[float]):
         return number
 
     def _accepts(self, number: float) -> bool:
-        return -math.inf < number < math.inf and self._is_in_range(number)
+        return abs(number) <= sys.float_info.max and self._is_in_range(number)
 
 
 class PixelValue(Number):
     """A number in the image's own units, which may be NaN or infinite."""
 
-    noun = "a number"
+    noun = "a number that a float can hold"
 
     def check(self, value: Any, operation: "Operation") -> float:
         return super().check(int(value) if isinstance(value, bool | np.bool_) else value, operation)
 
     def _accepts(self, number: float) -> bool:
-        return True
+        return isinstance(number, float) or abs(number) <= sys.float_info.max
 
 
 class Integer(_Ranged[int]):

@@ -246,16 +246,13 @@ class FlagControl(Control):
 _NUMBER = object()
 
 
-def control_for(parameter: Parameter[Any]) -> Control | None:
-    """The control for a parameter, or None for one that only a script can give."""
+def control_for(parameter: Parameter[Any]) -> Control:
     options = {
         "name": parameter.name,
         "value": None if parameter.default is REQUIRED else parameter.default,
         "tooltip": tooltip_of(parameter),
     }
     is_optional = parameter.default is None
-    if isinstance(parameter, parameters.Callback):
-        return None
     if isinstance(parameter, parameters.SmallImage | parameters.Companion):
         return LayerControl(is_optional, getattr(parameter, "or_number", False), **options)
     if isinstance(parameter, parameters.Flag):

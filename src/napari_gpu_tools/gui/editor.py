@@ -34,8 +34,8 @@ class Editor(Container[Widget]):
         self.session, self.declaration = session, declaration
         self.step: Step | None = None
         self.rows = InputRows(session, declaration)
-        found = map(control_for, declaration.parameters.values())
-        self.controls = {control.name: control for control in found if control is not None}
+        found = map(control_for, declaration.adjustable().values())
+        self.controls = {control.name: control for control in found}
         super().__init__(widgets=[*self.rows.widgets, *self.controls.values()])
         self.native.layout().setSpacing(3)
         self.native.layout().setContentsMargins(4, 4, 4, 4)

@@ -67,10 +67,9 @@ def function_for(name: str) -> Callable[..., Step]:
 
 def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
     entries: list[tuple[str, Any, Any]] = [(first, Layer, inspect.Parameter.empty)]
-    for name, parameter in declaration.parameters.items():
-        if not isinstance(parameter, parameters.Callback):
-            default = None if parameter.default is REQUIRED else parameter.default
-            entries.append((name, _annotation(parameter), default))
+    for name, parameter in declaration.adjustable().items():
+        default = None if parameter.default is REQUIRED else parameter.default
+        entries.append((name, _annotation(parameter), default))
     axes_help = {"tooltip": "A letter for each axis, such as TZYX. Empty keeps the layer's."}
     entries.append(("axes", Annotated[str, axes_help], ""))
     if uses_spacing(declaration):

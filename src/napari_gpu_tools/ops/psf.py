@@ -6,6 +6,7 @@ A PSF is a table of weights for other operations, and is worked out on the host 
 import functools
 import math
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..engine import DeviceArray, upload
 from ..execution import Box, Image, Layout, Operation, Tile, Volume, declare
 from ..execution.axes import SPATIAL_LETTERS
 from ..execution.functions import ArrayFunction
-from ..execution.parameters import REQUIRED, Choice, Number, Shape, optional
+from ..execution.parameters import REQUIRED, Choice, Flag, Number, Shape, optional
 from ..execution.tiling import plan_tiles
 from .geometry import PositivePerAxis
 from .psf_measured import centred, isolated
@@ -133,6 +134,7 @@ class PreparePsf(_MakesPsf):
 
     title = "Prepare measured PSF"
     takes = "measured"
+    fixed_in_workflows = MappingProxyType({"keep_margin": True})
 
     background = optional(
         Number(None, "The level to remove. By default, the median of the rim.", usual=(0, 1000))
@@ -142,6 +144,7 @@ class PreparePsf(_MakesPsf):
             None, "The voxel size of the image to deconvolve, if not the bead's.", usual=(0.01, 2)
         )
     )
+    keep_margin = Flag(False, "Keep the trimmed margin, as zeros.")
 
     def prepare(self) -> None:
         if not 0 < self.source.size <= _MOST_VOXELS:
@@ -188,7 +191,7 @@ def _cutting_off_zeros(function: ArrayFunction) -> ArrayFunction:
         data, axes = (psf.data, psf.axes) if isinstance(psf, Image) else (psf, options.get("axes"))
         is_looped = not set((axes or "").upper()) <= set(SPATIAL_LETTERS)
         is_plain = isinstance(data, np.ndarray | DeviceArray) and options.get("out") is None
-        if is_looped or not is_plain:
+        if is_looped or not is_plain or options.get("keep_margin"):
             return psf
         used = zip(np.nonzero(np.asarray(data)), data.shape, strict=True)
         margins = [(min(int(at.min()), n - 1 - int(at.max())), n) for at, n in used]

@@ -21,7 +21,8 @@ _LARGEST_IN_MEMORY = 4 * 2**30  # larger results are mapped from a temporary fil
 class HostArrays:
     """Reuses the memory of planes that nothing refers to any more.
 
-    Most of a download into fresh memory is spent on page faults.
+    Most of a download into fresh memory is spent on page faults. Small planes are also pinned,
+    which spares them the copy through a stage.
     """
 
     def __init__(self) -> None:

@@ -98,7 +98,7 @@ class Recording:
                 name: value_of(name, value)
                 for name, value in taken.settings.values.items()
                 if not isinstance(parameters[name], Callback)
-            }
+            } | dict(step.declaration.fixed_in_workflows)
             # Sizes follow a file only if they were chosen for a calibrated image like it.
             follows = taken.spacing and image.spacing and self._carries_spacing(step, main)
             spacing = OF_INPUT if follows else taken.spacing
