@@ -40,6 +40,12 @@ def test_kept_data_counts_as_cached_and_yields_to_new_arrays():
         assert (gt.usage().in_use, gt.usage().cached) == (array.nbytes, 0)
 
 
+def test_kept_data_never_counts_as_in_use():
+    empty(3 * MIB, np.uint8)  # leaves a buffer that is large enough to be lent for less
+    keep("spectrum", lambda: empty(2 * MIB, np.uint8))
+    assert (gt.usage().in_use, gt.usage().cached) == (0, 5 * MIB)
+
+
 def test_a_device_array_never_spills():
     resident = gt.to_device(noise((512, 512)))
     with memory_limit(1.5 * MIB), pytest.raises(gt.DeviceMemoryError):

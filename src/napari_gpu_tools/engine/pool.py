@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar, cast
 
 from .errors import DeviceMemoryError, format_bytes
@@ -16,6 +17,8 @@ _PLANNED_SHARE = 0.9
 _CACHE_PER_PEAK = 4
 _CACHE_FLOOR = 512 * 2**20
 _MOST_KEPT = 16
+
+_lending_exactly = ContextVar("lending exactly", default=False)
 
 
 class Sized(Protocol):
@@ -80,7 +83,11 @@ class Pool:
             if key in self._kept:
                 self._kept.move_to_end(key)
                 return cast("Kept", self._kept[key])
-        value = make()
+        token = _lending_exactly.set(True)  # so that its size tells what it holds
+        try:
+            value = make()
+        finally:
+            _lending_exactly.reset(token)
         with self._lock:
             self._kept[key] = value
             if len(self._kept) > _MOST_KEPT:
@@ -124,6 +131,8 @@ class Pool:
     def _take_idle(self, wanted: int) -> tuple[int, Any] | None:
         """The best fit up to twice the size, so that a moving halo needs few buffers."""
         spare = max(int(self.limit * _SLACK_SHARE) - self._slack, 0)
+        if _lending_exactly.get():
+            spare = 0
         too_large = wanted + min(wanted, spare) + 1
         best = None
         for index in range(len(self._idle) - 1, -1, -1):
