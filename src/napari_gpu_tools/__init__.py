@@ -3,7 +3,9 @@
 Importing this package opens no device, and loads neither Qt nor napari.
 """
 
-from .batch import run_batch
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .engine import (
     CpuDeviceWarning,
     Device,
@@ -23,7 +25,6 @@ from .engine import (
     zeros,
 )
 from .execution import Image, as_image
-from .io import read, write
 from .ops.arithmetic import combine, project
 from .ops.blur import gaussian_blur
 from .ops.convolve import convolve
@@ -43,6 +44,10 @@ from .ops.sieve import fill_holes, filter_labels
 from .ops.split import split_touching
 from .ops.threshold import threshold, threshold_value
 from .ops.transform import affine_transform
+
+if TYPE_CHECKING:
+    from .batch import run_batch
+    from .io import read, write
 
 __version__ = "0.1.0"
 
@@ -100,3 +105,21 @@ __all__ = [
     "write",
     "zeros",
 ]
+
+# Files and batches load on first use, which keeps the import quick.
+_LAZY_FUNCTIONS = {"read": "io", "write": "io", "run_batch": "batch"}
+_LAZY_PACKAGES = ("batch", "io", "workflow")
+
+if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these
+
+    def __getattr__(name: str) -> Any:
+        if name in _LAZY_FUNCTIONS:
+            return getattr(import_module(f".{_LAZY_FUNCTIONS[name]}", __name__), name)
+        if name in _LAZY_PACKAGES:
+            import_module(".batch", __name__)  # which loads the other two
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_FUNCTIONS})

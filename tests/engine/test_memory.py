@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import current_runtime, empty, keep
+from napari_gpu_tools.engine import current_runtime, empty, keep, table, transfer, zeros
 from support import assert_same, blobs, memory_limit, noise, run_python
 
 pytestmark = pytest.mark.usefixtures("clean_device")
@@ -19,6 +19,20 @@ def test_usage_follows_an_arrays_life():
     assert (gt.usage().in_use, gt.usage().cached, gt.usage().peak) == (0, MIB, MIB)
     assert gt.release_memory() == MIB
     assert (gt.usage().cached, gt.usage().peak) == (0, 0)
+
+
+def test_a_table_is_sent_again_only_if_its_buffer_was_used_meanwhile(monkeypatch):
+    sent, upload = [], transfer.upload_table
+    monkeypatch.setattr(transfer, "upload_table", lambda *args: sent.append(upload(*args)))
+
+    def sends(values):
+        before = len(sent)
+        assert np.asarray(table(values, np.int32)).tolist() == values
+        return len(sent) - before
+
+    assert [sends([1, 2]), sends([1, 2]), sends([1, 3]), sends([1, 3])] == [1, 0, 1, 0]
+    zeros(2, np.int32)
+    assert sends([1, 3]) == 1
 
 
 def test_the_limit_caps_use_plus_cache():

@@ -10,7 +10,7 @@ import napari_gpu_tools as gt
 from napari_gpu_tools.engine import pacing
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.execution.parameters import Companion
-from support import assert_close, assert_same, memory_limit
+from support import assert_close, assert_same, blobs, memory_limit
 from support.cases import all_cases, first_cases
 
 every_case = pytest.mark.parametrize("case", all_cases(), ids=str)
@@ -194,6 +194,35 @@ def test_a_repeated_call_builds_and_allocates_nothing(case):
     assert after.in_use == 0
     gt.release_memory()
     assert gt.usage().cached == 0
+
+
+@every_image_operation
+def test_a_repeated_resident_call_reads_the_new_pixels(case):
+    for seed in range(3):
+        image = case.tiny_image(seed)
+        resident = gt.to_device(image)
+        result = case(resident)
+        assert isinstance(result, gt.DeviceArray)
+        assert not result.shares_memory(resident)
+        assert_same(result, case(image))
+
+
+@pytest.mark.usefixtures("clean_device")
+def test_a_repeated_resident_call_is_tiled_when_memory_has_run_short():
+    image = gt.to_device(blobs((24, 60, 70)).astype(np.float32))
+    expected = np.asarray(gt.gaussian_blur(image, (1, 1, 60)))
+    with memory_limit(2.8 * image.nbytes):
+        assert_same(gt.gaussian_blur(image, (1, 1, 60)), expected)
+
+
+def test_a_repeated_resident_call_notices_other_arguments():
+    host, kernel = blobs((9, 20, 21)), np.ones((3, 3, 3))
+    image = gt.to_device(host)
+    for options in [{}, {"axes": "TYX"}, {"spacing": (2, 1, 1)}, {"spacing": [1, 2, 1]}] * 2:
+        assert_same(gt.gaussian_blur(image, 2, **options), gt.gaussian_blur(host, 2, **options))
+    for weight in (1, 5):
+        kernel[0, 1, 2] = weight
+        assert_same(gt.convolve(image, kernel), gt.convolve(host, kernel.tolist()))
 
 
 @every_operation

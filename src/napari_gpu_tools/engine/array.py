@@ -18,6 +18,9 @@ from .selection import current_runtime, pinned_to
 from .thumbnail import summary_html
 from .windows import Window, copy_window
 
+_NO_BYTES = np.dtype([])  # for letting NumPy check a shape
+_MOST_RECOGNISED = 4096  # bytes of a table
+
 
 class DeviceArray(Operators):
     """A C-ordered array in device memory. Make one with `to_device`; `np.asarray` brings it back.
@@ -92,7 +95,7 @@ class DeviceArray(Operators):
 
     def reshape(self, *shape: int | tuple[int, ...]) -> "DeviceArray":
         """The same memory in another shape."""
-        template: Any = np.broadcast_to(False, self.shape)
+        template: Any = np.empty(self.shape, _NO_BYTES)
         return DeviceArray(template.reshape(*shape).shape, self.dtype, self.runtime, self._loan)
 
     def view(self, dtype: DTypeLike) -> "DeviceArray":
@@ -162,7 +165,7 @@ def empty(
     Floats are float32, unless `exact` asks for float64 as mere storage: kernels write it as
     ulong bits, and it is rounded to float32 before anything computes with it.
     """
-    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
+    sizes = tuple(map(int, shape)) if isinstance(shape, (tuple, list)) else (int(shape),)
     if sizes and min(sizes) < 0:
         raise ValueError(f"shape must have no negative lengths, not {shape!r}")
     kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
@@ -207,9 +210,15 @@ def upload(host: NDArray[Any]) -> DeviceArray:
 
 
 def table(values: ArrayLike, dtype: DTypeLike) -> DeviceArray:
-    """Parameters too long for kernel arguments, such as weights. Sent without waiting."""
-    host = np.asarray(values, device_dtype(dtype, "dtype"))
-    result = empty(host.shape, host.dtype)
-    if host.size:
-        transfer.upload_table(result.runtime, result.buffer_on(result.runtime), host.tobytes())
-    return result
+    """Parameters too long for kernel arguments, such as weights. Nothing may write to them.
+
+    They are sent without waiting, or not at all if an idle buffer still holds them.
+    """
+    host, runtime = np.asarray(values, device_dtype(dtype, "dtype")), current_runtime()
+    if not (contents := host.tobytes()):
+        return empty(host.shape, host.dtype)
+    loan = runtime.pool.lend(len(contents), contents)
+    if loan.contents is None:
+        transfer.upload_table(runtime, loan.buffer, contents)
+        loan.contents = contents if len(contents) <= _MOST_RECOGNISED else None
+    return DeviceArray(host.shape, host.dtype, runtime, loan)

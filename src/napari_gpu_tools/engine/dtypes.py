@@ -20,6 +20,7 @@ C_TYPES: dict[str, np.dtype[Any]] = {
 }
 _C_NAMES = {dtype: name for name, dtype in C_TYPES.items()} | {np.dtype(bool): "uchar"}
 _DEVICE_DTYPES = {dtype: dtype for dtype in _C_NAMES}
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 Index = tuple[int | slice, ...]
 
@@ -41,7 +42,7 @@ def c_name(dtype: np.dtype[Any]) -> str:
 
 def bits_of(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The unsigned type of the same width, for kernels that only move values."""
-    return np.dtype(f"u{dtype.itemsize}")
+    return _UNSIGNED[dtype.itemsize]
 
 
 def convert_into(target: NDArray[Any], source: NDArray[Any]) -> None:

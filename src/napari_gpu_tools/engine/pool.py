@@ -27,19 +27,24 @@ class Sized(Protocol):
 
 
 Kept = TypeVar("Kept", bound=Sized)
+_Idle = tuple[int, Any, bytes | None]  # size, buffer, contents
 
 
 class Loan:
-    """A buffer that goes back to its pool when the last reference to it dies."""
+    """A buffer that goes back to its pool when the last reference to it dies.
 
-    __slots__ = ("_returns", "buffer", "size", "slack")
+    A borrower that will not change the buffer may note its `contents`, to find them there again.
+    """
+
+    __slots__ = ("_returns", "buffer", "contents", "size", "slack")
 
     def __init__(self, buffer: Any, size: int, slack: int, returns: deque[Any]) -> None:
         self.buffer, self.size, self.slack, self._returns = buffer, size, slack, returns
+        self.contents: bytes | None = None
 
     def __del__(self) -> None:
         # The collector can run this while the pool's lock is held, so it takes no lock.
-        self._returns.append((self.buffer, self.size, self.slack))
+        self._returns.append(((self.size, self.buffer, self.contents), self.slack))
 
 
 class Pool:
@@ -56,13 +61,13 @@ class Pool:
         self.limit = limit
         self.largest = largest - largest % _SMALLEST_BUFFER  # kernels count on whole packs
         self._lock = threading.RLock()
-        self._returns: deque[tuple[Any, int, int]] = deque()
-        self._idle: list[tuple[int, Any]] = []  # (size, buffer), the longest idle first
+        self._returns: deque[tuple[_Idle, int]] = deque()
+        self._idle: list[_Idle] = []  # the longest idle first
         self._kept: OrderedDict[Hashable, Sized] = OrderedDict()
         self._lent = self._idle_bytes = self._slack = self._peak = 0
 
-    def lend(self, n_bytes: int) -> Loan:
-        """A buffer of at least `n_bytes`."""
+    def lend(self, n_bytes: int, contents: bytes | None = None) -> Loan:
+        """A buffer of at least `n_bytes`; if there is one, an idle one with these `contents`."""
         if n_bytes > self.largest:
             raise DeviceMemoryError(
                 f"An array of {format_bytes(n_bytes)} is larger than the device's largest "
@@ -71,11 +76,16 @@ class Pool:
         wanted = min(rounded_size(n_bytes), self.largest)
         with self._lock:
             self._collect_returns()
-            size, buffer = self._take_idle(wanted) or (wanted, self._allocate(wanted))
+            idle = self._take_idle(wanted, contents)
+            size, buffer, held = idle or (wanted, self._allocate(wanted), None)
             self._lent += size
             self._slack += size - wanted
-            self._peak = max(self._peak, self._lent)
-            return Loan(buffer, size, size - wanted, self._returns)
+            if self._lent > self._peak:
+                self._peak = self._lent
+            loan = Loan(buffer, size, size - wanted, self._returns)
+        if held == contents:
+            loan.contents = held
+        return loan
 
     def keep(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         """The value kept under `key`, made if missing. It is dropped when memory runs short."""
@@ -122,28 +132,35 @@ class Pool:
 
     def _collect_returns(self) -> None:
         while self._returns:
-            buffer, size, slack = self._returns.popleft()
-            self._lent -= size
+            idle, slack = self._returns.popleft()
+            self._lent -= idle[0]
             self._slack -= slack
-            self._idle_bytes += size
-            self._idle.append((size, buffer))
+            self._idle_bytes += idle[0]
+            self._idle.append(idle)
 
-    def _take_idle(self, wanted: int) -> tuple[int, Any] | None:
-        """The best fit up to twice the size, so that a moving halo needs few buffers."""
+    def _take_idle(self, wanted: int, contents: bytes | None) -> _Idle | None:
+        index = len(self._idle)
+        for size, _, held in reversed(self._idle):
+            index -= 1
+            if size == wanted and held == contents:
+                break
+        else:
+            index = self._best_fit(wanted)
+        if index < 0:
+            return None
+        self._idle_bytes -= self._idle[index][0]
+        return self._idle.pop(index)
+
+    def _best_fit(self, wanted: int) -> int:
+        """Up to twice the size, so that a moving halo needs few buffers; -1 if there is none."""
         spare = max(int(self.limit * _SLACK_SHARE) - self._slack, 0)
         if _lending_exactly.get():
             spare = 0
-        too_large = wanted + min(wanted, spare) + 1
-        best = None
-        for index in range(len(self._idle) - 1, -1, -1):
-            if wanted <= self._idle[index][0] < too_large:
-                best, too_large = index, self._idle[index][0]
-                if too_large == wanted:
-                    break
-        if best is None:
-            return None
-        self._idle_bytes -= self._idle[best][0]
-        return self._idle.pop(best)
+        best, too_large = -1, wanted + min(wanted, spare) + 1
+        for index, (size, _, _) in enumerate(self._idle):
+            if wanted <= size < too_large:
+                best, too_large = index, size
+        return best
 
     def _allocate(self, size: int) -> Any:
         modest = max(_CACHE_FLOOR, _CACHE_PER_PEAK * max(self._peak, self._lent + size))

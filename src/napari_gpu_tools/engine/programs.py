@@ -1,10 +1,11 @@
 """Builds each variant of a kernel file once, and launches its kernels."""
 
+import operator
 import re
 import struct
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,14 @@ def kernels(family: str, **defines: Define) -> "Program":
     ``IS_CPU`` is always defined, and so is the work-group size ``GROUP`` unless it is given.
     """
     runtime = current_runtime()
-    # Types with one C name, such as bool and uint8, share a program.
-    key = (
-        family,
-        *defines,
-        *[c_name(v) if isinstance(v, np.dtype) else v for v in defines.values()],
-    )
-    if key not in runtime.programs:
-        with runtime.build_locks.setdefault(key, threading.Lock()):
-            if key not in runtime.programs:
-                runtime.programs[key] = Program(runtime, family, defines)
-    program: Program = runtime.programs[key]
+    key = (family, *defines, *defines.values())
+    program: Program | None = runtime.programs.get(key)
+    if program is None:
+        # Types with one C name, such as bool and uint8, share a program.
+        shared = tuple([c_name(part) if isinstance(part, np.dtype) else part for part in key])
+        with runtime.build_locks.setdefault(shared, threading.Lock()):
+            program = runtime.programs.get(shared) or Program(runtime, family, defines)
+            runtime.programs[key] = runtime.programs[shared] = program
     return program
 
 
@@ -65,9 +63,8 @@ class Program:
             Long launches are cut into slices by it.
         """
         if items > 0:
-            if name not in self.launched:
-                self.launched[name] = _Kernel(self, name)
-            self.launched[name].launch(items, args, items * (work or _WORK_PER_ITEM))
+            kernel = self.launched.get(name) or self.launched.setdefault(name, _Kernel(self, name))
+            kernel.launch(items, args, items * (work or _WORK_PER_ITEM))
 
 
 class _Kernel:
@@ -82,12 +79,15 @@ class _Kernel:
 
     def launch(self, items: int, args: tuple[Any, ...], work: float) -> None:
         runtime, group = self._runtime, self._group
-        values = [convert(arg) for convert, arg in zip(self._converters, args, strict=True)]
+        if len(args) != len(self._converters):
+            raise ValueError(f"The kernel takes {len(self._converters)} arguments, not {len(args)}")
+        values = tuple(map(operator.call, self._converters, args))
 
         def enqueue(first: int, groups: int) -> None:
-            grid = (runtime.queue, (groups * group,), (group,))
             with self._lock:
-                runtime.call(self._kernel, *grid, first, *values)
+                runtime.call(
+                    self._kernel, runtime.queue, (groups * group,), (group,), first, *values
+                )
 
         self._pacer.run(enqueue, -(-items // group), work)
 
@@ -103,13 +103,9 @@ class _Kernel:
         base, lanes = re.findall(r"([a-z]+)(\d*)", type_name)[0]
         if not lanes:
             return C_TYPES[base], float if base == "float" else int
-        count = int(lanes)
-        packer = struct.Struct(f"={count}{_STRUCT_CODES[base]}")
-
-        def pack(values: Sequence[Any]) -> bytes:
-            return packer.pack(*values, *[0] * (count - len(values)))
-
-        return np.dtype(f"V{packer.size}"), pack
+        count, size, code = int(lanes), C_TYPES[base].itemsize, _STRUCT_CODES[base]
+        packers = [struct.Struct(f"={n}{code}{(count - n) * size}x").pack for n in range(count + 1)]
+        return np.dtype(f"V{count * size}"), lambda values: packers[len(values)](*values)
 
 
 def _build(runtime: Runtime, family: str, text: str) -> Any:

@@ -4,8 +4,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Real
@@ -94,14 +93,17 @@ def current_runtime() -> Runtime:
     return _pinned.get() or _open(get_device())
 
 
-@contextmanager
-def pinned_to(runtime: Runtime) -> Iterator[None]:
+class pinned_to:  # noqa: N801, as contextlib's are; a generator would cost every call more
     """Keep this thread on one runtime, whatever other threads select meanwhile."""
-    token = _pinned.set(runtime)
-    try:
-        yield
-    finally:
-        _pinned.reset(token)
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def __enter__(self) -> None:
+        self._token = _pinned.set(self._runtime)
+
+    def __exit__(self, *error: object) -> None:
+        _pinned.reset(self._token)
 
 
 def traits() -> Traits:

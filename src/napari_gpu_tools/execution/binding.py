@@ -2,18 +2,35 @@
 
 import threading
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from .declaration import Layout, Operation
 
 _MOST_REMEMBERED = 32
-_MOST_ELEMENTS = 16  # a matrix
+_MOST_ELEMENTS = 256  # a matrix, or a small kernel
 _PLAIN = {int, float, str, bool, type(None)}
 
-_bound: dict[tuple[Any, ...], Operation] = {}
-_lock = threading.Lock()
+Value = TypeVar("Value")
+
+
+class Recent(Generic[Value]):
+    """The last few values that were added."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Value] = {}
+        self._lock = threading.Lock()
+        self.get = self._values.get
+
+    def add(self, key: Hashable, value: Value) -> None:
+        with self._lock:
+            self._values[key] = value
+            if len(self._values) > _MOST_REMEMBERED:
+                del self._values[next(iter(self._values))]
+
+
+_bound: Recent[Operation] = Recent()
 
 
 def bind(
@@ -23,25 +40,27 @@ def bind(
     spacing: tuple[float, ...] | None,
 ) -> Operation:
     """``declaration(source, values, spacing)``, or an equal one that was made before."""
-    forms = tuple(map(_exact_form, values.values()))
-    if None in forms:
+    forms = exact_forms(values)
+    if forms is None:
         return declaration(source, values, spacing)
-    key = (declaration, source, spacing, *values, forms)
+    key = (declaration, source, spacing, forms)
     operation = _bound.get(key)
     if operation is None:
         operation = declaration(source, values, spacing)
-        with _lock:
-            _bound[key] = operation
-            if len(_bound) > _MOST_REMEMBERED:
-                del _bound[next(iter(_bound))]
+        _bound.add(key, operation)
     return operation
 
 
+def exact_forms(values: Mapping[str, Any]) -> Hashable:
+    """A key that tells 1, 1.0 and True apart; None if a value is not worth remembering."""
+    forms = tuple(map(_exact_form, values.values()))
+    return None if None in forms else (*values, forms)
+
+
 def _exact_form(value: Any) -> Hashable:
-    """Something that tells 1, 1.0 and True apart; None for what is not worth remembering."""
     kind = type(value)
     if kind in _PLAIN or (kind is tuple and _PLAIN.issuperset(map(type, value))):
         return repr(value)
     if kind is np.ndarray and value.size <= _MOST_ELEMENTS and value.dtype.kind in "biuf":
-        return value.dtype, value.shape, value.tobytes()
+        return value.dtype.str, value.shape, value.tobytes()
     return None

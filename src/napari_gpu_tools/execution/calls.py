@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..engine import DeviceArray
 from ..engine.foreign import is_from, like
+from . import repeats
 from .axes import axes_from_dims, resolve_axes
 from .declaration import Operation
 from .image import Image
@@ -20,7 +22,13 @@ def call(
     out: Any,
     progress: Any,
 ) -> Any:
-    if is_from(image, "xarray", "DataArray"):
+    key = None
+    result: Any
+    if type(image) is DeviceArray and out is None and progress is None:
+        key = repeats.key_of(declaration, image, {**values, "axes": axes, "spacing": spacing})
+        if (result := repeats.repeated(key, image)) is not None:
+            return result
+    elif is_from(image, "xarray", "DataArray"):
         source = image_of(image, resolve_axes(axes or axes_from_dims(image.dims), image.shape))
         result = call(declaration, source, values, None, spacing, out, progress)
         if not isinstance(result, Image):
@@ -28,6 +36,8 @@ def call(
         return relabelled(result, image, source) if out is None else out
 
     job = Job(declaration, image, values, axes, spacing)
+    if key is not None:
+        repeats.remember(key, job)
     if out is not None or job.operation.output.kind in ("number", "table"):
         return job.run(out, progress)
     given = image.data if isinstance(image, Image) else image
