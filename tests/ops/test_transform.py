@@ -201,6 +201,23 @@ def test_any_box_of_the_result_has_the_same_bits_as_the_whole(shape, mode, order
     assert_same(job.result_of(job.frames()[0]).read(box), job.run()[box.slices])
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("z_step", "z_shift"), [(1, 0), (1, -9.5), (0.3, -2.1), (0.93, 7), (0, 1.5)]
+)
+def test_stacks_whose_planes_stay_level(mode, z_step, z_shift):
+    image, matrix = noise((19, 21, 35)), aligned([z_step, 1, 1], [z_shift, 0, 0])
+    matrix[1:, 1:] = oblique((21, 35))
+    options = {"mode": mode, "cval": -30, "output_shape": (37, 30, 40)}
+    assert_like_scipy(image, matrix, **options)
+    # A thin box goes through the general kernel, and a thick one reads only part of the image.
+    job = Job(AffineTransform, image, {"matrix": matrix, **options})
+    whole, result = job.run(), job.result_of(job.frames()[0])
+    for start, stop in [(3, 9), (3, 20), (13, 37), (29, 37)]:
+        box = Box((start, 2, 5), (stop, 19, 30))
+        assert_same(result.read(box), whole[box.slices])
+
+
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

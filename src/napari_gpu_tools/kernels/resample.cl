@@ -202,6 +202,78 @@ KERNEL resample(__global const T *restrict source, __global VALUE *restrict targ
     }
 }
 
+#if IS_3D && ORDER == 1
+// The same, for a stack whose planes stay level and get no further apart. A run along z then has
+// one place in every plane: each plane is sampled once, and the outputs lie between those values.
+KERNEL resample_level(__global const T *restrict source, __global float *restrict target,
+                      int4 shape, int along_z, long4 corner, long4 z_step, long4 y_step,
+                      long4 x_step, int spare_bits, long4 low, long4 high, int4 held, int4 strides,
+                      int4 start, int4 lengths, int mode, float cval)
+{
+    const Run run = find_run(group_index(), local_index(), shape, true);
+    if (run.count <= 0) return;
+    target += (run.z * shape.s1 + run.y) * shape.s2 + run.x;
+    const long3 position = {corner.s0 + z_step.s0 * (uint)run.z,
+                            corner.s12 + y_step.s12 * (uint)run.y + x_step.s12 * (uint)run.x};
+    const long3 last = {position.s0 + z_step.s0 * (run.count - 1), position.s12};
+    if (is_beyond(position, last, low, high)) {
+        EACH(i, RUN) if (i < run.count) target[i * run.stride] = cval;
+        return;
+    }
+    const Point point = split(position, spare_bits);
+    const int first = point.first.s0, gaps = split(last, spare_bits).first.s0 - first + 1;
+    float planes[RUN + 1];
+    if (is_interior(point.first, held) & (first + gaps < held.s0)) {
+        source += first * strides.s0 + point.first.s1 * strides.s1 + point.first.s2;
+        // All reads are under way before the first is waited for.
+        T taps[RUN + 1][TAPS][TAPS];
+        EACH(z, RUN + 1) EACH(y, TAPS) EACH(x, TAPS)
+            taps[z][y][x] = z <= gaps ? (source + (z * strides.s0 + y * strides.s1))[x] : 0;
+        EACH(z, RUN + 1) {
+            float rows[TAPS];
+            EACH(y, TAPS) {
+                const float pair[TAPS] = {taps[z][y][0], taps[z][y][1]};
+                rows[y] = blend(pair, point.fraction.s2);
+            }
+            planes[z] = blend(rows, point.fraction.s1);
+        }
+    } else {
+        int ys[TAPS], xs[TAPS];
+        EACH(i, TAPS) {
+            ys[i] = tap_offset(point.first.s1 + i, start.s1, lengths.s1, strides.s1, mode);
+            xs[i] = tap_offset(point.first.s2 + i, start.s2, lengths.s2, 1, mode);
+        }
+        EACH(z, RUN + 1) {
+            planes[z] = 0;
+            if (z > gaps) continue;
+            const int plane = tap_offset(first + z, start.s0, lengths.s0, strides.s0, mode);
+            // Outputs that are beyond the image have no planes in the box.
+            const int offset = clamp(plane, 0, (held.s0 - 1) * strides.s0);
+            float rows[TAPS], taps[TAPS];
+            EACH(y, TAPS) {
+                EACH(x, TAPS) taps[x] = read_or(source, offset + max(ys[y], 0) + max(xs[x], 0),
+                                                (plane | ys[y] | xs[x]) < 0, cval);
+                rows[y] = blend(taps, point.fraction.s2);
+            }
+            planes[z] = blend(rows, point.fraction.s1);
+        }
+    }
+
+    long depth = position.s0;
+    int below = first;
+    EACH(i, RUN) {
+        const long rounded = depth >> (spare_bits & 31);
+        if ((int)(rounded >> 32) != below) {
+            below++;
+            EACH(z, RUN + 1 - i) planes[z] = planes[min(z + 1, RUN)];
+        }
+        const bool is_outside = (depth < low.s0) | (depth > high.s0);
+        if (i < run.count) target[i * run.stride] = is_outside ? cval : blend(planes, rounded);
+        depth += z_step.s0;
+    }
+}
+#endif
+
 #if ORDER == 0
 // For grids that follow the axes. `offsets` has the source offset that each z, then each y, then
 // each x of the target adds, or -1 for the constant.

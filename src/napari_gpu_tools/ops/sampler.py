@@ -69,6 +69,7 @@ class Sampler:
             )
         self._grid = FixedPointGrid(self._rows, shape, reach + 64)
         self._is_aligned = all(row[:-1].count(0) >= len(row) - 2 for row in self._rows)
+        self._is_level = order == 1 and self.source.ndim == 3 and _keeps_planes_level(self._rows)
         self._weights = list(smoothing)
         if order == 3:
             self._weights = [np.convolve(weights, _SPLINE_WEIGHTS) for weights in smoothing]
@@ -141,10 +142,11 @@ class Sampler:
 
     def _interpolate(self, data: DeviceArray, held: Box, target: Box) -> DeviceArray:
         result, program = empty(target.shape, self.dtype), self._program(data.dtype)
-        items, *blocks = _blocks(program, target)
+        items, shape, along_z = _blocks(program.group, target)
         work = _RUN * (24 + 3 * (self._order + 1) ** self.source.ndim)
+        kernel = "resample_level" if self._is_level and along_z else "resample"
         placement = self._placement(held, target)
-        program.launch("resample", items, data, result, *blocks, *placement, work=work)
+        program.launch(kernel, items, data, result, shape, along_z, *placement, work=work)
         return result
 
     def _find_placement(self, held: Box, target: Box) -> tuple[Any, ...]:
@@ -195,7 +197,7 @@ class Sampler:
             places = (indices - held.start[axis]) % length * math.prod(held.shape[axis + 1 :])
             offsets[along - self.source.ndim] += np.where(is_outside, -(2**40), places)
         result, program = empty(target.shape, self.dtype), self._program(self.dtype)
-        items, *blocks = _blocks(program, target)
+        items, *blocks = _blocks(program.group, target)
         joined = table(np.maximum(np.concatenate(offsets), -1), np.int32)
         arguments = (tile.data, result, *blocks, joined, self._cval_argument())
         program.launch("pick", items, *arguments, work=_RUN * 16)
@@ -236,17 +238,24 @@ class Sampler:
         )
 
 
-def _blocks(program: Program, target: Box) -> tuple[int, tuple[int, ...], bool]:
+def _keeps_planes_level(rows: list[list[float]]) -> bool:
+    """Whether a 3D grid suits resample_level."""
+    z, y, x = rows
+    return 0 <= z[0] <= 1 and z[1] == z[2] == y[0] == x[0] == 0
+
+
+@lru_cache(maxsize=16)
+def _blocks(group: int, target: Box) -> tuple[int, tuple[int, ...], bool]:
     """The work-items for a target, and the arguments `shape` and `along_z` of find_run."""
     depth, height, width = as_3d(target.shape, 1)
     # A block is no wider than it needs to be, and a lone row gets all of it.
-    widest = min(_WIDTH_BITS if height > 1 else 30, program.group.bit_length() - 1)
+    widest = min(_WIDTH_BITS if height > 1 else 30, group.bit_length() - 1)
     width_bits = min((width - 1).bit_length(), widest)
-    rows, along_z = program.group >> width_bits, depth >= _RUN
+    rows, along_z = group >> width_bits, depth >= _RUN
     layers = -(-depth // _RUN) if along_z else depth
     bands = -(-height // (rows if along_z else rows * _RUN))
     groups = layers * bands * -(-width >> width_bits)
-    return groups * program.group, (depth, height, width, width_bits), along_z
+    return groups * group, (depth, height, width, width_bits), along_z
 
 
 def _as_pixel(cval: float, dtype: np.dtype[Any]) -> float:
