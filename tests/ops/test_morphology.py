@@ -52,6 +52,13 @@ def test_odd_shapes(name, footprint, dtype):
         assert_same(getattr(gt, name)(image, 2, footprint=footprint), expected)
 
 
+@pytest.mark.parametrize(("shape", "radius"), [((701, 450), 9), ((29, 90, 101), 2)])
+def test_wide_pixels_that_are_taken_in_bands(shape, radius):
+    image = noise(shape, "i4")
+    expected = reference("opening", image, as_array("ball", radius, image.ndim))
+    assert_same(gt.opening(image, radius), expected)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i1", "i2", "u4", "i4", "u8", "i8", "f4"])
 @pytest.mark.parametrize("footprint", ["ball", "box"])
 def test_every_dtype_is_exact(dtype, footprint):

@@ -27,8 +27,9 @@ KERNEL lengthen_level(__global const T *restrict shorter, __global T *restrict l
 // the first level to be read, the target holds the minimum over the earlier ones.
 KERNEL read_level(__global const T *restrict level, __global T *restrict target,
                   __global const int4 *restrict reads, int read_count, int4 padded, int4 shape,
-                  int first_plane, T flip, int is_first)
+                  int first_pixel, int first_plane, T flip, int is_first)
 {
+    target += first_pixel;
     const uint pitch = padded.s2, groups = (shape.s1 * pitch - 1) / (RUN * STRIDE) + 1;
     const int plane = group_index() / groups;
     const uint first = (group_index() - plane * groups) * RUN * STRIDE + local_index() * LANES;

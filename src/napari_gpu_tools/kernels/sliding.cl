@@ -335,6 +335,69 @@ KERNEL slide_planes(__global const T *restrict source, __global V *restrict targ
     }
 }
 
+#if LANES == 1
+// Long windows along x, with the bits of slide_columns. The rows, each with its border, are laid
+// end to end. A work-group holds GROUP runs of that line, and their totals, in local memory.
+KERNEL slide_rows(__global const T *restrict source, __global V *restrict target, int rows, int8 x,
+                  int mode, V outside, ulong option, float count)
+{
+    __local V runs[GROUP * PITCH], totals[GROUP];
+    const int me = local_index(), taps = x.s3, border_runs = divide_up(taps - 1, 16);
+    const int useful_runs = GROUP - border_runs;
+    const int padded = 16 * (divide_up(x.s2 + x.s1, 16) + border_runs);
+    const uint first_run = (uint)group_index() * useful_runs + me / 16;
+    const int first_row = first_run / (padded / 16);
+    const int first_column = (first_run - first_row * (padded / 16)) * 16 + me % 16;
+    const int row_step = GROUP / padded, column_step = GROUP % padded;
+    __local V *across = runs + me / 16 * PITCH + me % 16, *mine = runs + me * PITCH;
+    int row = first_row, column = first_column;
+#define NEXT_ACROSS                         \
+    row += row_step, column += column_step; \
+    if (column >= padded) column -= padded, row++;
+
+    int places[16];
+    EACH_OF_16 {
+        const int place = border_index(x.s4 + column, x.s0, mode);
+        places[i] = place < 0 ? -1 : min(row, rows - 1) * x.s0 + place;
+        NEXT_ACROSS
+    }
+    const Line line = {1, 0, 1, mode, outside, option, 1.0f};
+    V head[16], tail[16];
+    EACH_OF_16 head[i] = value_at(source, line, places[i]);
+    EACH_OF_16 across[i * (GROUP / 16) * PITCH] = head[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    EACH_OF_16 head[i] = mine[i];
+    V total = head[0];
+    EACH_OF_16 if (i) total = COMBINE(total, head[i]);
+    totals[me] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (me < useful_runs) {
+        const int blocks = taps / 16, rest = taps % 16 - 1;  // an odd number of taps leaves one
+        for (int block = 1; block < blocks; block++)
+            head[15] = COMBINE(head[15], totals[me + block]);
+        __local const V *end = mine + blocks * PITCH;
+        total = end[0];
+        for (int i = 1; i < rest; i++) total = COMBINE(total, end[i]);
+        if (rest) head[15] = COMBINE(head[15], total);
+        EACH_OF_16 tail[i] = end[rest + i + (rest + i < 16 ? 0 : PITCH - 16)];
+        scan_runs(head, tail, max(taps, 17));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_OF_16 mine[i] = head[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    row = first_row, column = first_column;
+    EACH_OF_16 {
+        const int place = column - x.s2;
+        if (me / 16 + i * (GROUP / 16) < useful_runs && row < rows && (uint)place < (uint)x.s1)
+            target[row * x.s1 + place] = leaving(across[i * (GROUP / 16) * PITCH], option, count);
+        NEXT_ACROSS
+    }
+}
+#endif
+
 // A matrix of `rows` by `columns`, in squares of 32 that go through local memory.
 KERNEL transpose(__global const V *restrict source, __global V *restrict target, int rows,
                  int columns)

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from ..engine import DeviceArray, Program, empty, kernels, table
 from ..execution import Box
 from .footprints import Footprint, cut_chords
-from .keys import key_flip, lane_macros, pad_keys, padding_macros, whole_vectors
+from .keys import key_flip, lane_count, lane_macros, pad_keys, padding_macros, whole_vectors
 
 _RUN = 8
 _PASS_COST = 16  # of one trip through device memory, in reads from the cache
+_MOST_BANDS = 16
+_LEAST_ROOM = 2**20  # bytes for levels; saving less is not worth the launches
 
 
 class _Level(NamedTuple):
@@ -21,38 +23,47 @@ class _Level(NamedTuple):
     reads: NDArray[np.int32]
 
 
+class _Band(NamedTuple):
+    """Some planes of the result, or some rows of its only plane."""
+
+    first: int  # its first pixel in the result
+    shape: tuple[int, ...]
+    padded: Box  # what a level covers
+    first_plane: int  # in a level
+    level_size: int
+
+
 def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Box) -> DeviceArray:
     """The `part` of a volume's erosion or dilation."""
-    program, flip = _program(data.dtype), key_flip(data.dtype, descending=not erodes)
-    padded, level_size = _padded(data.shape, footprint, part)
-    pitch = padded.shape[2]
+    dtype, program, area = data.dtype, _program(data.dtype), _group_area()
+    result, flip = empty(part.shape, dtype), key_flip(dtype, descending=not erodes)
 
-    def launch(name: str, planes: int, area: int, *arguments: Any, reads: int) -> None:
-        items = planes * -(-area // _group_area()) * program.group
+    def launch(name: str, planes: int, pixels: int, *arguments: Any, reads: int) -> None:
+        items = planes * -(-pixels // area) * program.group
         program.launch(name, items, *arguments, work=(3 * reads + 16) * _RUN)
 
-    result, level, length = empty(part.shape, data.dtype), empty(level_size, data.dtype), 1
-    pad_keys(program, data, level, padded, "constant", _neutral(data.dtype, erodes), flip)
-    for index, (wanted, reads) in enumerate(_levels(footprint)):
-        if wanted > length:
-            longer = empty(level_size, data.dtype)
-            launch("lengthen_level", 1, padded.size, level, longer, length, wanted, reads=4)
-            level, length = longer, wanted
-        launch(
-            "read_level",
-            part.shape[0],
-            part.shape[1] * pitch,
-            level,
-            result,
-            table(reads, np.int32),
-            len(reads),
-            padded.shape,
-            part.shape,
-            part.start[0] - padded.start[0],
-            flip,
-            index == 0,
-            reads=len(reads),
-        )
+    def fill(band: _Band, level_size: int) -> None:
+        level, length, padded = empty(level_size, dtype), 1, band.padded.shape
+        pad_keys(program, data, level, band.padded, "constant", _neutral(dtype, erodes), flip)
+        for index, (wanted, reads) in enumerate(_levels(footprint)):
+            if wanted > length:
+                longer = empty(level_size, dtype)
+                launch(
+                    "lengthen_level", 1, band.padded.size, level, longer, length, wanted, reads=4
+                )
+                level, length = longer, wanted
+            launch(
+                "read_level",
+                *(band.shape[0], band.shape[1] * padded[2]),
+                *(level, result, table(reads, np.int32), len(reads)),
+                *(padded, band.shape, band.first, band.first_plane, flip, index == 0),
+                reads=len(reads),
+            )
+
+    bands = _bands(data.shape, dtype.itemsize, footprint, part, lane_count(), area)
+    level_size = max([band.level_size for band in bands])
+    for band in bands:
+        fill(band, level_size)
     return result
 
 
@@ -60,10 +71,10 @@ def chords_scratch(
     shape: tuple[int, ...], dtype: np.dtype[Any], footprint: Footprint, part: Box
 ) -> list[int]:
     """The buffers of `morph_chords`, besides its input and output."""
-    levels = _levels(footprint)
-    level_bytes = _padded(shape, footprint, part)[1] * dtype.itemsize
-    table_bytes = max([level.reads.nbytes for level in levels])
-    return [level_bytes] * (2 if levels[-1].length > 1 else 1) + [table_bytes]
+    bands = _bands(shape, dtype.itemsize, footprint, part, lane_count(), _group_area())
+    level_bytes = max([band.level_size for band in bands]) * dtype.itemsize
+    table_bytes = max([level.reads.nbytes for level in _levels(footprint)])
+    return [level_bytes] * _levels_held(footprint) + [table_bytes]
 
 
 def subtract_from(other: DeviceArray, values: DeviceArray) -> DeviceArray:
@@ -87,6 +98,7 @@ def _program(dtype: np.dtype[Any]) -> Program:
     return kernels("chords", **padding_macros(dtype), RUN=_RUN)
 
 
+@cache
 def _neutral(dtype: np.dtype[Any], erodes: bool) -> float:
     """The value that changes no minimum, or no maximum."""
     if dtype.kind == "f":
@@ -98,11 +110,38 @@ def _group_area() -> int:
     return _RUN * math.prod(lane_macros().values())
 
 
-def _padded(shape: tuple[int, ...], footprint: Footprint, part: Box) -> tuple[Box, int]:
-    """The box that a level covers, and the length of its buffer."""
-    (z, y, x), (z_stop, y_stop, x_stop) = part.grown(footprint.before, footprint.after)
-    padded = whole_vectors(Box((max(z, 0), y, x), (min(z_stop, shape[0]), y_stop, x_stop)))
-    return padded, padded.size + _group_area() + footprint.before[2] + footprint.after[2] + 1
+@lru_cache(maxsize=16)
+def _bands(
+    shape: tuple[int, ...], itemsize: int, footprint: Footprint, part: Box, lanes: int, area: int
+) -> list[_Band]:
+    """As few as keep the levels and one more image within two float32 copies of the part."""
+    axis = 0 if part.shape[0] > 1 else 1
+    length, reach = part.shape[axis], footprint.before[axis] + footprint.after[axis]
+
+    def band(start: int, stop: int) -> _Band:
+        before, after = [0, 0, 0], [0, 0, 0]
+        before[axis], after[axis] = -start, min(stop - length, 0)
+        made = part.grown(before, after)
+        (z, y, x), (z_stop, y_stop, x_stop) = made.grown(footprint.before, footprint.after)
+        padded = whole_vectors(
+            Box((max(z, 0), y, x), (min(z_stop, shape[0]), y_stop, x_stop)), lanes
+        )
+        level_size = padded.size + area + footprint.before[2] + footprint.after[2] + 1
+        first = start * part.size // length
+        return _Band(first, made.shape, padded, made.start[0] - padded.start[0], level_size)
+
+    room = max(0.96 * (8 - min(itemsize, 4)) * part.size, _LEAST_ROOM)
+    # Bands that are thinner than the footprint would mostly repeat each other's work.
+    for count in range(1, min(max(length // max(reach, 1), 1), _MOST_BANDS) + 1):
+        step = -(-length // count)
+        bands = [band(start, start + step) for start in range(0, length, step)]
+        if max([b.level_size for b in bands]) * itemsize * _levels_held(footprint) <= room:
+            break
+    return bands
+
+
+def _levels_held(footprint: Footprint) -> int:
+    return 2 if _levels(footprint)[-1].length > 1 else 1
 
 
 @lru_cache(maxsize=16)

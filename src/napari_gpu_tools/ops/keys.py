@@ -29,13 +29,17 @@ def key_flip(dtype: np.dtype[Any], descending: bool = False) -> int:
     return flip ^ ((1 << bits) - 1) if descending else flip
 
 
+def lane_count() -> int:
+    return CPU_LANES if traits().is_cpu else 1
+
+
 def padding_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
     return {**key_macros(dtype), **lane_macros(), "PADDED_ROWS": _PADDED_ROWS}
 
 
-def whole_vectors(box: Box) -> Box:
+def whole_vectors(box: Box, lanes: int) -> Box:
     """A 3D box, with its rows made a whole number of vectors long."""
-    return box.grown((0, 0, 0), (0, 0, -box.shape[2] % lane_macros()["LANES"]))
+    return box.grown((0, 0, 0), (0, 0, -box.shape[2] % lanes))
 
 
 def pad_keys(
@@ -48,8 +52,8 @@ def pad_keys(
     flip: int,
 ) -> None:
     """Fill `keys` with the box `padded` of a volume, which comes from `whole_vectors`."""
-    planes, rows, pitch = padded.shape
-    items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_macros()["LANES"]
+    planes, rows, pitch = shape = padded.shape
+    items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_count()
     border = (BORDER_MODES.index(mode), np.array(outside, data.dtype).view(bits_of(data.dtype)))
-    geometry = (data.shape, padded.start, padded.shape)
+    geometry = (data.shape, padded.start, shape)
     program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..execution import Box, Layout, Tile, as_3d, declare
 from ..execution.parameters import Size
 from .borders import BorderedFilter
 from .footprints import box_halo
-from .keys import key_flip, lane_macros, pad_keys, padding_macros, whole_vectors
+from .keys import key_flip, lane_count, pad_keys, padding_macros, whole_vectors
 from .networks import merging_steps
 from .sliding import box_size
 
@@ -25,7 +25,17 @@ _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
 _MOST_SEARCHED_ON_CPU = 1000
 _MOST_PIXELS = 2**22  # in a box, so that a place in ranked_median.h fits 32 bits
+_BYTES_PER_PIXEL = 7.7  # of scratch, before the pool rounds it up
 _MOST_LISTED = 2**25  # entries that are sorted at a time
+
+
+class _Geometry(NamedTuple):
+    """A tile as a volume."""
+
+    source_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    padded: Box
+    key_count: int  # a row's last vector reads past the end of `padded`
 
 
 class MedianFilter(BorderedFilter):
@@ -64,6 +74,7 @@ class MedianFilter(BorderedFilter):
         self._busy_axes = [axis for axis, (n, radius) in pairs if n > 1 or radius]
         self._radii = self._in_volume(self.halo, 0)
         self._taps = tuple([2 * radius + 1 for radius in self._radii])
+        self._geometry = lru_cache(maxsize=4)(self._find_geometry)
 
     def describe(self) -> Layout:
         dtype = self.source.dtype
@@ -71,9 +82,10 @@ class MedianFilter(BorderedFilter):
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         itemsize = self.source.dtype.itemsize
-        buffers = [_key_count(self._padded(source, target)) * itemsize]
+        geometry = self._geometry(source, target, lane_count())
+        buffers = [geometry.key_count * itemsize]
         if self._is_ranked():
-            lists = _Lists(self._in_volume(target.shape, 1), self._taps)
+            lists = _Lists(geometry, self._taps, itemsize)
             buffers += [lists.batch * lists.length * size for size in (itemsize, 4)] * 2
         return buffers
 
@@ -85,18 +97,16 @@ class MedianFilter(BorderedFilter):
         )
         # Keys in falling order have the same median, and put NaN above all numbers.
         flip = key_flip(dtype, descending=True)
-        data = tile.data.reshape(self._in_volume(tile.source.shape, 1))
-        padded, shape = (
-            self._padded(tile.source, tile.target),
-            self._in_volume(tile.target.shape, 1),
-        )
-        keys, result = empty(_key_count(padded), dtype), empty(tile.target.shape, dtype)
-        pad_keys(program, data, keys, padded, self.mode, self._outside, flip)
+        geometry = self._geometry(tile.source, tile.target, lane_count())
+        held, shape, padded, key_count = geometry
+        keys, result = empty(key_count, dtype), empty(tile.target.shape, dtype)
+        pad_keys(program, tile.data.reshape(held), keys, padded, self.mode, self._outside, flip)
         if self._is_ranked():
-            _Lists(shape, taps).find_medians(program, keys, padded.shape, result, flip, tile)
+            lists = _Lists(geometry, taps, dtype.itemsize)
+            lists.find_medians(program, keys, padded.shape, result, flip, tile)
             return result
         arguments = (keys, result, padded.shape, shape, flip)
-        columns = shape[0] * -(-shape[2] // lane_macros()["LANES"])
+        columns = shape[0] * -(-shape[2] // lane_count())
         if taps in boxes:
             items, work = columns * -(-shape[1] // _NETWORK_RUN), _NETWORK_RUN * 8 * math.prod(taps)
             program.launch(f"median_{_name(taps)}", items, *arguments, _NETWORK_RUN, work=work)
@@ -113,23 +123,30 @@ class MedianFilter(BorderedFilter):
     def _in_volume(self, values: Sequence[int], fill: int) -> tuple[int, ...]:
         return as_3d([values[axis] for axis in self._busy_axes], fill)
 
-    def _padded(self, source: Box, target: Box) -> Box:
+    def _find_geometry(self, source: Box, target: Box, lanes: int) -> _Geometry:
         start, stop = target.within(source)
         part = Box(self._in_volume(start, 0), self._in_volume(stop, 1))
-        return whole_vectors(part.grown(self._radii))
+        padded = whole_vectors(part.grown(self._radii), lanes)
+        return _Geometry(self._in_volume(source.shape, 1), part.shape, padded, padded.size + lanes)
 
 
 class _Lists:
     """The patches of an output and their sorted lists, as ranked_median.h describes them."""
 
-    def __init__(self, shape: tuple[int, ...], taps: tuple[int, ...]) -> None:
+    def __init__(self, geometry: _Geometry, taps: tuple[int, ...], itemsize: int) -> None:
+        shape = geometry.shape
         # Larger patches sort fewer pixels twice, but a box is a smaller share of their lists.
         counts = [-(-n // (width * 3 // 2)) for n, width in zip(shape, taps, strict=True)]
         self.shape, self.taps, self.count = shape, taps, math.prod(counts)
         self.patch = [-(-n // count) for n, count in zip(shape, counts, strict=True)]
         self.region = [n + width - 1 for n, width in zip(self.patch, taps, strict=True)]
         self.length = -(-math.prod(self.region) // 16) * 16
-        most = max(min(math.prod(shape), _MOST_LISTED) // self.length, 1)
+        # With the keys, two float32 copies of the tile, unless that leaves too little to work with.
+        room = max(
+            _BYTES_PER_PIXEL * math.prod(shape) - itemsize * geometry.key_count,
+            2 * math.prod(shape),
+        )
+        most = max(min(int(room) // (2 * (itemsize + 4)), _MOST_LISTED) // self.length, 1)
         self.batch = -(-self.count // -(-self.count // most))
 
     def find_medians(
@@ -183,11 +200,8 @@ def _as_pixel(cval: float, dtype: np.dtype[Any]) -> float:
     return cval if dtype.kind == "f" else int(cval)
 
 
-def _key_count(padded: Box) -> int:
-    return padded.size + lane_macros()["LANES"]  # a row's last vector reads past its end
-
-
-def _name(taps: Sequence[int]) -> str:
+@cache
+def _name(taps: tuple[int, ...]) -> str:
     return "".join(map(str, taps))
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from ..engine import DeviceArray, Program, empty, kernels, traits
 from ..execution import Box, as_3d
 from .borders import BORDER_MODES
-from .keys import CPU_LANES, key_flip, key_macros
+from .keys import key_flip, key_macros, lane_count
 
 PAIRS = np.dtype(np.uint64)  # two floats, as in pairs.h
 _FLOATS = np.dtype(np.float32)
 _MINIMUM, _FLOAT_SUM, _PIXEL_PAIR_SUM, _PAIR_SUM = range(4)  # as numbered in sliding.cl
 _RUN = 16
+_MOST_SHORT_ON_GPU = 41
 
 
 class _Axis(NamedTuple):
@@ -30,6 +31,10 @@ class _Axis(NamedTuple):
     @property
     def runs(self) -> int:
         return -(-(self.phase + self.length) // _RUN)
+
+    @property
+    def border_runs(self) -> int:
+        return -(-(self.taps - 1) // _RUN)
 
     def filtered(self) -> "_Axis":
         return _Axis(self.length, self.length, 0, 1, 0)
@@ -136,12 +141,14 @@ def _slide(
         reduction, y = _after(reduction, y), y.filtered()
     if x.taps > most_short:
         rows = z.length * y.length
+        if _suits_slide_rows(rows, x, reduction.dtype):
+            return _slide_rows(data, rows, x, reduction, shape)
         data = _transposed(data, rows, x.source_length, reduction.later)
         data = _slide_columns(data, 1, x, rows, reduction, reduction.divisor)
         return _transposed(data, x.length, rows, reduction.later).reshape(shape)
     program, result = reduction.first, empty(shape, reduction.dtype)
     band_runs = -(-(x.phase + x.length + x.taps - 1) // _RUN)
-    useful_runs = (program.group * _lanes() - x.taps + 1) // _RUN
+    useful_runs = (program.group * lane_count() - x.taps + 1) // _RUN
     program.launch(
         "slide_planes",
         -(-z.length * y.runs * band_runs // useful_runs) * program.group,
@@ -171,7 +178,7 @@ def _slide_columns(
     divisor: float = 1,
 ) -> DeviceArray:
     program, blocks = reduction.first, None
-    columns = outer * -(-inner // _lanes())
+    columns = outer * -(-inner // lane_count())
     span = min(columns, program.group)
     columns = -(-columns // span) * span
     reading = (
@@ -190,6 +197,27 @@ def _slide_columns(
     arguments = (data, result, blocks, outer, inner, axis, *reading, divisor)
     program.launch("slide_columns", columns * axis.runs, *arguments, work=work)
     return result
+
+
+def _slide_rows(
+    data: DeviceArray, rows: int, axis: _Axis, reduction: _Reduction, shape: tuple[int, ...]
+) -> DeviceArray:
+    program, result = reduction.later, empty(shape, reduction.dtype)
+    groups = -(-rows * (axis.runs + axis.border_runs) // (program.group - axis.border_runs))
+    reading = (BORDER_MODES.index(reduction.mode), reduction.cval, reduction.option)
+    arguments = (data, result, rows, axis, *reading, reduction.divisor)
+    work = 2 * _work(axis.taps // _RUN, reduction)
+    program.launch("slide_rows", groups * program.group, *arguments, work=work)
+    return result
+
+
+def _suits_slide_rows(rows: int, axis: _Axis, dtype: np.dtype[Any]) -> bool:
+    """Not where the border would fill most of a work-group or of a row, or overflow an index."""
+    most_border = min(_stretch(dtype) // 2, 4 * axis.runs)
+    is_indexable = rows * (axis.runs + axis.border_runs) < 2**29
+    return (
+        lane_count() == 1 and axis.taps > _RUN and axis.border_runs <= most_border and is_indexable
+    )
 
 
 def _transposed(data: DeviceArray, rows: int, columns: int, program: Program) -> DeviceArray:
@@ -211,24 +239,20 @@ def _block_values(outer: int, axis: _Axis, inner: int, dtype: np.dtype[Any]) -> 
     """The size of the array of blocks, or 0 where it would not pay."""
     if axis.taps <= _most_short_taps(dtype) or _block_count(axis) > axis.length or axis.runs == 1:
         return 0
-    return _block_count(axis) * outer * -(-inner // _lanes()) * _lanes()
+    return _block_count(axis) * outer * -(-inner // lane_count()) * lane_count()
 
 
 def _work(taps: int, reduction: _Reduction) -> int:
     return (4 * _RUN + taps) * max(reduction.dtype.itemsize, 4)
 
 
-def _lanes() -> int:
-    return CPU_LANES if traits().is_cpu else 1
-
-
 def _stretch(dtype: np.dtype[Any]) -> int:
     """How many columns a work-group holds in local memory."""
-    return min(128 if dtype.itemsize == 8 else 256, traits().group * _lanes())
+    return min(128 if dtype.itemsize == 8 else 256, traits().group * lane_count())
 
 
 def _most_short_taps(dtype: np.dtype[Any]) -> int:
-    return min(_stretch(dtype) // 2 + 1, 97)
+    return min(_stretch(dtype) // 2 + 1, 97 if traits().is_cpu else _MOST_SHORT_ON_GPU)
 
 
 def _program(reduction: int, **types: Any) -> Program:
@@ -236,7 +260,7 @@ def _program(reduction: int, **types: Any) -> Program:
         "sliding",
         REDUCTION=reduction,
         **types,
-        LANES=_lanes(),
-        GROUP=_stretch(types["V"]) // _lanes(),
+        LANES=lane_count(),
+        GROUP=_stretch(types["V"]) // lane_count(),
         MOST_SHORT_TAPS=_most_short_taps(types["V"]),
     )

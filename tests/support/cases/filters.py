@@ -3,6 +3,7 @@ from . import Case
 CASES = [
     Case("mean_filter", "3d", {"radius": (1, 2, 3)}),
     Case("mean_filter", "long", {"radius": (1, 50), "mode": "wrap"}, "float", (90, 900), (3, 70)),
+    Case("mean_filter", "narrow", {"radius": (1, 50)}, "float", (6000, 14), (3, 9)),
     Case("median_filter", "3d", {"mode": "constant", "cval": 300}),
     *[
         Case("median_filter", name, {"radius": radius}, shape=(12, 90, 100), tiny_shape=(2, 3, 19))
