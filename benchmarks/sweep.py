@@ -37,12 +37,12 @@ def box(image, radius):
 ROWS = {
     "Gaussian, sigma 2": (gt.gaussian_blur, "float32", 2, (1, 1.5, 2.5, 3, 4), ()),
     "Gaussian, sigma 10": (gt.gaussian_blur, "float32", 10, (6, 8, 12, 15), (30,)),
-    "mean, radius 2": (gt.mean_filter, "float32", 2, (1, 3, 4), (8, 16, 32, 64)),
+    "mean, radius 2": (gt.mean_filter, "float32", 2, (1, 3, 4), (8, 16, 32, 64, 128)),
     "median, radius 1": (gt.median_filter, "uint16", 1, (), (2,)),
     "Otsu mask": (lambda image, _: gt.threshold(image), "uint16", None, (), ()),
-    "erode mask, box radius 1": (box, "bool", 1, (2, 3), (8, 16, 32, 64)),
+    "erode mask, box radius 1": (box, "bool", 1, (2, 3), (8, 16, 32, 64, 128)),
     "erode mask, ball radius 5": (gt.erode, "bool", 5, (3, 4, 6), (10,)),
-    "erode, box radius 7": (box, "uint16", 7, (5, 6, 8, 10), (16, 32, 64)),
+    "erode, box radius 7": (box, "uint16", 7, (5, 6, 8, 10), (16, 32, 64, 128)),
     "label": (lambda image, _: gt.label(image), "bool", None, (), ()),
     "affine, order 1": (tilted, "float32", None, (), ()),
 }

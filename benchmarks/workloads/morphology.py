@@ -62,23 +62,35 @@ def erosion(name, image, footprint, radius, resident_target):
     return Workload(title, image, calls, check, (resident_target, 4 if resident_target > 1 else 1))
 
 
-def top_hat(radius):
-    disk = offsets("ball", radius, 2)
+# Our name, then SciPy's, scikit-image's and pyclesperanto's.
+BY_DISK = {
+    "dilate": ("grey_dilation", "dilation", "maximum_filter"),
+    "opening": ("grey_opening", "opening", "grayscale_opening"),
+    "closing": ("grey_closing", "closing", "grayscale_closing"),
+    "top_hat": ("white_tophat", "white_tophat", "top_hat"),
+}
+
+
+def by_disk(name, radius):
+    disk, (in_scipy, in_skimage, in_cle) = offsets("ball", radius, 2), BY_DISK[name]
 
     def by_ndimage(library, image):
-        return library.ndimage.white_tophat(image, footprint=on_device(library, disk))
+        return getattr(library.ndimage, in_scipy)(image, footprint=on_device(library, disk))
 
     calls = {
-        "ours": lambda gt, image: gt.top_hat(image, radius),
+        "ours": lambda gt, image: getattr(gt, name)(image, radius),
         "scipy": by_ndimage,
         "cupy": by_ndimage,
-        "cucim": lambda cucim, image: cucim.skimage.morphology.white_tophat(
+        "cucim": lambda cucim, image: getattr(cucim.skimage.morphology, in_skimage)(
             image, on_device(cucim, disk)
         ),
-        "cle": lambda cle, image: cle.top_hat(image, **cle_radii(radius, 2, "ball")),
+        "cle": lambda cle, image: getattr(cle, in_cle)(image, **cle_radii(radius, 2, "ball")),
     }
-    check = matches_at_corners(lambda part: ndimage.white_tophat(part, footprint=disk), 2 * radius)
-    return Workload(f"top-hat, ball radius {radius}, plane uint16", plane, calls, check)
+    check = matches_at_corners(
+        lambda part: getattr(ndimage, in_scipy)(part, footprint=disk), 2 * radius
+    )
+    title = f"{name.replace('_', '-')}, ball radius {radius}, plane uint16"
+    return Workload(title, plane, calls, check)
 
 
 def label_erosion(radius):
@@ -107,6 +119,6 @@ WORKLOADS = [
     erosion("M", mask, "ball", 5, 5),
     erosion("V uint16", volume, "box", 7, 4),
     erosion("V uint16", volume, "ball", 3, 1),
-    top_hat(10),
+    *[by_disk(name, 10) for name in BY_DISK],
     label_erosion(2),
 ]
