@@ -30,6 +30,36 @@ def test_every_kernel_is_free_of_races_and_stays_in_bounds():
 
 
 @pytest.mark.parametrize("family", sources.families())
+def test_a_kernel_can_be_cut_out_of_its_file(family):
+    whole = sources.program_text(family, {})
+    for name in sources.signatures(family):
+        text = sources.program_text(family, {}, only=name)
+        assert re.findall(r"^KERNEL (\w+)", text, re.MULTILINE) == [name]
+        assert (text.count("{"), text.count("\n")) == (text.count("}"), whole.count("\n"))
+
+
+def test_a_call_builds_the_kernels_it_needs_and_live_editing_the_others():
+    code = """
+        import time
+        from napari_gpu_tools.engine import current_runtime, programs
+        from napari_gpu_tools.workflow.worker import Worker
+
+        built, build = [], programs._build
+        programs._build = lambda *args: (build(*args), built.append(args[1]))[0]
+        image = np.ones((40, 300), np.float32)
+        gt.gaussian_blur(image, 1)
+        print(len(built))
+        Worker(lambda: None).preview([], frozenset())
+        while len(built) < 3:
+            time.sleep(0.05)
+        gt.gaussian_blur(image, 40)
+        print(len(built), len(current_runtime().later_builds))
+    """
+    run = run_python(code, NAPARI_GPU_TOOLS_TUNING="gpu")
+    assert run.stdout.split() == ["1", "3", "0"], run.stderr
+
+
+@pytest.mark.parametrize("family", sources.families())
 def test_portable_and_safe_to_slice(family):
     code = re.sub(r"//.*", "", sources.program_text(family, {}))
     banned = (

@@ -7,7 +7,7 @@ from .dtypes import bits_of, check_survives_rounding, device_dtype
 from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_bytes
 from .pacing import heartbeat, listening
 from .pool import rounded_size
-from .programs import Program, kernels
+from .programs import Program, build_ahead, kernels
 from .runtime import Traits
 from .selection import (
     Usage,
@@ -33,6 +33,7 @@ __all__ = [
     "Traits",
     "Usage",
     "bits_of",
+    "build_ahead",
     "check_survives_rounding",
     "current_runtime",
     "device_dtype",

@@ -1,11 +1,14 @@
 """Builds each variant of a kernel file once, and launches its kernels."""
 
+import contextlib
 import operator
 import re
 import struct
 import threading
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +18,12 @@ from .dtypes import C_TYPES, c_name
 from .errors import DeviceError
 from .pacing import Pacer
 from .runtime import Runtime, add_to_total
-from .selection import current_runtime
-from .sources import Define, program_text, signatures
+from .selection import current_runtime, open_runtimes
+from .sources import Define, is_slow_to_build, program_text, signatures
 
 _WORK_PER_ITEM = 32  # about what a plain read and write cost, in arithmetic operations
 _STRUCT_CODES = dict(zip(C_TYPES, "bBhHiIqQf", strict=True))
+_builder = ThreadPoolExecutor(1, "gpu-tools-build")
 
 
 def kernels(family: str, **defines: Define) -> "Program":
@@ -40,15 +44,53 @@ def kernels(family: str, **defines: Define) -> "Program":
     return program
 
 
+def build_ahead() -> None:
+    """Build in the background the kernels that other values of the same calls would launch."""
+
+    def build_next(runtime: Runtime) -> None:
+        with contextlib.suppress(IndexError, DeviceError):  # a launch will report a failed build
+            runtime.later_builds.popleft()()
+        go_on(runtime)
+
+    def go_on(runtime: Runtime) -> None:
+        # One at a time, so that Python's exit waits for one build at most.
+        if runtime.later_builds:
+            with contextlib.suppress(RuntimeError):
+                _builder.submit(build_next, runtime)
+
+    for runtime in open_runtimes():
+        go_on(runtime)
+
+
 class Program:
-    """One built variant of a kernel file."""
+    """One variant of a kernel file.
+
+    A GPU's compiler takes seconds over a file that defines ``SLOW_TO_BUILD``, so there each kernel
+    is built when it is first launched, or by `build_ahead`. A CPU's does that by itself.
+    """
 
     def __init__(self, runtime: Runtime, family: str, defines: dict[str, Define]) -> None:
         self.runtime, self.family = runtime, family
         self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": runtime.traits.group} | defines
         self.group = int(str(self.defines["GROUP"]))
-        self.built = _build(runtime, family, program_text(family, self.defines))
         self.launched: dict[str, _Kernel] = {}
+        self._is_split = is_slow_to_build(family) and not runtime.traits.is_cpu
+        self._built: dict[str | None, Any] = {}
+        self._build_locks: dict[str | None, threading.Lock] = {}
+        if self._is_split:
+            runtime.later_builds.extend(partial(self.built_with, n) for n in signatures(family))
+        else:
+            self.built_with(None)
+        add_to_total("programs_built")
+
+    def built_with(self, kernel: str | None) -> Any:
+        """The OpenCL program that holds this kernel."""
+        part = kernel if self._is_split else None
+        with self._build_locks.setdefault(part, threading.Lock()):
+            if part not in self._built:
+                text = program_text(self.family, self.defines, part)
+                self._built[part] = _build(self.runtime, self.family, text)
+        return self._built[part]
 
     def launch(self, name: str, items: int, *args: Any, work: float | None = None) -> None:
         """Queue a kernel on a 1D grid of `items`, rounded up to whole work-groups.
@@ -70,7 +112,7 @@ class Program:
 class _Kernel:
     def __init__(self, program: Program, name: str) -> None:
         self._runtime, self._group = program.runtime, program.group
-        self._kernel = self._runtime.call(opencl().Kernel, program.built, name)
+        self._kernel = self._runtime.call(opencl().Kernel, program.built_with(name), name)
         self._lock = threading.Lock()  # a kernel object holds its arguments until it is queued
         self._pacer = Pacer(self._runtime)
         forms = [self._form(kind, program.defines) for kind in signatures(program.family)[name]]
@@ -114,10 +156,8 @@ def _build(runtime: Runtime, family: str, text: str) -> Any:
     # NVIDIA's compiler chats on every build. catch_warnings would not be safe among threads.
     warnings.filterwarnings("ignore", category=cl.CompilerWarning)
     try:
-        built = cl.Program(runtime.context, text).build(["-cl-std=CL1.2", "-w"])
+        return cl.Program(runtime.context, text).build(["-cl-std=CL1.2", "-w"])
     except cl.Error as error:
         raise DeviceError(
             f"{family}.cl failed to build on {runtime.device.name}. The build log:\n{error}"
         ) from error
-    add_to_total("programs_built")
-    return built

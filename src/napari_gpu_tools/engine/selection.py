@@ -118,7 +118,7 @@ def keep(key: Hashable, make: Callable[[], Kept]) -> Kept:
 
 def synchronize() -> None:
     """Wait until all queued device work is done."""
-    for runtime in _open_runtimes():
+    for runtime in open_runtimes():
         runtime.finish()
 
 
@@ -132,7 +132,7 @@ def usage() -> Usage:
 
 def release_memory() -> int:
     """Free all that no live `DeviceArray` holds, reset the peak, and return the bytes freed."""
-    return sum(runtime.release() for runtime in _open_runtimes())
+    return sum(runtime.release() for runtime in open_runtimes())
 
 
 def set_memory_limit(n_bytes: float | None) -> None:
@@ -152,7 +152,7 @@ def set_memory_limit(n_bytes: float | None) -> None:
         if not 1 <= n_bytes < float("inf"):
             raise ValueError(allowed)
     _limit = None if n_bytes is None else int(n_bytes)
-    for runtime in _open_runtimes():
+    for runtime in open_runtimes():
         runtime.set_limit(_limit or _limit_from_environment())
 
 
@@ -166,7 +166,7 @@ def _open(device: Device) -> Runtime:
         return runtime
 
 
-def _open_runtimes() -> list[Runtime]:
+def open_runtimes() -> list[Runtime]:
     refuse_after_fork()
     with _lock:
         return [runtime for runtime in _runtimes.values() if runtime.failure is None]

@@ -15,16 +15,27 @@ _FOLDER = files("napari_gpu_tools") / "kernels"
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _KERNEL = re.compile(r"^KERNEL\s+(\w+)\s*\(([^)]*)\)", re.MULTILINE)
+_WHOLE_KERNEL = re.compile(
+    _KERNEL.pattern + r"(?: \{[^\n]*\}$|\n\{.*?^\})", re.MULTILINE | re.DOTALL
+)
 
 
 def families() -> list[str]:
     return sorted(path.name[:-3] for path in _FOLDER.iterdir() if path.name.endswith(".cl"))
 
 
-def program_text(family: str, defines: dict[str, Define]) -> str:
-    """The complete source of one variant of a family."""
+def program_text(family: str, defines: dict[str, Define], only: str | None = None) -> str:
+    """The source of one variant of a family, with all of its kernels or `only` one."""
+
+    def kept(kernel: re.Match[str]) -> str:
+        return kernel[0] if only in (None, kernel[1]) else "\n" * kernel[0].count("\n")
+
     lines = [line for name, value in defines.items() for line in _define(name, value)]
-    return "\n".join([*lines, _read(f"{family}.cl")])
+    return "\n".join([*lines, _WHOLE_KERNEL.sub(kept, _read(f"{family}.cl"))])
+
+
+def is_slow_to_build(family: str) -> bool:
+    return "\n#define SLOW_TO_BUILD" in _read(f"{family}.cl")
 
 
 @cache

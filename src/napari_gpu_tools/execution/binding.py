@@ -43,7 +43,7 @@ def bind(
     forms = exact_forms(values)
     if forms is None:
         return declaration(source, values, spacing)
-    key = (declaration, source, spacing, forms)
+    key: Any = (declaration, source, spacing, forms)
     operation = _bound.get(key)
     if operation is None:
         operation = declaration(source, values, spacing)

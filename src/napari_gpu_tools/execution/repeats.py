@@ -27,7 +27,7 @@ class _Repeat(NamedTuple):
 _repeats: Recent[_Repeat] = Recent()
 
 
-def key_of(declaration: type[Operation], image: DeviceArray, values: Mapping[str, Any]) -> Hashable:
+def key_of(declaration: type[Operation], image: DeviceArray, values: Mapping[str, Any]) -> Any:
     """What a call is remembered as; None if it cannot be."""
     forms = exact_forms(values)
     return forms and (declaration, image.shape, image.dtype, forms)

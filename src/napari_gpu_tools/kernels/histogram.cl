@@ -2,6 +2,8 @@
 #include "common.h"
 #include "pack.h"
 
+#define SLOW_TO_BUILD
+
 #if T_IS_FLOAT
 #define IS_FINITE(value) isfinite(value)
 #define ABOVE(value, low) ((value) - (low))

@@ -6,6 +6,8 @@
 #include "padding.h"
 #include "ranked_median.h"
 
+#define SLOW_TO_BUILD
+
 // A GPU's registers have 32 bits, and narrower values would have to be masked all the time.
 #if LANES == 1 && T_BYTES < 4
 typedef uint Held;

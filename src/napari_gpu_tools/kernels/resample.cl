@@ -9,6 +9,8 @@
 // Vectors are (z, y, x). Coordinates count from the corner of the box that `source` holds.
 #include "common.h"
 
+#define SLOW_TO_BUILD
+
 #pragma OPENCL FP_CONTRACT OFF  // both paths must round alike
 
 #define TAPS (ORDER + 1)

@@ -9,6 +9,8 @@
 // `reach` is (input length, output length, input position of output 0's first tap, taps).
 #include "common.h"
 
+#define SLOW_TO_BUILD
+
 #if LANES == 1
 typedef float Lanes;
 #define LOAD_LANES(pointer) ((float)*(pointer))

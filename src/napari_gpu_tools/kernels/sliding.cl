@@ -10,6 +10,8 @@
 #include "common.h"
 #include "lanes.h"
 
+#define SLOW_TO_BUILD
+
 // A reduction reads type T and writes type V. What `option` means is up to the reduction.
 typedef VECTOR(V) Values;
 #if REDUCTION == 0  // minimum of keys; `option` is their flip

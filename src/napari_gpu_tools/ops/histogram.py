@@ -104,10 +104,10 @@ def _float_bins(extent: Extent, bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
 
 def _by_level(volume: Volume, low: int, levels: int) -> Histogram:
     counts = _count(volume, low, levels)
-    is_used = counts != 0
-    if not is_used.any():
+    is_used = (counts != 0).tobytes()  # NumPy is slow to search from the end
+    first, stop = is_used.find(1), is_used.rfind(1) + 1
+    if not stop:
         return Histogram(np.empty(0, np.int64), np.empty(0))
-    first, stop = int(is_used.argmax()), levels - int(is_used[::-1].argmax())
     offset = _offset_for(low + first)
     centres = np.arange(low + first - offset, low + stop - offset)
     return Histogram(counts[first:stop].astype(np.int64), centres, offset)
@@ -136,7 +136,7 @@ def _count(
         count_tile,
         volume.tiles(spare_bytes=4 * room if starts is None else 4 * room + starts.nbytes),
     )
-    total = next(parts, np.zeros(bins, np.uint32))
+    total = next(parts, np.zeros(0, np.uint32))
     for part in parts:
         total = np.add(total, part, dtype=np.int64)
     return total

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..engine import DeviceError, listening, release_memory
+from ..engine import DeviceError, build_ahead, listening, release_memory
 from .evaluation import Evaluator
 
 # Older previews are finished if they are this young, so that a steady drag still shows some.
@@ -116,6 +116,7 @@ class Worker:
     def _serve(self) -> None:
         while self._serve_next():
             pass
+        build_ahead()  # so that a slider does not wait for the compiler
 
     def _serve_next(self) -> bool:
         if self._serve_round():
