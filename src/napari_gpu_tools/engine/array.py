@@ -1,6 +1,7 @@
 """Arrays that stay on the device."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -165,13 +166,23 @@ def empty(
     Floats are float32, unless `exact` asks for float64 as mere storage: kernels write it as
     ulong bits, and it is rounded to float32 before anything computes with it.
     """
-    sizes = tuple(map(int, shape)) if isinstance(shape, (tuple, list)) else (int(shape),)
+    try:
+        sizes, kind, n_bytes = _remembered_layout(shape, dtype, exact)
+    except TypeError:  # such as a list, which cannot be remembered
+        sizes, kind, n_bytes = _layout(shape, dtype, exact)
+    runtime = current_runtime()
+    return DeviceArray(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
+
+
+def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dtype[Any], int]:
+    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
     if sizes and min(sizes) < 0:
         raise ValueError(f"shape must have no negative lengths, not {shape!r}")
     kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
-    runtime = current_runtime()
-    n_bytes = math.prod(sizes) * kind.itemsize
-    return DeviceArray(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
+    return sizes, kind, math.prod(sizes) * kind.itemsize
+
+
+_remembered_layout: Any = lru_cache(maxsize=256)(_layout)
 
 
 def full(shape: int | tuple[int, ...], value: float, dtype: DTypeLike = np.float32) -> DeviceArray:

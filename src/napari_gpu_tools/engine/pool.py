@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar, cast
 
 from .errors import DeviceMemoryError, format_bytes
@@ -75,7 +76,8 @@ class Pool:
             )
         wanted = min(rounded_size(n_bytes), self.largest)
         with self._lock:
-            self._collect_returns()
+            if self._returns:
+                self._collect_returns()
             idle = self._take_idle(wanted, contents)
             size, buffer, held = idle or (wanted, self._allocate(wanted), None)
             self._lent += size
@@ -188,6 +190,7 @@ class Pool:
                 self._collect_returns()
 
 
+@lru_cache(maxsize=256)
 def rounded_size(n_bytes: int) -> int:
     """The size of the buffer for `n_bytes`: a power of two if small, else at most 3 % more."""
     if n_bytes <= _SMALL_BUFFER:

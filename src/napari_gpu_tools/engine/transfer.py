@@ -22,9 +22,11 @@ from .pacing import heartbeat
 from .runtime import Runtime, add_to_total
 
 STAGE_BYTES = 4 * 2**20  # for less, waking a thread costs more than it saves
-_LANES = min(8, os.cpu_count() or 1)
+_UPLOAD_LANES = min(8, os.cpu_count() or 1)
+_DOWNLOAD_LANES = min(12, os.cpu_count() or 1)  # they spend most of their time in page faults
+_MOST_QUICK_BYTES = 2**19  # a card answers sooner into pinned memory, as for a histogram
 _MOST_PENDING_WRITES = 64
-_threads = ThreadPoolExecutor(_LANES, "gpu-tools-transfer")
+_threads = ThreadPoolExecutor(_DOWNLOAD_LANES, "gpu-tools-transfer")
 _pinned: "weakref.WeakValueDictionary[int, NDArray[np.uint8]]" = weakref.WeakValueDictionary()
 
 # Moves a piece of the host array through scratch space of its shape, at a byte offset.
@@ -42,7 +44,7 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
     if dtype.kind != "b" and _can_go_directly(runtime, source, dtype):
         _copy(runtime, buffer, source, dst_offset=start)
     else:
-        _move_in_pieces(runtime, source, dtype, move)
+        _move_in_pieces(runtime, source, dtype, move, _UPLOAD_LANES)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
@@ -55,10 +57,15 @@ def download(
         _copy(runtime, stage, buffer, src_offset=start + offset)
         np.copyto(piece, stage)
 
-    if _can_go_directly(runtime, target, dtype):
+    n_bytes = target.size * dtype.itemsize
+    if n_bytes <= _MOST_QUICK_BYTES and not runtime.traits.is_cpu:
+        stage = _borrow_stage(runtime)
+        move(target, stage[:n_bytes].view(dtype).reshape(target.shape), 0)
+        runtime.stages.append(stage)
+    elif _can_go_directly(runtime, target, dtype):
         _copy(runtime, target, buffer, src_offset=start)
     else:
-        _move_in_pieces(runtime, target, dtype, move)
+        _move_in_pieces(runtime, target, dtype, move, _DOWNLOAD_LANES)
 
 
 def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:
@@ -87,7 +94,9 @@ def _can_go_directly(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]
     return is_plain and (not _gains_from_staging(runtime, array.nbytes) or _is_pinned(array))
 
 
-def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], move: Move) -> None:
+def _move_in_pieces(
+    runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], move: Move, lanes: int
+) -> None:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     n_bytes = host.size * dtype.itemsize
@@ -115,7 +124,7 @@ def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], 
     if not _gains_from_staging(runtime, n_bytes):
         move_remaining(np.empty(min(STAGE_BYTES, n_bytes), np.uint8))
         return
-    others = [_threads.submit(lane) for _ in range(min(_LANES, len(remaining)) - 1)]
+    others = [_threads.submit(lane) for _ in range(min(lanes, len(remaining)) - 1)]
     try:
         lane()
     finally:

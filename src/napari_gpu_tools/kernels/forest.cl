@@ -6,6 +6,8 @@
 #include "common.h"
 #include "bits.h"
 
+#define RUNS_PER_ITEM 8  // as in ops/components.py
+
 // The sum of `value` over the work-items before this one, and over all of them in `total`.
 INLINE int sum_before(int value, __local int *sums, int *total)
 {
@@ -105,12 +107,22 @@ KERNEL find_roots(__global int *parents, int runs, __global const uint *restrict
     if (run < runs) roots[run] = climb(parents, is_root, run);
 }
 
-// Only the roots of the first trees have moved since find_roots.
+// Only the roots of the first trees have moved since find_roots. They are few and their climbs
+// long, so a work-group lists those among RUNS_PER_ITEM * GROUP runs, and shares them out.
 KERNEL flatten_roots(__global int *parents, int runs, __global const uint *restrict is_root,
                      __global const int *restrict first_roots)
 {
-    const int run = item_index();
-    if (run < runs && first_roots[run] == run) climb(parents, is_root, run);
+    __local int moved[RUNS_PER_ITEM * GROUP], count;
+    const int me = local_index();
+    if (me == 0) count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; i < RUNS_PER_ITEM; i++) {
+        const int run = (group_index() * RUNS_PER_ITEM + i) * GROUP + me;
+        if (run < runs && first_roots[run] == run && !has_bit(is_root, run))
+            moved[atomic_inc(&count)] = run;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = me; i < count; i += GROUP) climb(parents, is_root, moved[i]);
 }
 
 // Turns each run's first root into its label.

@@ -35,32 +35,29 @@ class _Band(NamedTuple):
 
 def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Box) -> DeviceArray:
     """The `part` of a volume's erosion or dilation."""
-    dtype, program, area = data.dtype, _program(data.dtype), _group_area()
+    dtype, program = data.dtype, _program(data.dtype)
+    lanes, levels = lane_count(), _levels(footprint)
+    area = _RUN * lanes * program.group
     result, flip = empty(part.shape, dtype), key_flip(dtype, descending=not erodes)
-
-    def launch(name: str, planes: int, pixels: int, *arguments: Any, reads: int) -> None:
-        items = planes * -(-pixels // area) * program.group
-        program.launch(name, items, *arguments, work=(3 * reads + 16) * _RUN)
 
     def fill(band: _Band, level_size: int) -> None:
         level, length, padded = empty(level_size, dtype), 1, band.padded.shape
         pad_keys(program, data, level, band.padded, "constant", _neutral(dtype, erodes), flip)
-        for index, (wanted, reads) in enumerate(_levels(footprint)):
+        for index, (wanted, reads) in enumerate(levels):
             if wanted > length:
                 longer = empty(level_size, dtype)
-                launch(
-                    "lengthen_level", 1, band.padded.size, level, longer, length, wanted, reads=4
-                )
+                items = -(-band.padded.size // area) * program.group
+                program.launch("lengthen_level", items, level, longer, length, wanted, work=224)
                 level, length = longer, wanted
-            launch(
+            program.launch(
                 "read_level",
-                *(band.shape[0], band.shape[1] * padded[2]),
+                band.shape[0] * -(-band.shape[1] * padded[2] // area) * program.group,
                 *(level, result, table(reads, np.int32), len(reads)),
                 *(padded, band.shape, band.first, band.first_plane, flip, index == 0),
-                reads=len(reads),
+                work=(3 * len(reads) + 16) * _RUN,
             )
 
-    bands = _bands(data.shape, dtype.itemsize, footprint, part, lane_count(), area)
+    bands = _bands(data.shape, dtype.itemsize, footprint, part, lanes, area)
     level_size = max([band.level_size for band in bands])
     for band in bands:
         fill(band, level_size)

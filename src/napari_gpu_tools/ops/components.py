@@ -9,6 +9,7 @@ from ..engine import DeviceArray, bits_of, empty, kernels, table
 from ..execution import as_3d
 
 _WORDS_PER_ITEM = 8
+_RUNS_PER_ITEM = 8  # of flatten_roots
 
 
 class _RankedBits:
@@ -66,8 +67,11 @@ class Components:
             links = (self._starts.ranks, is_second_pass, roots, parents)
             pixels.launch("link_runs", words, *contacts, *links, work=work)
             forest.launch("mark_roots", root_words, parents, runs, is_root)
-            climbing = "flatten_roots" if is_second_pass else "find_roots"
-            forest.launch(climbing, runs, parents, runs, is_root, roots)
+            climbing = (parents, runs, is_root, roots)
+            if is_second_pass:
+                forest.launch("flatten_roots", -(-runs // _RUNS_PER_ITEM), *climbing, work=256)
+            else:
+                forest.launch("find_roots", runs, *climbing)
         self._roots = _RankedBits(is_root, root_words)
         forest.launch("number_runs", runs, parents, runs, is_root, self._roots.ranks, roots)
 

@@ -1,5 +1,6 @@
 """The host's side of keys.h, lanes.h and padding.h."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,10 @@ def pad_keys(
     """Fill `keys` with the box `padded` of a volume, which comes from `whole_vectors`."""
     planes, rows, pitch = shape = padded.shape
     items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_count()
-    border = (BORDER_MODES.index(mode), np.array(outside, data.dtype).view(bits_of(data.dtype)))
+    border = (BORDER_MODES.index(mode), _bits(outside, data.dtype) if mode == "constant" else 0)
     geometry = (data.shape, padded.start, shape)
     program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)
+
+
+def _bits(value: float, dtype: np.dtype[Any]) -> int:
+    return int.from_bytes(np.array(value, dtype).tobytes(), sys.byteorder)

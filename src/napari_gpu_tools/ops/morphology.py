@@ -1,6 +1,7 @@
 """Erosion, dilation, and what is made of them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -39,6 +40,7 @@ class Morphology(Operation):
         first = self._chosen_footprint(self._whole.stop)
         later = [(mirrored(first), erodes) for erodes in self.erodes[1:]]
         self.steps: Steps = ((first, self.erodes[0]), *later)
+        self._geometry = lru_cache(maxsize=4)(self._find_geometry)
         self._before, self._after = [0] * self.source.ndim, [0] * self.source.ndim
         for place, axis in enumerate(self._long_axes, 3 - len(self._long_axes)):
             self._before[axis] = sum([footprint.before[place] for footprint, _ in self.steps])
@@ -70,20 +72,24 @@ class Morphology(Operation):
         return self._morph(tile, self.steps)
 
     def _morph(self, tile: Tile, steps: Steps) -> DeviceArray:
-        data, part = tile.data, self._part(tile.source, tile.target)
-        if (shape := self._in_volume(data.shape, 1)) != data.shape:
-            data = data.reshape(shape)
+        shape, part, parts, result_shape = self._geometry(tile.source, tile.target)
+        data = tile.data.reshape(shape)
         if data.dtype.kind == "b":
-            data = morph_mask(data, steps, part)
-        else:
-            parts, held = parts_made([first for first, _ in steps], part, shape), Box.whole(shape)
-            for (footprint, erodes), made in zip(steps, parts, strict=True):
-                if footprint.is_box:
-                    data = box_extreme(data, footprint.after, made.within(held), erodes)
-                else:
-                    data = morph_chords(data, footprint, erodes, made.within(held))
-                held = made
-        return data if data.shape == tile.target.shape else data.reshape(tile.target.shape)
+            return morph_mask(data, steps, part).reshape(result_shape)
+        for (footprint, erodes), made in zip(steps, parts, strict=True):
+            if footprint.is_box:
+                data = box_extreme(data, footprint.after, made, erodes)
+            else:
+                data = morph_chords(data, footprint, erodes, made)
+        return data.reshape(result_shape)
+
+    def _find_geometry(
+        self, source: Box, target: Box
+    ) -> tuple[tuple[int, ...], Box, list[Box], tuple[int, ...]]:
+        """A tile as a volume, its part to make, each step's part of its input, and the result."""
+        shape, part = self._in_volume(source.shape, 1), self._part(source, target)
+        made = parts_made([footprint for footprint, _ in self.steps], part, shape)
+        return shape, part, list(map(Box.within, made, [Box.whole(shape), *made])), target.shape
 
     def _chosen_footprint(self, shape: tuple[int, ...]) -> Footprint:
         if isinstance(self.footprint, np.ndarray):
