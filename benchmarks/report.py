@@ -98,19 +98,32 @@ def sweep_table(sweep):
         name = max(costs, key=costs.get)
         return f"{costs[name]:.1f} at {name}"
 
-    def worst_deep(costs):
-        return worst({name: cost for name, cost in costs.items() if int(name) >= 16})
+    def cells(name, row):
+        larger = ", ".join(f"{cost:.1f} at {size}" for size, cost in row["larger size"].items())
+        return [name, *[worst(row[group]) for group in ("size", "shape", "dtype")], larger]
+
+    header = ["row", "nearby size", "odd shape", "dtype", "larger sizes"]
+    return table(header, [cells(name, row) for name, row in sweep["rows"].items()])
+
+
+def depth_table(sweep):
+    shown = ("1", "4", "8", "16", "32", "64")
 
     def cells(name, row):
-        near = [worst(row[group]) for group in ("size", "larger size", "shape", "dtype")]
-        depths = [
-            pick(row[f"depth {end}"]) for end in ("first", "last") for pick in (worst_deep, worst)
-        ]
-        return [name, *near, *depths]
+        pairs = [f"{row['depth first'][n]:.1f} / {row['depth last'][n]:.1f}" for n in shown]
+        return [name, number(row["ms"]), number(row["fixed ms"]), *pairs]
 
-    header = ["row", "nearby size", "large size", "odd shape", "dtype"]
-    header += [f"depth {end}, {span}" for end in ("first", "last") for span in ("16–64", "1–64")]
-    return table(header, [cells(name, row) for name, row in sweep["rows"].items()])
+    rows = [cells(name, row) for name, row in sweep["rows"].items() if row["depth first"]]
+    return table(["row", "ms", "on 8³, ms", *[f"depth {n}" for n in shown]], rows)
+
+
+def scratch_table(scratch):
+    def cells(name, found):
+        most = [max(v for k, v in found.items() if k.startswith(kind)) for kind in ("2D", "3D")]
+        return [name, *[f"**{v:.2f}**" if round(v, 2) > 2 else f"{v:.2f}" for v in most]]
+
+    rows = [cells(*row) for row in scratch["copies"].items()]
+    return table(["filter", "2048²", "64×256×256"], rows)
 
 
 def chart(rows):
@@ -145,9 +158,9 @@ def chart(rows):
 
 
 def page():
-    gpu, cpu, sweep, overhead = (
+    gpu, cpu, sweep, overhead, scratch = (
         json.loads((HERE / "results" / f"{name}.json").read_text(encoding="utf-8"))
-        for name in ("gpu", "cpu", "sweep", "overhead")
+        for name in ("gpu", "cpu", "sweep", "overhead", "scratch")
     )
     main = main_rows(gpu)
     others = [row for row in gpu["rows"] if row not in main and not row.get("latency")]
@@ -160,6 +173,9 @@ def page():
         "cpu_mean": geometric_mean(main_rows(cpu), "host"),
         "cpu_least": f"{min(ratio(row, 'host') for row in main_rows(cpu)):.1f}",
         "sweep_table": sweep_table(sweep),
+        "depth_table": depth_table(sweep),
+        "scratch_table": scratch_table(scratch),
+        "scratch_device": scratch["device"],
         "import_s": number(overhead["import_s"]),
         "tiny_calls": ", ".join(f"`{k}` {number(v)}" for k, v in overhead["tiny_call_ms"].items()),
         "first_call_median": number(statistics.median(overhead["first_call_s"].values())),

@@ -6,6 +6,7 @@ Each line gives a row's own time, then each neighbour's cost for each voxel rela
 import argparse
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,11 @@ def box(image, radius):
     return gt.erode(image, radius, footprint="box")
 
 
+@cache
+def psf(width):
+    return np.exp(-((np.indices([width] * 3) - width // 2) ** 2).sum(0) / width)
+
+
 # name: (call, dtype, the row's size parameter, its neighbours, larger sizes)
 ROWS = {
     "Gaussian, sigma 2": (gt.gaussian_blur, "float32", 2, (1, 1.5, 2.5, 3, 4), ()),
@@ -46,11 +52,30 @@ ROWS = {
     "label": (lambda image, _: gt.label(image), "bool", None, (), ()),
     "affine, order 1": (tilted, "float32", None, (), ()),
 }
+# Rows with inputs of their own. The last entry has their shape, and then odd ones beside it.
+PLANES = [(4 * SIDE, 4 * SIDE), (4 * SIDE - 3, 4 * SIDE + 3)]
+OTHER_ROWS = {
+    "median, radius 3, plane": (gt.median_filter, "uint16", 3, (2, 4), (5, 10), PLANES),
+    "non-local means, 2D, patch 7": (
+        *(lambda image, patch: gt.non_local_means(image, patch_size=patch, h=50), "float32"),
+        *(7, (5, 9), (), [(2 * SIDE, 2 * SIDE), (2 * SIDE - 5, 2 * SIDE + 3)]),
+    ),
+    "non-local means, 3D, patch 5": (
+        lambda image, patch: gt.non_local_means(image, patch_size=patch, patch_distance=5, h=50),
+        *("float32", 5, (3, 7), (), sized([(64, 256, 256), (61, 251, 263)], [(9, 40, 41)] * 2)),
+    ),
+    "Richardson-Lucy, PSF 31³": (
+        lambda image, width: gt.richardson_lucy(image, psf(width), 20),
+        *("float32", 31, (21, 41), (), sized([(64, 512, 512), (61, 509, 521)], [(9, 60, 61)] * 2)),
+    ),
+}
 
 
 def image_of(whole, shape, dtype):
     """Blobs in this shape, cut or repeated on the device."""
-    if shape[2] < shape[0]:  # the short axis comes last
+    if len(shape) == 2:
+        image = gt.to_device(np.tile(volume()[0], (5, 5))[: shape[0], : shape[1]])
+    elif shape[2] < shape[0]:  # the short axis comes last
         host = np.moveaxis(volume()[: shape[2], : shape[0], : shape[1]], 0, -1)
         image = gt.to_device(np.resize(host, shape))
     elif all(n <= most for n, most in zip(shape, whole.shape, strict=True)):
@@ -77,8 +102,9 @@ def timed(call, image, size=None):
     return median_ms(lambda: call(image, size), gt.synchronize, enough_seconds=0.02)
 
 
-def sweep_row(images, call, dtype, size, near, far):
-    whole = images(volume().shape, dtype)
+def sweep_row(images, call, dtype, size, near, far, shapes=None):
+    shape, *odd_shapes = shapes or [volume().shape, *ODD_SHAPES]
+    whole, depths = images(shape, dtype), () if shapes else DEPTHS
     own_ms = timed(call, whole, size)
 
     def relative(image, size=size):
@@ -87,12 +113,13 @@ def sweep_row(images, call, dtype, size, near, far):
     other_dtypes = [] if dtype == "bool" else ["uint8", "uint16", "int32", "float32"]
     return {
         "ms": own_ms,
+        "fixed ms": timed(call, images((8,) * len(shape), dtype), size),
         "size": {str(n): relative(whole, n) for n in near},
         "larger size": {str(n): relative(whole, n) for n in far},
-        "shape": {"×".join(map(str, s)): relative(images(s, dtype)) for s in ODD_SHAPES},
+        "shape": {"×".join(map(str, s)): relative(images(s, dtype)) for s in odd_shapes},
         "dtype": {d: relative(images(whole.shape, d)) for d in other_dtypes if d != dtype},
-        "depth first": {str(n): relative(images((n, SIDE, SIDE), dtype)) for n in DEPTHS},
-        "depth last": {str(n): relative(images((SIDE, SIDE, n), dtype)) for n in DEPTHS},
+        "depth first": {str(n): relative(images((n, SIDE, SIDE), dtype)) for n in depths},
+        "depth last": {str(n): relative(images((SIDE, SIDE, n), dtype)) for n in depths},
     }
 
 
@@ -110,11 +137,11 @@ def main():
             made[shape, dtype] = image_of(whole, shape, dtype)
         return made[shape, dtype]
 
-    for name, row in ROWS.items():
+    for name, row in (ROWS | OTHER_ROWS).items():
         if re.search(options.only, name, re.IGNORECASE):
             found = results["rows"][name] = sweep_row(images, *row)
-            print(f"{name}: {found['ms']:.2f} ms")
-            for group, costs in list(found.items())[1:]:
+            print(f"{name}: {found['ms']:.2f} ms, {found['fixed ms']:.2f} ms when tiny")
+            for group, costs in list(found.items())[2:]:
                 if costs:
                     print(f"    {group}:", ", ".join(f"{k}: {v:.1f}" for k, v in costs.items()))
 

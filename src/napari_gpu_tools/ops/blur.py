@@ -37,7 +37,10 @@ class GaussianBlur(BorderedFilter):
     )
 
     def prepare(self) -> None:
-        self.halo = [int(self.truncate * sigma + 0.5) for sigma in self.sigma]
+        # A lone plane that repeats past its edges is its own blur.
+        is_blurred = [n > 1 or self.mode == "constant" for n in self.source.shape]
+        axes = zip(self.sigma, is_blurred, strict=True)
+        self.halo = [int(self.truncate * sigma + 0.5) * counts for sigma, counts in axes]
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         return scratch_bytes(source, target, [2 * radius + 1 for radius in self.halo])

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine import DeviceArray, empty, kernels, table, traits
 from ..engine.fft_grid import Grid, fingerprint, unit_for
@@ -124,6 +125,14 @@ class Convolve(BorderedFilter):
         return depth * -(-height // _TAPS) * width
 
     @cached_property
+    def _weights(self) -> NDArray[np.float32]:
+        """In the order that convolve.cl reads them."""
+        depth, height, width = as_3d(self.kernel.shape, 1)
+        padded = np.zeros((depth, -(-height // _TAPS) * _TAPS, width), np.float32)
+        padded[:, :height] = np.flip(self.kernel)
+        return padded.reshape(depth, -1, _TAPS, width).transpose(1, 0, 3, 2).copy()
+
+    @cached_property
     def _kernel_unit(self) -> float:
         return unit_for(float(np.abs(self.kernel).sum()))
 
@@ -143,17 +152,14 @@ class Convolve(BorderedFilter):
             "convolve", T=tile.data.dtype, GROUP=group, LANES=lanes, RUN=_RUN, TAPS=_TAPS
         )
         taps, part = as_3d(self.kernel.shape, 1), as_3d(tile.target.shape, 1)
-        padded = np.zeros((taps[0], -(-taps[1] // _TAPS) * _TAPS, taps[2]), np.float32)
-        padded[:, : taps[1]] = np.flip(self.kernel)
-        weights = padded.reshape(taps[0], -1, _TAPS, taps[2]).transpose(1, 0, 3, 2)
         first = as_3d(self._reach(tile.target).within(tile.source).start, 0)
         result = empty(tile.target.shape)
         program.launch(
             "correlate",
             part[0] * -(-part[1] // _RUN) * -(-part[2] // lanes),
             *(tile.data, as_3d(tile.data.shape, 1), result, part),
-            *(table(weights, np.float32), taps, first, self.mode_number, self.cval),
-            work=2 * _RUN * padded.size,
+            *(table(self._weights, np.float32), taps, first, self.mode_number, self.cval),
+            work=2 * _RUN * self._weights.size,
         )
         return result
 

@@ -117,9 +117,9 @@ class LocalThreshold(Operation):
         return mask
 
     def _slabs(self, target: Box) -> list[Box]:
-        """Pieces along the first axis, whose wide sums take about two float32 copies in all."""
+        """Pieces along the first axis, whose wide sums take at most two float32 copies in all."""
         arrays = 1 + (self.method == "sauvola") + (self.source.ndim == 3)
-        thickness = -(-target.shape[0] // (arrays * _SLAB_STEP)) * _SLAB_STEP
+        thickness = max(target.shape[0] // (arrays * _SLAB_STEP), 1) * _SLAB_STEP
         return grid(target, (thickness, *target.shape[1:]))
 
 
