@@ -55,7 +55,7 @@ ROWS = {
 # Rows with inputs of their own. The last entry has their shape, and then odd ones beside it.
 PLANES = [(4 * SIDE, 4 * SIDE), (4 * SIDE - 3, 4 * SIDE + 3)]
 OTHER_ROWS = {
-    "median, radius 3, plane": (gt.median_filter, "uint16", 3, (2, 4), (5, 10), PLANES),
+    "median, radius 3, plane": (gt.median_filter, "uint16", 3, (2, 4), (5, 6, 10), PLANES),
     "non-local means, 2D, patch 7": (
         *(lambda image, patch: gt.non_local_means(image, patch_size=patch, h=50), "float32"),
         *(7, (5, 9), (), [(2 * SIDE, 2 * SIDE), (2 * SIDE - 5, 2 * SIDE + 3)]),

@@ -85,6 +85,8 @@ KERNEL median_177(__global const T *restrict keys, __global T *restrict target, 
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 7, 7) }
 KERNEL median_199(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 9, 9) }
+KERNEL median_11111(__global const T *restrict keys, __global T *restrict target, int4 padded,
+                    int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 11, 11) }
 KERNEL median_355(__global const T *restrict keys, __global T *restrict target, int4 padded,
                   int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 5, 5) }
 KERNEL median_555(__global const T *restrict keys, __global T *restrict target, int4 padded,

@@ -36,19 +36,17 @@ class _Band(NamedTuple):
 def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Box) -> DeviceArray:
     """The `part` of a volume's erosion or dilation."""
     dtype, program = data.dtype, _program(data.dtype)
-    lanes, levels = lane_count(), _levels(footprint)
-    area = _RUN * lanes * program.group
-    result, flip = empty(part.shape, dtype), key_flip(dtype, descending=not erodes)
-
-    def fill(band: _Band, level_size: int) -> None:
+    lanes, flip = lane_count(), key_flip(dtype, descending=not erodes)
+    area, result = _RUN * lanes * program.group, empty(part.shape, dtype)
+    bands = _bands(data.shape, dtype.itemsize, footprint, part, lanes, area)
+    level_size = max([band.level_size for band in bands])
+    for band in bands:
         level, length, padded = empty(level_size, dtype), 1, band.padded.shape
         pad_keys(program, data, level, band.padded, "constant", _neutral(dtype, erodes), flip)
-        for index, (wanted, reads) in enumerate(levels):
+        for index, (wanted, reads) in enumerate(_levels(footprint)):
             if wanted > length:
-                longer = empty(level_size, dtype)
-                items = -(-band.padded.size // area) * program.group
-                program.launch("lengthen_level", items, level, longer, length, wanted, work=224)
-                level, length = longer, wanted
+                level = _lengthened(program, level, -(-band.padded.size // area), length, wanted)
+                length = wanted
             program.launch(
                 "read_level",
                 band.shape[0] * -(-band.shape[1] * padded[2] // area) * program.group,
@@ -56,12 +54,17 @@ def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Bo
                 *(padded, band.shape, band.first, band.first_plane, flip, index == 0),
                 work=(3 * len(reads) + 16) * _RUN,
             )
-
-    bands = _bands(data.shape, dtype.itemsize, footprint, part, lanes, area)
-    level_size = max([band.level_size for band in bands])
-    for band in bands:
-        fill(band, level_size)
+        del level  # for the next band to use
     return result
+
+
+def _lengthened(
+    program: Program, level: DeviceArray, groups: int, length: int, wanted: int
+) -> DeviceArray:
+    longer = empty(level.size, level.dtype)
+    arguments = (level, longer, length, wanted)
+    program.launch("lengthen_level", groups * program.group, *arguments, work=28 * _RUN)
+    return longer
 
 
 def chords_scratch(

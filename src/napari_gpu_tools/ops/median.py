@@ -19,7 +19,7 @@ from .sliding import box_size
 __all__ = ["median_filter"]
 
 _SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
-_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (3, 5, 5), (5, 5, 5))
+_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (1, 11, 11), (3, 5, 5), (5, 5, 5))
 _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker

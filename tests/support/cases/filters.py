@@ -3,7 +3,7 @@ from . import Case
 CASES = [
     Case("mean_filter", "3d", {"radius": (1, 2, 3)}),
     Case("mean_filter", "long", {"radius": (1, 50), "mode": "wrap"}, "float", (90, 900), (3, 70)),
-    Case("mean_filter", "narrow", {"radius": (1, 50)}, "float", (6000, 14), (3, 9)),
+    Case("mean_filter", "narrow", {"radius": (22, 50)}, "float", (6000, 14), (35, 9)),
     Case("median_filter", "3d", {"mode": "constant", "cval": 300}),
     *[
         Case("median_filter", name, {"radius": radius}, shape=(12, 90, 100), tiny_shape=(2, 3, 19))
@@ -11,7 +11,7 @@ CASES = [
     ],
     *[
         Case("median_filter", f"radius {r}", {"radius": r}, shape=(200, 230), tiny_shape=(5, 19))
-        for r in (1, 2, 3, 4, 5)
+        for r in (1, 2, 3, 4, 5, 6)
     ],
     Case("median_filter", "ranked", {"radius": 16}, shape=(330, 350), tiny_shape=(3, 5)),
     Case("local_threshold", "mean", {"radius": (1, 3, 3), "offset": -10}),
