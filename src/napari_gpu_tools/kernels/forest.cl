@@ -87,6 +87,16 @@ KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint 
     is_root[word] = runs - word * 32 < 32 ? found & ((1u << (runs & 31)) - 1) : found;
 }
 
+// Each run's ancestor `hops` steps up. Plain reads are far cheaper than the atomic ones below.
+KERNEL skip_ancestors(__global const int *restrict parents, int runs, int hops,
+                      __global int *restrict ancestors)
+{
+    if (item_index() >= runs) return;
+    int node = item_index(), parent = parents[node];
+    for (int hop = 1; hop < hops && parent != node; hop++) node = parent, parent = parents[node];
+    ancestors[item_index()] = parent;
+}
+
 // Pointer jumping: every step is published, so that runs climbing one chain halve it for each
 // other. OpenCL 1.2 has no atomic load, hence the atomic_or.
 INLINE int climb(__global int *parents, __global const uint *is_root, int run)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import DeviceArray, bits_of, empty, kernels, table
+from ..engine import DeviceArray, bits_of, empty, kernels, table, traits
 from ..execution import as_3d
 
 _WORDS_PER_ITEM = 8
+_HOPS = 6
 _RUNS_PER_ITEM = 8  # of flatten_roots
 
 
@@ -71,6 +72,9 @@ class Components:
             if is_second_pass:
                 forest.launch("flatten_roots", -(-runs // _RUNS_PER_ITEM), *climbing, work=256)
             else:
+                if not traits().is_cpu:  # which takes runs in order, and so has short climbs
+                    forest.launch("skip_ancestors", runs, parents, runs, _HOPS, roots)
+                    forest.launch("skip_ancestors", runs, roots, runs, _HOPS, parents)
                 forest.launch("find_roots", runs, *climbing)
         self._roots = _RankedBits(is_root, root_words)
         forest.launch("number_runs", runs, parents, runs, is_root, self._roots.ranks, roots)
