@@ -87,6 +87,14 @@ KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint 
     is_root[word] = runs - word * 32 < 32 ? found & ((1u << (runs & 31)) - 1) : found;
 }
 
+// One work-item points every run at its root. Parents come first, so one step each is enough,
+// and on a CPU that is quicker than the atomics with which all cores would climb.
+KERNEL resolve_in_order(__global int *restrict parents, int runs, __global int *restrict roots)
+{
+    if (item_index() > 0) return;
+    for (int run = 0; run < runs; run++) roots[run] = parents[run] = parents[parents[run]];
+}
+
 // Each run's ancestor `hops` steps up. Plain reads are far cheaper than the atomic ones below.
 KERNEL skip_ancestors(__global const int *restrict parents, int runs, int hops,
                       __global int *restrict ancestors)
@@ -161,12 +169,11 @@ KERNEL paint(__global const uint *restrict foreground, __global const uint *rest
     const uint set = foreground[word] >> bit & 15;
     int4 painted = 0;
     if (set) {
-        const uint begun = starts[word];
-        __global const int *next = labels + ranks[word];
-        if (set & 1) painted.x = next[(int)popcount(begun << (31 - bit)) - 1];
-        if (set & 2) painted.y = next[(int)popcount(begun << (30 - bit)) - 1];
-        if (set & 4) painted.z = next[(int)popcount(begun << (29 - bit)) - 1];
-        if (set & 8) painted.w = next[(int)popcount(begun << (28 - bit)) - 1];
+        // No branch for each voxel, which a CPU would guess wrongly on a ragged mask.
+        const uint4 begun = (uint4)starts[word] << ((uint4)(31, 30, 29, 28) - (uint)bit);
+        const int4 run = max(ranks[word] + as_int4(popcount(begun)) - 1, 0);
+        painted = (int4)(labels[run.x], labels[run.y], labels[run.z], labels[run.w]);
+        painted &= ((uint4)set & (uint4)(1, 2, 4, 8)) != 0;
     }
     target[at] = painted;
 }

@@ -9,6 +9,7 @@ from ..engine import DeviceArray, bits_of, empty, kernels, table, traits
 from ..execution import as_3d
 
 _WORDS_PER_ITEM = 8
+_FEW_RUNS = 16  # even a GPU's lone work-item is through these before another launch
 _HOPS = 6
 _RUNS_PER_ITEM = 8  # of flatten_roots
 
@@ -67,15 +68,7 @@ class Components:
         for is_second_pass in (False, True):
             links = (self._starts.ranks, is_second_pass, roots, parents)
             pixels.launch("link_runs", words, *contacts, *links, work=work)
-            forest.launch("mark_roots", root_words, parents, runs, is_root)
-            climbing = (parents, runs, is_root, roots)
-            if is_second_pass:
-                forest.launch("flatten_roots", -(-runs // _RUNS_PER_ITEM), *climbing, work=256)
-            else:
-                if not traits().is_cpu:  # which takes runs in order, and so has short climbs
-                    forest.launch("skip_ancestors", runs, parents, runs, _HOPS, roots)
-                    forest.launch("skip_ancestors", runs, roots, runs, _HOPS, parents)
-                forest.launch("find_roots", runs, *climbing)
+            _find_roots(parents, runs, is_root, roots, is_second_pass)
         self._roots = _RankedBits(is_root, root_words)
         forest.launch("number_runs", runs, parents, runs, is_root, self._roots.ranks, roots)
 
@@ -97,6 +90,22 @@ class Components:
         arguments = (starts.words, starts.ranks, words, roots.words, roots.ranks, positions)
         kernels("forest").launch("first_voxels", words, *arguments)
         return np.asarray(positions)
+
+
+def _find_roots(
+    parents: DeviceArray, runs: int, is_root: DeviceArray, roots: DeviceArray, is_second_pass: bool
+) -> None:
+    """Fill `is_root`, and bring about that ``parents[roots[run]]`` is each run's root."""
+    forest, climbing = kernels("forest"), (parents, runs, is_root, roots)
+    forest.launch("mark_roots", -(-runs // 32), parents, runs, is_root)
+    if traits().is_cpu or runs <= _FEW_RUNS:
+        forest.launch("resolve_in_order", 1, parents, runs, roots, work=4 * runs)
+    elif is_second_pass:
+        forest.launch("flatten_roots", -(-runs // _RUNS_PER_ITEM), *climbing, work=256)
+    else:
+        forest.launch("skip_ancestors", runs, parents, runs, _HOPS, roots)
+        forest.launch("skip_ancestors", runs, roots, runs, _HOPS, parents)
+        forest.launch("find_roots", runs, *climbing)
 
 
 def most_runs(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
