@@ -44,7 +44,8 @@ class Components:
 
     def __init__(self, data: DeviceArray, connectivity: int) -> None:
         self._size = data.size
-        words, shape = -(-data.size // 32), as_3d(data.shape, 1)
+        # A last axis of length 1 would make each voxel a run.
+        words, shape = -(-data.size // 32), as_3d([n for n in data.shape if n > 1], 1)
         bits, by_value = bits_of(data.dtype), data.dtype.kind in "iu"
         significant = np.iinfo(bits).max >> (data.dtype.kind == "f")
         pixels, forest = kernels("label", T=bits), kernels("forest")
