@@ -106,8 +106,7 @@ def _passes(
         result = (*part.shape[: at + 1], *shape[at + 1 :])
         padded = outer * (axis.length + axis.taps - 1)
         # Rows pay for their padding, and columns for their stride.
-        shortest = min(max(axis.taps // 2, sizes.COLUMN_RUN), 2 * sizes.COLUMN_RUN)
-        is_long = axis.length > shortest and axis.taps <= sizes.ROW_MOST_TAPS
+        is_long = axis.length > sizes.COLUMN_RUN and axis.taps <= sizes.ROW_MOST_TAPS
         if inner == 1 and is_long and padded < _MOST_PADDED:
             run = sizes.ROW_RUN * sizes.LANES
             groups = -(-padded // (run * sizes.GROUP))
