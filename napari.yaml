@@ -5,13 +5,13 @@ contributions:
   commands:
   - id: napari-gpu-tools.workflow
     title: Workflow
-    python_name: napari_gpu_tools.gui.dock:WorkflowDock
+    python_name: napari_gpu_tools.gui.docks.workflow:WorkflowDock
   - id: napari-gpu-tools.device
     title: Device
-    python_name: napari_gpu_tools.gui.device:DeviceDock
+    python_name: napari_gpu_tools.gui.docks.device:DeviceDock
   - id: napari-gpu-tools.recorder
     title: Macro recorder
-    python_name: napari_gpu_tools.gui.recorder:RecorderDock
+    python_name: napari_gpu_tools.gui.docks.recorder:RecorderDock
   - id: napari-gpu-tools.affine_transform_widget
     title: Affine transform
     python_name: napari_gpu_tools.gui.widgets:affine_transform

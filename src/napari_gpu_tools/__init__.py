@@ -25,25 +25,37 @@ from .engine import (
     zeros,
 )
 from .execution import Image, as_image
-from .ops.arithmetic import combine, project
-from .ops.blur import gaussian_blur
-from .ops.convolve import convolve
-from .ops.deconvolve import richardson_lucy
-from .ops.denoise import non_local_means
-from .ops.distance import distance_transform, expand_labels
-from .ops.geometry import deskew, rescale, rotate
-from .ops.integral import integral_image
-from .ops.label import label
-from .ops.local_threshold import local_threshold
-from .ops.mean import mean_filter
-from .ops.measure import measure
-from .ops.median import median_filter
-from .ops.morphology import closing, dilate, erode, erode_labels, opening, top_hat
-from .ops.psf import prepare_psf, theoretical_psf
-from .ops.sieve import fill_holes, filter_labels
-from .ops.split import split_touching
-from .ops.threshold import threshold, threshold_value
-from .ops.transform import affine_transform
+from .ops.filters.combine import combine
+from .ops.filters.convolve import convolve
+from .ops.filters.gaussian_blur import gaussian_blur
+from .ops.filters.integral_image import integral_image
+from .ops.filters.mean_filter import mean_filter
+from .ops.filters.median_filter import median_filter
+from .ops.measure.distance_transform import distance_transform
+from .ops.measure.measure import measure
+from .ops.morphology.closing import closing
+from .ops.morphology.dilate import dilate
+from .ops.morphology.erode import erode
+from .ops.morphology.erode_labels import erode_labels
+from .ops.morphology.opening import opening
+from .ops.morphology.top_hat import top_hat
+from .ops.restoration.non_local_means import non_local_means
+from .ops.restoration.prepare_psf import prepare_psf
+from .ops.restoration.richardson_lucy import richardson_lucy
+from .ops.restoration.theoretical_psf import theoretical_psf
+from .ops.segmentation.expand_labels import expand_labels
+from .ops.segmentation.fill_holes import fill_holes
+from .ops.segmentation.filter_labels import filter_labels
+from .ops.segmentation.label import label
+from .ops.segmentation.local_threshold import local_threshold
+from .ops.segmentation.split_touching import split_touching
+from .ops.segmentation.threshold import threshold
+from .ops.segmentation.threshold_value import threshold_value
+from .ops.transform.affine_transform import affine_transform
+from .ops.transform.deskew import deskew
+from .ops.transform.project import project
+from .ops.transform.rescale import rescale
+from .ops.transform.rotate import rotate
 
 if TYPE_CHECKING:
     from .batch import run_batch

@@ -9,7 +9,7 @@ from pathlib import Path
 from . import __version__
 from .batch.command import REFUSED, add_arguments, run_command
 from .engine import CpuDeviceWarning, DeviceError, diagnose, format_bytes, get_device, list_devices
-from .workflow.recipe_file import load_recipe
+from .workflow.recording.recipe_file import load_recipe
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -9,7 +9,7 @@ import tifffile
 import napari_gpu_tools as gt
 from napari_gpu_tools import cli
 from napari_gpu_tools.batch import stages
-from napari_gpu_tools.workflow.recipe_file import load_recipe
+from napari_gpu_tools.workflow.recording.recipe_file import load_recipe
 from support import assert_same, blobs, memory_limit
 from support.batches import fill, outcomes, rows, run, visible
 

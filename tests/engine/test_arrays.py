@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, basic_indices
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
-from napari_gpu_tools.engine.transfer import host_bytes
+from napari_gpu_tools.engine.array.transfer import host_bytes
 from support import assert_same, noise
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import devices, diagnose, diagnosis, probe
+from napari_gpu_tools.engine import diagnose
+from napari_gpu_tools.engine.device import devices, diagnosis, probe
 from support import assert_same, blobs, noise, run_python
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="about Linux's drivers")

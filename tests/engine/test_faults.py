@@ -7,7 +7,9 @@ import pyopencl as cl
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import current_runtime, kernels, pacing, pool
+from napari_gpu_tools.engine import current_runtime, kernels
+from napari_gpu_tools.engine.device import pacing
+from napari_gpu_tools.engine.memory import pool
 from support import assert_same, blobs, run_python
 from support.cases import all_cases
 
@@ -118,7 +120,7 @@ def test_a_failed_build_names_the_device_and_spares_the_rest(device):
     with pytest.raises(
         gt.DeviceError, match=r"(?s)copy\.cl failed to build.*no_such_type"
     ) as error:
-        kernels("copy", T="no_such_type")
+        kernels("engine/copy", T="no_such_type")
     assert device.name in str(error.value)
     assert gt.label(np.array([1, 0, 1])).tolist() == [1, 0, 2]
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import signal
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine.fft import MOST_SAMPLES, Fft
-from napari_gpu_tools.engine.fft_grid import Grid, fingerprint
+from napari_gpu_tools.engine.fft.grid import Grid, fingerprint
+from napari_gpu_tools.engine.fft.transform import MOST_SAMPLES, Fft
 from support import assert_close
 
 SHORTEST = 8192

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from napari_gpu_tools.engine import sources
+from napari_gpu_tools.engine.programs import sources
 from support import run_python
 
 
@@ -41,7 +41,8 @@ def test_a_kernel_can_be_cut_out_of_its_file(family):
 def test_a_call_builds_the_kernels_it_needs_and_live_editing_the_others():
     code = """
         import time
-        from napari_gpu_tools.engine import current_runtime, programs
+        from napari_gpu_tools.engine import current_runtime
+        from napari_gpu_tools.engine.programs import program as programs
         from napari_gpu_tools.workflow.worker import Worker
 
         built, build = [], programs._build

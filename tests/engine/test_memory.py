@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import current_runtime, empty, keep, table, transfer, zeros
+from napari_gpu_tools.engine import current_runtime, empty, keep, table, zeros
+from napari_gpu_tools.engine.array import transfer
 from support import assert_same, blobs, memory_limit, noise, run_python
 
 pytestmark = pytest.mark.usefixtures("clean_device")
@@ -78,7 +79,7 @@ def test_an_image_larger_than_the_largest_buffer_is_tiled(monkeypatch):
 def test_an_image_with_more_voxels_than_kernels_can_index_is_tiled(monkeypatch):
     mask = blobs((20, 50, 60)) > 600
     expected = gt.label(mask)
-    monkeypatch.setattr("napari_gpu_tools.execution.tiling.MOST_VOXELS", 10_000)
+    monkeypatch.setattr("napari_gpu_tools.execution.tiling.planning.MOST_VOXELS", 10_000)
     assert_same(gt.label(gt.to_device(mask)), expected)
 
 

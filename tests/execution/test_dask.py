@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.execution import cluster
+from napari_gpu_tools.execution.interop import cluster
 from support import assert_close, assert_same, blobs, memory_limit
 from support.cases import all_cases
 
@@ -22,8 +22,10 @@ def chain(image):
 @pytest.fixture(params=["held", "streamed"])
 def frame_route(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr("napari_gpu_tools.execution.lazy.LARGEST_HELD_FRAME", 0)
-        monkeypatch.setattr("napari_gpu_tools.execution.lazy.STREAMED_BLOCK_VOXELS", 8000)
+        monkeypatch.setattr("napari_gpu_tools.execution.interop.dask_graph.LARGEST_HELD_FRAME", 0)
+        monkeypatch.setattr(
+            "napari_gpu_tools.execution.interop.dask_graph.STREAMED_BLOCK_VOXELS", 8000
+        )
 
 
 @pytest.mark.parametrize("case", [case for case in all_cases() if case.has_input], ids=str)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import pacing
+from napari_gpu_tools.engine.device import pacing
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.parameters import Companion
+from napari_gpu_tools.execution.declaration.parameters import Companion
 from support import assert_close, assert_same, blobs, memory_limit
 from support.cases import all_cases, first_cases
 

@@ -98,7 +98,7 @@ def test_zarr_streams_into_zarr_in_pieces(tmp_path, monkeypatch):
     image = blobs((30, 40, 50))
     source = zarr.create_array(tmp_path / "in.zarr", data=image, chunks=(8, 16, 16))
     out = zarr.create_array(tmp_path / "out.zarr", shape=image.shape, dtype="f4")
-    monkeypatch.setattr("napari_gpu_tools.execution.volumes._PIECE_BYTES", 9000)
+    monkeypatch.setattr("napari_gpu_tools.execution.tiling.volumes._PIECE_BYTES", 9000)
     with memory_limit(300_000):
         assert gt.gaussian_blur(source, out=out) is out
     assert_same(out[...], gt.gaussian_blur(image))

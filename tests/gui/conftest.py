@@ -23,7 +23,7 @@ def pytest_unconfigure():
 def plugin():
     from npe2 import PluginManager
 
-    from napari_gpu_tools.gui import session
+    from napari_gpu_tools.gui.session import session
 
     session.REST_SECONDS = 0.03  # every test waits for it
     manager = PluginManager.instance()

@@ -5,8 +5,8 @@ from scipy import ndimage
 from skimage import filters
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.gui.custom.affine import AffinePanel
-from napari_gpu_tools.gui.custom.psf import VoxelSizeWarning
+from napari_gpu_tools.gui.panels.affine import AffinePanel
+from napari_gpu_tools.gui.panels.psf_warning import VoxelSizeWarning
 from support import assert_close, assert_same, blobs
 from support.gui import run, settle, widget_for
 

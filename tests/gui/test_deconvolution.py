@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.gui.custom.convergence import ConvergencePanel
-from napari_gpu_tools.gui.custom.psf_steps import PsfSteps
-from napari_gpu_tools.gui.dock import WorkflowDock
+from napari_gpu_tools.gui.docks.workflow import WorkflowDock
+from napari_gpu_tools.gui.panels.convergence import ConvergencePanel
+from napari_gpu_tools.gui.panels.psf_steps import PsfSteps
 from support import assert_same, blobs
 from support.gui import names, run, settle, wait_for, widget_for
 from support.psfs import gaussian_psf

@@ -11,8 +11,9 @@ from qtpy.QtWidgets import QApplication
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import DeviceError, format_bytes
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.gui import demo, device, monitor, preferences
-from napari_gpu_tools.gui.dock import WorkflowDock, find_operations
+from napari_gpu_tools.gui import demo, preferences
+from napari_gpu_tools.gui.docks import device, monitor
+from napari_gpu_tools.gui.docks.workflow import WorkflowDock, find_operations
 from support import assert_same, blobs, real_image
 from support.gui import names, run, settle, wait_for, widget_for
 

@@ -7,8 +7,8 @@ from napari.layers import Image, Labels
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS, Job
-from napari_gpu_tools.gui.placement import Anchor
-from napari_gpu_tools.gui.sources import guess_axes, image_of
+from napari_gpu_tools.gui.session.placement import Anchor
+from napari_gpu_tools.gui.session.sources import guess_axes, image_of
 from support import assert_same, blobs
 from support.gui import names, run, settle, widget_for
 

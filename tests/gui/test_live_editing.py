@@ -10,11 +10,12 @@ import pytest
 from napari.components import ViewerModel
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import heartbeat, transfer
-from napari_gpu_tools.engine.runtime import Runtime
+from napari_gpu_tools.engine import heartbeat
+from napari_gpu_tools.engine.array import transfer
+from napari_gpu_tools.engine.device.runtime import Runtime
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui import functions
-from napari_gpu_tools.gui import session as session_module
+from napari_gpu_tools.gui.session import session as session_module
 from support import assert_same, blobs
 from support.gui import names, run, settle, wait_for, widget_for
 

@@ -8,7 +8,7 @@ from napari.layers import Layer
 from npe2 import PluginManager
 
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.parameters import Callback
+from napari_gpu_tools.execution.declaration.parameters import Callback
 from napari_gpu_tools.gui.widgets import OperationWidget
 
 STALE = "run scripts/write-manifest"

@@ -11,8 +11,8 @@ from qtpy.QtWidgets import QFileDialog
 import napari_gpu_tools as gt
 from napari_gpu_tools.batch.stages import Stages
 from napari_gpu_tools.execution import DECLARATIONS
+from napari_gpu_tools.gui.docks.recorder import RecorderDock
 from napari_gpu_tools.gui.functions import apply
-from napari_gpu_tools.gui.recorder import RecorderDock
 from napari_gpu_tools.gui.session import session_of
 from support import assert_same, blobs
 from support.batches import fill, outcomes

@@ -11,9 +11,9 @@ import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.parameters import Companion, SmallImage
+from napari_gpu_tools.execution.declaration.parameters import Companion, SmallImage
+from napari_gpu_tools.gui.docks.recorder import RecorderDock
 from napari_gpu_tools.gui.functions import apply
-from napari_gpu_tools.gui.recorder import RecorderDock
 from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.nodes import Settings
 from support import assert_same, blobs, noise

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes
 from scipy import ndimage, signal
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.ops.convolve import Convolve
+from napari_gpu_tools.ops.filters.convolve import Convolve
 from support import BORDER_MODES, ODD_SHAPES, assert_close, assert_same, memory_limit, noise
 from support.psfs import lopsided_psf
 

@@ -10,7 +10,7 @@ from scipy import ndimage, signal, special
 from skimage import restoration
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine.fft import Fft
+from napari_gpu_tools.engine.fft.transform import Fft
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise, real_image
 from support.psfs import gaussian_psf, lopsided_psf
 

@@ -11,8 +11,8 @@ from skimage.restoration import denoise_nl_means
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import ArrayVolume
-from napari_gpu_tools.ops import denoise
-from napari_gpu_tools.ops.noise import estimate_noise
+from napari_gpu_tools.ops.restoration import non_local_means as denoise
+from napari_gpu_tools.ops.restoration._noise import estimate_noise
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
 
 VARIANTS = ["paper", "skimage"]

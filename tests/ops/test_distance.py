@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.segmentation import expand_labels
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.ops import packed
+from napari_gpu_tools.ops.measure import _packed_mask as packed
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
 
 UNEVEN = (np.pi, 0.26, 0.1234567)

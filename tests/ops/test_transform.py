@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import Box, Job
-from napari_gpu_tools.ops.transform import AffineTransform
+from napari_gpu_tools.ops.transform.affine_transform import AffineTransform
 from support import ODD_SHAPES, assert_close, assert_same, memory_limit, noise
 
 MODES = ["grid-constant", "constant", "nearest", "reflect", "mirror", "grid-wrap"]

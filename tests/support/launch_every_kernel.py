@@ -7,7 +7,8 @@ import numpy as np
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime, full
-from napari_gpu_tools.execution import results, tiling
+from napari_gpu_tools.execution import results
+from napari_gpu_tools.execution.tiling import planning as tiling
 from support.cases import all_cases
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import current_runtime, heartbeat, selection
+from napari_gpu_tools.engine import current_runtime, heartbeat
+from napari_gpu_tools.engine.device import selection
 from napari_gpu_tools.execution import DECLARATIONS, Operation
-from napari_gpu_tools.execution.parameters import Companion, Integer, SmallImage
+from napari_gpu_tools.execution.declaration.parameters import Companion, Integer, SmallImage
 from napari_gpu_tools.workflow.graph import Workflow
 from napari_gpu_tools.workflow.live import Live, Probe
 from napari_gpu_tools.workflow.nodes import Settings

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.workflow.recipe import Call, Input, Recipe, Reference
-from napari_gpu_tools.workflow.recipe_file import load_recipe, save_recipe
-from napari_gpu_tools.workflow.script import save_script, script_of
+from napari_gpu_tools.workflow.recording.recipe import Call, Input, Recipe, Reference
+from napari_gpu_tools.workflow.recording.recipe_file import load_recipe, save_recipe
+from napari_gpu_tools.workflow.recording.script import save_script, script_of
 from support import assert_same, blobs
 
 # Files like this one are in users' hands. It must load as it is, for good.

@@ -20,11 +20,11 @@ from typing import Any
 import numpy as np
 
 from ..engine import DeviceArray
-from ..engine.dtypes import pieces
+from ..engine.memory.dtypes import pieces
 from ..execution import Image
 from ..io.formats import SUFFIXES
-from ..workflow.recipe import Recipe, plain
-from ..workflow.recipe_file import to_document
+from ..workflow.recording.recipe import Recipe, plain
+from ..workflow.recording.recipe_file import to_document
 
 _LIBRARY_FOLDERS = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
 _MUTATORS = {"add", "append", "extend", "pop", "put", "setdefault", "update"}

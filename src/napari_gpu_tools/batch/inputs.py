@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..io.formats import SUFFIXES
 from ..io.ome_zarr import is_zarr
-from ..workflow.recipe_file import FIXED_SUFFIX
+from ..workflow.recording.recipe_file import FIXED_SUFFIX
 
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..io.atomic import remove_drafts, write_text
-from ..workflow.recipe import numbered
+from ..workflow.recording.recipe import numbered
 from .inputs import BatchError, stamp
 from .tables import Part, write_csv
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from ..engine import DeviceArray, DeviceMemoryError, get_device, to_device, usage
 from ..execution import Image, as_image
-from ..execution.cluster import claim_device
+from ..execution.interop.cluster import claim_device
 from ..io import write
 from ..io.atomic import remove
 from ..io.formats import read_stored
 from ..io.stored import Stored, as_dask, fits_host
 from ..io.tiff import fits_ome
-from ..workflow.recipe import numbered
-from ..workflow.recipe_file import slug
+from ..workflow.recording.recipe import numbered
+from ..workflow.recording.recipe_file import slug
 from .file_image import FileImage
 from .inputs import stamp
 from .record import Outcome, table_path

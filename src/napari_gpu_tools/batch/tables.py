@@ -11,7 +11,7 @@ import numpy as np
 
 from ..execution.axes import SPATIAL_LETTERS
 from ..io.atomic import replacing, write_text
-from ..workflow.recipe import numbered, plain
+from ..workflow.recording.recipe import numbered, plain
 
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 

@@ -1,15 +1,11 @@
 """The OpenCL engine: devices, programs, memory and transfers. The only importer of pyopencl."""
 
-from .array import DeviceArray, empty, full, table, to_device, upload, zeros
-from .devices import Device, list_devices
-from .diagnosis import diagnose
-from .dtypes import bits_of, check_survives_rounding, device_dtype
-from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_bytes
-from .pacing import heartbeat, listening
-from .pool import rounded_size
-from .programs import Program, build_ahead, kernels
-from .runtime import Traits
-from .selection import (
+from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
+from .device.devices import Device, list_devices
+from .device.diagnosis import diagnose
+from .device.pacing import heartbeat, listening
+from .device.runtime import Traits
+from .device.selection import (
     Usage,
     current_runtime,
     get_device,
@@ -22,6 +18,10 @@ from .selection import (
     traits,
     usage,
 )
+from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_bytes
+from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
+from .memory.pool import rounded_size
+from .programs.program import Program, build_ahead, kernels
 
 __all__ = [
     "CpuDeviceWarning",

@@ -1,13 +1,13 @@
 """What every operation gets: the declaration, checks, axes, tiling and progress."""
 
-from .boxes import Box, as_3d
-from .declaration import Layout, Operation, Tile
+from .declaration.operation import Layout, Operation, Tile
 from .functions import DECLARATIONS, declare
 from .image import Image, as_image
 from .job import Job
 from .progress import SILENT, Progress
 from .results import ResultVolume
-from .volumes import ArrayVolume, Frame, Volume
+from .tiling.boxes import Box, as_3d
+from .tiling.volumes import ArrayVolume, Frame, Volume
 
 __all__ = [
     "DECLARATIONS",

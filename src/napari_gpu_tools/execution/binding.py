@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .declaration import Layout, Operation
+from .declaration.operation import Layout, Operation
 
 _MOST_REMEMBERED = 32
 _MOST_ELEMENTS = 256  # a matrix, or a small kernel

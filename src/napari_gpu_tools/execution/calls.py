@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..engine import DeviceArray
-from ..engine.foreign import is_from, like
+from ..engine.array.foreign import is_from, like
 from . import repeats
 from .axes import axes_from_dims, resolve_axes
-from .declaration import Operation
+from .declaration.operation import Operation
 from .image import Image
+from .interop.xarray import image_of, relabelled
 from .job import Job
-from .labelled import image_of, relabelled
 
 
 def call(
@@ -42,7 +42,7 @@ def call(
         return job.run(out, progress)
     given = image.data if isinstance(image, Image) else image
     if is_from(given, "dask.array", "Array"):
-        from .lazy import lazy_result
+        from .interop.dask_graph import lazy_result
 
         return job.with_geometry(lazy_result(job))
     result = job.run(None, progress)

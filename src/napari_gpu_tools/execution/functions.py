@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..engine import DeviceArray
 from .calls import call
-from .declaration import Operation
+from .declaration.operation import Operation
 from .image import Image
 
 SHARED_KEYWORDS = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..engine import DeviceArray
-from ..engine.foreign import is_foreign, is_from, to_host
+from ..engine.array.foreign import is_foreign, is_from, to_host
 from .axes import (
     SPATIAL_LETTERS,
     axes_from_dims,

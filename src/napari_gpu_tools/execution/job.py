@@ -18,18 +18,18 @@ from ..engine import (
     empty,
     pinned_to,
 )
-from . import tiling
 from .axes import SPATIAL_LETTERS, check_spacing, resolve_axes, spatial_axes
 from .binding import bind
-from .boxes import Box
-from .declaration import Layout, Operation
+from .declaration.operation import Layout, Operation
+from .declaration.parameters import Companion
 from .image import Image, readable
 from .outputs import check_out
-from .parameters import Companion
 from .progress import Progress, reporting
 from .results import ResultVolume
-from .retries import with_retries
-from .volumes import ArrayVolume, Frame
+from .tiling import planning as tiling
+from .tiling.boxes import Box
+from .tiling.retries import with_retries
+from .tiling.volumes import ArrayVolume, Frame
 
 
 class Job:

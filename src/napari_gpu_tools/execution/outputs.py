@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import DeviceArray
-from ..engine.foreign import is_foreign, is_from
+from ..engine.array.foreign import is_foreign, is_from
 
 
 def check_out(out: Any, source: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

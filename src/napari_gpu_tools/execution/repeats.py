@@ -8,13 +8,13 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from ..engine import DeviceArray, DeviceMemoryError, pinned_to
-from . import tiling
 from .binding import Recent, exact_forms
-from .boxes import Box
-from .declaration import Operation, Tile
+from .declaration.operation import Operation, Tile
 from .job import Job
 from .progress import SILENT
-from .volumes import ArrayVolume
+from .tiling import planning as tiling
+from .tiling.boxes import Box
+from .tiling.volumes import ArrayVolume
 
 
 class _Repeat(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..engine import DeviceArray, empty
-from .boxes import Box
-from .declaration import Operation, Tile
+from .declaration.operation import Operation, Tile
 from .progress import SILENT, Progress
-from .tiling import Need, plan_tiles
-from .volumes import ArrayVolume, Volume
+from .tiling.boxes import Box
+from .tiling.planning import Need, plan_tiles
+from .tiling.volumes import ArrayVolume, Volume
 
 _NOT_GATHERED = object()
 _TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` need not list them

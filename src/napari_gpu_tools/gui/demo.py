@@ -15,7 +15,7 @@ from ..engine import DeviceError, get_device
 from ..execution.axes import SPATIAL_LETTERS
 from ..io import read, write
 from ..workflow.nodes import Step
-from .dock import WorkflowDock
+from .docks.workflow import WorkflowDock
 from .preferences import PLUGIN
 from .reader import get_reader
 from .session import Session

@@ -12,11 +12,12 @@ from typing import Annotated, Any
 import napari
 from napari.layers import Layer
 
-from ..execution import DECLARATIONS, Operation, parameters
-from ..execution.parameters import REQUIRED, Parameter
+from ..execution import DECLARATIONS, Operation
+from ..execution.declaration import parameters
+from ..execution.declaration.parameters import REQUIRED, Parameter
 from ..workflow.nodes import Node, Settings, Step
-from .controls import TextControl, choices_of, tooltip_of
-from .inputs import uses_spacing
+from .editor.controls import TextControl, choices_of, tooltip_of
+from .editor.inputs import uses_spacing
 from .session import Session, session_of, unwrapped
 
 _steps: "weakref.WeakSet[Step]" = weakref.WeakSet()  # those that these functions made

@@ -8,7 +8,7 @@ from typing import Any
 from napari.settings import get_plugin_settings
 
 from ..engine import list_devices, select_device, set_memory_limit
-from ..engine.selection import DEVICE_VARIABLE, LIMIT_VARIABLE
+from ..engine.device.selection import DEVICE_VARIABLE, LIMIT_VARIABLE
 
 PLUGIN = "napari-gpu-tools"
 

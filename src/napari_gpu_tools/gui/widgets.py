@@ -6,7 +6,7 @@ from typing import Any
 from qtpy.QtWidgets import QPushButton
 
 from ..execution import DECLARATIONS, Operation
-from .editor import Editor
+from .editor.editor import Editor
 from .session import session_of
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import format_bytes
-from ..engine.dtypes import pieces
+from ..engine.memory.dtypes import pieces
 from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS, resolve_axes, spatial_axes
 from .units import MICROMETRE, micrometres_in, scaled

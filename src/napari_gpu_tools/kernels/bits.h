@@ -1,4 +1,4 @@
-// Bit sets, 32 bits a word, with the ranks that forest.cl's rank_words gives them.
+// Bit sets, 32 bits a word, with the ranks that union_find.cl's rank_words gives them.
 
 INLINE bool has_bit(__global const uint *words, int i) { return words[i >> 5] >> (i & 31) & 1; }
 

@@ -21,7 +21,7 @@
 
 INLINE int divide_up(int a, int b) { return (a + b - 1) / b; }
 
-// SciPy's border modes, in the order of BORDER_MODES in ops/borders.py.
+// SciPy's border modes, in the order of BORDER_MODES in ops/filters/_borders.py.
 #define MODE_REFLECT 0
 #define MODE_NEAREST 1
 #define MODE_MIRROR 2

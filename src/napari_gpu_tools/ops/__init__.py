@@ -1,1 +1,1 @@
-"""The operations, one module for each family. The top-level package exports their functions."""
+"""The operations, by topic. Each has a file of its own name; helpers begin with an underscore."""

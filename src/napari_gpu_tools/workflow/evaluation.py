@@ -29,8 +29,8 @@ from ..execution import (
     Volume,
 )
 from ..execution.axes import SPATIAL_LETTERS, spatial_axes
-from ..execution.retries import with_retries
-from ..execution.tiling import fits, plan_tiles
+from ..execution.tiling.planning import fits, plan_tiles
+from ..execution.tiling.retries import with_retries
 from .host import HostArrays
 from .nodes import View
 from .plans import Plan

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ..execution import Image, Operation
 from ..execution.axes import SPATIAL_LETTERS
-from ..execution.parameters import REQUIRED
+from ..execution.declaration.parameters import REQUIRED
 from .nodes import Node, Outcome, Settings, Source, Step
 from .plans import NotReadyError, Plan, plan_of_call, plan_of_data
 

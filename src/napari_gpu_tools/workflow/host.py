@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import current_runtime
-from ..engine.transfer import host_bytes
+from ..engine.array.transfer import host_bytes
 
 _LARGEST_PINNED = 16 * 2**20
 _LARGEST_REUSED = 64 * 2**20

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..execution import Image, Job, Operation
 from ..execution.axes import resolve_axes, spatial_axes
-from ..execution.parameters import SmallImage
+from ..execution.declaration.parameters import SmallImage
 
 _LARGEST_SMALL_IMAGE = 2**26  # it is read whole, on the caller's thread
 

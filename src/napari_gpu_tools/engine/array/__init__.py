@@ -1,0 +1,1 @@
+"""Arrays on the device, and moving them to and from the host."""

@@ -1,0 +1,1 @@
+"""Finding OpenCL devices, opening one, and pacing the work on its queue."""

@@ -1,0 +1,131 @@
+"""One open device: its context, queue, pool and programs."""
+
+import os
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ..errors import DeviceError, DeviceMemoryError
+from ..memory.pool import Pool
+from .devices import Device
+from .driver import opencl, refuse_after_fork
+from .probe import check_can_launch
+
+TUNING_VARIABLE = "NAPARI_GPU_TOOLS_TUNING"
+Result = TypeVar("Result")
+
+_totals: Counter[str] = Counter()
+_totals_lock = threading.Lock()
+
+
+def add_to_total(name: str, amount: int = 1) -> None:
+    with _totals_lock:
+        _totals[name] += amount
+
+
+def total(name: str) -> int:
+    """A running total over all devices since the process started."""
+    return _totals[name]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What work sizes are chosen from."""
+
+    is_cpu: bool
+    group: int  # the default work-group size, a power of two
+    compute_units: int
+    local_memory: int
+    operations_per_second: float  # a cautious first guess; long launches correct it
+
+    @classmethod
+    def of(cls, device: Device) -> "Traits":
+        handle = device.handle
+        is_cpu = os.environ.get(TUNING_VARIABLE, device.kind) == "cpu"
+        largest = min(handle.max_work_group_size, handle.max_work_item_sizes[0])
+        lanes = 1 if device.kind == "cpu" else 16
+        return cls(
+            is_cpu=is_cpu,
+            group=min(64 if is_cpu else 256, 1 << (largest.bit_length() - 1)),
+            compute_units=handle.max_compute_units,
+            local_memory=handle.local_mem_size,
+            operations_per_second=handle.max_compute_units * lanes * 1e9,
+        )
+
+
+class Runtime:
+    """Everything that belongs to one OpenCL context. All threads share its in-order queue."""
+
+    def __init__(self, device: Device, limit: int | None) -> None:
+        check_can_launch(device)
+        cl = opencl()
+        self.device = device
+        self.traits = Traits.of(device)
+        self.failure: str | None = None
+        self.context = self.call(cl.Context, [device.handle])
+        self.queue = self.call(cl.CommandQueue, self.context)
+        self.pool = Pool(self._create_buffer, self._drain, 0, device.handle.max_mem_alloc_size)
+        self.set_limit(limit)
+        self.programs: dict[Hashable, Any] = {}
+        self.build_locks: dict[Hashable, threading.Lock] = {}
+        self.later_builds: deque[Callable[[], Any]] = deque()
+        self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
+        self.pending_writes: deque[Any] = deque()
+        self.queued_seconds = 0.0
+
+    def set_limit(self, limit: int | None) -> None:
+        # The rest is for the display and the driver, or for the host's own arrays.
+        share = 0.5 if self.device.shares_host_memory else 0.85
+        default = int(self.device.memory * share)
+        self.pool.set_limit(default if limit is None else min(limit, self.device.memory))
+
+    def call(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
+        """Call into OpenCL, turning its errors into ours."""
+        self.check_usable()
+        try:
+            return function(*args, **options)
+        except opencl().Error as error:
+            raise self._translate(error) from error
+
+    def check_usable(self) -> None:
+        refuse_after_fork()
+        if self.failure is not None:
+            raise DeviceError(
+                f"This data was lost when {self.device.name} failed ({self.failure}). "
+                "Send it to the device again."
+            )
+
+    def finish(self) -> None:
+        """Wait for all queued work."""
+        self.queued_seconds = 0.0
+        self.call(self.queue.finish)
+
+    def release(self) -> int:
+        """Free all that no live array holds, and return the device bytes freed."""
+        self._drain()
+        self.pending_writes.clear()
+        self.stages.clear()
+        return self.pool.release()
+
+    def _drain(self) -> None:
+        if self.failure is None:
+            self.finish()
+
+    def _create_buffer(self, size: int) -> Any:
+        cl = opencl()
+        buffer = self.call(cl.Buffer, self.context, cl.mem_flags.READ_WRITE, size)
+        add_to_total("buffers_allocated")
+        return buffer
+
+    def _translate(self, error: Any) -> DeviceError:
+        if isinstance(error, opencl().MemoryError) or "OUT_OF_HOST_MEMORY" in str(error):
+            return DeviceMemoryError(
+                f"{self.device.name} is out of memory; another program may hold it ({error})."
+            )
+        # Drivers report faults under many codes, and a context is unsafe after any of them.
+        self.failure = str(error)
+        return DeviceError(
+            f"{self.device.name} failed: {error}. Its arrays are lost; the next call reopens it."
+        )

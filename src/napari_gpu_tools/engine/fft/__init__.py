@@ -1,0 +1,1 @@
+"""The fast Fourier transform, and the padded grids that it works on."""

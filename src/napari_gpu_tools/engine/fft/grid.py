@@ -1,0 +1,114 @@
+"""Volumes as the signals of an FFT.
+
+A padded volume in C order is one line, and convolving two such lines convolves the volumes. So
+no axis needs a length with small factors, and thin or long volumes cost the same for each voxel.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array.device_array import DeviceArray, empty, table
+from ..device.selection import keep, traits
+from ..programs.program import kernels
+from .transform import MOST_SAMPLES, Fft
+
+_CPU_RUN = 256
+_CONSTANT_MODE = 3  # as numbered in common.h
+
+
+class Grid:
+    """A padded volume of one to three axes, and its FFT. Making one does no device work."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape = tuple(shape)
+        self.fft = Fft(math.prod(shape))
+        self.argument = (*_padded(shape, 1), self.fft.length // 2)
+
+    def scratch(self, signals: int) -> list[int]:
+        """The buffers of the transform and of this many signals."""
+        # No buffer is this large, so a grid that kernels cannot index is cut into tiles.
+        penalty = 1 if self.fft.length <= MOST_SAMPLES else 2**20
+        n_bytes = 4 * max(self.fft.length, math.prod(self.shape)) * penalty
+        return [self.fft.table_bytes] + [n_bytes] * signals
+
+    def empty(self) -> DeviceArray:
+        return empty(self.fft.length)
+
+    def box(self, start: Sequence[int], stop: Sequence[int], value: float) -> DeviceArray:
+        """A signal that is `value` in a box, and zero elsewhere."""
+        return self.place(None, start, (start, stop), cval=value)
+
+    def place(
+        self,
+        volume: DeviceArray | None,
+        corner: Sequence[int],
+        box: tuple[Sequence[int], Sequence[int]] | None = None,
+        *,
+        mode: int = _CONSTANT_MODE,
+        cval: float = 0,
+        lowest: float = -math.inf,
+        offset: float = 0,
+        scale: float = 1,
+    ) -> DeviceArray:
+        """A signal of ``(max(volume, lowest) - offset) * scale``, with the volume at `corner`.
+
+        The volume continues by `mode` to fill `box`, by default the grid. The rest is zero.
+        """
+        start, stop = box or ((), self.shape)
+        source = None if volume is None else volume.astype(np.float32, copy=False)
+        shape = () if volume is None else volume.shape
+        signal = self.empty()
+        _launch(
+            "place",
+            signal.size,
+            *(source, _padded(shape, 1), _padded(corner, 0), mode, cval),
+            *(signal, self.argument, _padded(start, 0), _padded(stop, 1), lowest, offset, scale),
+        )
+        return signal
+
+    def cut_out(
+        self,
+        signal: DeviceArray,
+        corner: Sequence[int],
+        shape: tuple[int, ...],
+        scale: float = 1,
+        offset: float = 0,
+    ) -> DeviceArray:
+        """A box of ``signal * scale + offset``, as a volume."""
+        volume = empty(shape)
+        places = (signal, self.argument, _padded(corner, 0), volume, _padded(shape, 1))
+        _launch("cut_out", volume.size, *places, scale, offset)
+        return volume
+
+    def spectrum(self, kernel: NDArray[np.float64], key: bytes) -> DeviceArray:
+        """The spectrum of a kernel in the grid's corner, kept under its `fingerprint`."""
+
+        def transform() -> DeviceArray:
+            signal = self.place(table(kernel, np.float32), (), scale=self.fft.spectrum_scale)
+            self.fft.to_spectrum(signal)
+            return signal
+
+        return keep(("spectrum", self.shape, key), transform)
+
+
+def fingerprint(kernel: NDArray[np.float64]) -> bytes:
+    return hashlib.sha256(kernel.tobytes()).digest() + str(kernel.shape).encode()
+
+
+def unit_for(magnitude: float) -> float:
+    """A power of two near `magnitude`. Signals are divided by it, so that no sum overflows."""
+    return math.ldexp(1, min(max(math.frexp(magnitude)[1], -126), 126))
+
+
+def _launch(name: str, samples: int, *arguments: Any) -> None:
+    run = _CPU_RUN if traits().is_cpu else 1
+    kernels("fft/grid", RUN=run).launch(name, -(-samples // run), *arguments, work=32 * run)
+
+
+def _padded(values: Sequence[int], fill: int) -> tuple[int, ...]:
+    return (fill,) * (3 - len(values)) + tuple(values)

@@ -1,0 +1,1 @@
+"""Device memory: the pool of buffers, and the dtypes that they hold."""

@@ -1,0 +1,163 @@
+"""Builds each variant of a kernel file once, and launches its kernels."""
+
+import contextlib
+import operator
+import re
+import struct
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..device.driver import opencl
+from ..device.pacing import Pacer
+from ..device.runtime import Runtime, add_to_total
+from ..device.selection import current_runtime, open_runtimes
+from ..errors import DeviceError
+from ..memory.dtypes import C_TYPES, c_name
+from .sources import Define, is_slow_to_build, program_text, signatures
+
+_WORK_PER_ITEM = 32  # about what a plain read and write cost, in arithmetic operations
+_STRUCT_CODES = dict(zip(C_TYPES, "bBhHiIqQf", strict=True))
+_builder = ThreadPoolExecutor(1, "gpu-tools-build")
+
+
+def kernels(family: str, **defines: Define) -> "Program":
+    """The file ``kernels/<family>.cl``, built for the current device with these macros.
+
+    A dtype ``T=...`` also defines ``T_BYTES``, ``T_IS_FLOAT``, ``T_LOWEST`` and ``T_HIGHEST``.
+    ``IS_CPU`` is always defined, and so is the work-group size ``GROUP`` unless it is given.
+    """
+    runtime = current_runtime()
+    key = (family, *defines, *defines.values())
+    program: Program | None = runtime.programs.get(key)
+    if program is None:
+        # Types with one C name, such as bool and uint8, share a program.
+        shared = tuple([c_name(part) if isinstance(part, np.dtype) else part for part in key])
+        with runtime.build_locks.setdefault(shared, threading.Lock()):
+            program = runtime.programs.get(shared) or Program(runtime, family, defines)
+            runtime.programs[key] = runtime.programs[shared] = program
+    return program
+
+
+def build_ahead() -> None:
+    """Build in the background the kernels that other values of the same calls would launch."""
+
+    def build_next(runtime: Runtime) -> None:
+        with contextlib.suppress(IndexError, DeviceError):  # a launch will report a failed build
+            runtime.later_builds.popleft()()
+        go_on(runtime)
+
+    def go_on(runtime: Runtime) -> None:
+        # One at a time, so that Python's exit waits for one build at most.
+        if runtime.later_builds:
+            with contextlib.suppress(RuntimeError):
+                _builder.submit(build_next, runtime)
+
+    for runtime in open_runtimes():
+        go_on(runtime)
+
+
+class Program:
+    """One variant of a kernel file.
+
+    A GPU's compiler takes seconds over a file that defines ``SLOW_TO_BUILD``, so there each kernel
+    is built when it is first launched, or by `build_ahead`. A CPU's does that by itself.
+    """
+
+    def __init__(self, runtime: Runtime, family: str, defines: dict[str, Define]) -> None:
+        self.runtime, self.family = runtime, family
+        self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": runtime.traits.group} | defines
+        self.group = int(str(self.defines["GROUP"]))
+        self.launched: dict[str, _Kernel] = {}
+        self._is_split = is_slow_to_build(family) and not runtime.traits.is_cpu
+        self._built: dict[str | None, Any] = {}
+        self._build_locks: dict[str | None, threading.Lock] = {}
+        if self._is_split:
+            runtime.later_builds.extend(partial(self.built_with, n) for n in signatures(family))
+        else:
+            self.built_with(None)
+        add_to_total("programs_built")
+
+    def built_with(self, kernel: str | None) -> Any:
+        """The OpenCL program that holds this kernel."""
+        part = kernel if self._is_split else None
+        with self._build_locks.setdefault(part, threading.Lock()):
+            if part not in self._built:
+                text = program_text(self.family, self.defines, part)
+                self._built[part] = _build(self.runtime, self.family, text)
+        return self._built[part]
+
+    def launch(self, name: str, items: int, *args: Any, work: float | None = None) -> None:
+        """Queue a kernel on a 1D grid of `items`, rounded up to whole work-groups.
+
+        Parameters
+        ----------
+        args
+            A `DeviceArray` or None for a pointer, a number for a scalar, and a sequence for a
+            vector such as ``int4``, which is filled up with zeros.
+        work
+            Roughly the arithmetic operations of one work-item, if more than a few dozen.
+            Long launches are cut into slices by it.
+        """
+        if items > 0:
+            kernel = self.launched.get(name) or self.launched.setdefault(name, _Kernel(self, name))
+            kernel.launch(items, args, items * (work or _WORK_PER_ITEM))
+
+
+class _Kernel:
+    def __init__(self, program: Program, name: str) -> None:
+        self._runtime, self._group = program.runtime, program.group
+        self._kernel = self._runtime.call(opencl().Kernel, program.built_with(name), name)
+        self._lock = threading.Lock()  # a kernel object holds its arguments until it is queued
+        self._pacer = Pacer(self._runtime)
+        forms = [self._form(kind, program.defines) for kind in signatures(program.family)[name]]
+        self._converters = [convert for _, convert in forms[1:]]  # after first_group
+        self._kernel.set_scalar_arg_dtypes([dtype for dtype, _ in forms])
+
+    def launch(self, items: int, args: tuple[Any, ...], work: float) -> None:
+        runtime, group = self._runtime, self._group
+        if len(args) != len(self._converters):
+            raise ValueError(f"The kernel takes {len(self._converters)} arguments, not {len(args)}")
+        values = tuple(map(operator.call, self._converters, args))
+
+        def enqueue(first: int, groups: int) -> None:
+            with self._lock:
+                runtime.call(
+                    self._kernel, runtime.queue, (groups * group,), (group,), first, *values
+                )
+
+        self._pacer.run(enqueue, -(-items // group), work)
+
+    def _form(
+        self, type_name: str | None, defines: dict[str, Define]
+    ) -> tuple[np.dtype[Any] | None, Callable[[Any], Any]]:
+        """How pyopencl is told to pack an argument, and how to bring a value into that form."""
+        if type_name is None:
+            runtime = self._runtime
+            return None, lambda array: None if array is None else array.buffer_on(runtime)
+        if isinstance(macro := defines.get(type_name), np.dtype):
+            type_name = c_name(macro)
+        base, lanes = re.findall(r"([a-z]+)(\d*)", type_name)[0]
+        if not lanes:
+            return C_TYPES[base], float if base == "float" else int
+        count, size, code = int(lanes), C_TYPES[base].itemsize, _STRUCT_CODES[base]
+        packers = [struct.Struct(f"={n}{code}{(count - n) * size}x").pack for n in range(count + 1)]
+        return np.dtype(f"V{count * size}"), lambda values: packers[len(values)](*values)
+
+
+def _build(runtime: Runtime, family: str, text: str) -> Any:
+    cl = opencl()
+    runtime.check_usable()
+    # NVIDIA's compiler chats on every build. catch_warnings would not be safe among threads.
+    warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+    try:
+        return cl.Program(runtime.context, text).build(["-cl-std=CL1.2", "-w"])
+    except cl.Error as error:
+        raise DeviceError(
+            f"{family}.cl failed to build on {runtime.device.name}. The build log:\n{error}"
+        ) from error

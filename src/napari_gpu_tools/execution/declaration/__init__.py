@@ -1,0 +1,1 @@
+"""What an operation says about itself: its parameters, inputs, outputs and parts."""

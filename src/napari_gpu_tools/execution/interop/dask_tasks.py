@@ -1,0 +1,123 @@
+"""What the tasks of a lazy result do: gather a frame's shared values, and compute one block."""
+
+import threading
+import uuid
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, current_runtime, pinned_to
+from ..declaration.operation import Operation
+from ..results import ResultVolume
+from ..tiling.boxes import Box
+from ..tiling.planning import Allowance, planning_within, refined
+from ..tiling.retries import with_retries
+from ..tiling.volumes import ArrayVolume, Frame
+from .cluster import claim_device
+
+_MOST_REMEMBERED = 64
+
+# One task at a time plans with the device's memory. A streamed frame computes its inputs inside.
+_device_turn = threading.RLock()
+_remembered: OrderedDict[tuple[str, Frame], Any] = OrderedDict()
+
+
+class Patchwork:
+    """An array of which only some blocks are at hand."""
+
+    def __init__(self, like: "Input", boxes: list[Box], blocks: list[NDArray[Any]]) -> None:
+        self.shape, self.dtype = like.shape, like.dtype
+        self._blocks = dict(zip(boxes, blocks, strict=True))
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> NDArray[Any]:
+        spans = [range(n)[at] for n, at in zip(self.shape, index, strict=True)]
+        ends = [(s.start, s.stop) if isinstance(s, range) else (s, s + 1) for s in spans]
+        box = Box(*map(tuple, zip(*ends, strict=True)))
+        part, filled = np.empty(box.shape, self.dtype), 0
+        for place, block in self._blocks.items():
+            shared = place.overlap(box)
+            part[shared.within(box).slices] = np.asarray(block)[shared.within(place).slices]
+            filled += shared.size
+        if filled != box.size:
+            raise RuntimeError(f"{box} lies outside the region that the operation declared")
+        return part.reshape([len(span) for span in spans if isinstance(span, range)])
+
+
+class Streamed:
+    """A dask array that a task reads piece by piece. Dask would compute a bare one up front."""
+
+    def __init__(self, array: Any) -> None:
+        self._array, self.shape, self.dtype = array, array.shape, array.dtype
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._array[index].compute(scheduler="synchronous")
+
+
+@dataclass(frozen=True)
+class Input:
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """No tuple or dict, which a cluster would take apart on the way, boxes included."""
+
+    statistics: Any
+    merged: dict[Box, Any] | None
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """The work of one lazy call. `arrays` are the image and perhaps its companion."""
+
+    operation: Operation
+    cuts: tuple[tuple[int, ...], ...]  # where the output's blocks begin along each axis
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def gather(self, frame: Frame, *arrays: Any) -> Gathered:
+        """The statistics and merged shares of one frame."""
+        claim_device()
+        with _device_turn, pinned_to(current_runtime()):
+            # Streaming a later step asks for this one's blocks, and so for this, over and over.
+            key, is_streamed = (self.token, frame), isinstance(arrays[0], Streamed)
+            found = _remembered.get(key) or with_retries(lambda: self._gather(frame, arrays))
+            if is_streamed:
+                _remembered[key] = found
+                if len(_remembered) > _MOST_REMEMBERED:
+                    _remembered.popitem(last=False)
+            return found
+
+    def block(
+        self, frame: Frame, box: Box, shape: tuple[int, ...], gathered: Any, *arrays: Any
+    ) -> NDArray[Any]:
+        """One box of one frame's output, in the given shape."""
+        claim_device()
+        block = np.empty(box.shape, self.operation.output.dtype)
+
+        def write(target: Box, values: DeviceArray) -> None:
+            values.download_into(block[target.within(box).slices])
+
+        def compute() -> None:
+            result = self._result(frame, arrays)
+            if gathered is not None:
+                result.statistics, result.merged = gathered.statistics, gathered.merged
+            result.write_to(write, targets=result.plan(box))
+
+        with _device_turn, pinned_to(current_runtime()):
+            with_retries(compute)
+        return block.reshape(shape)
+
+    def _gather(self, frame: Frame, arrays: tuple[Any, ...]) -> Gathered:
+        result = self._result(frame, arrays)
+        # Half is left for the steps that make this one's input, and for those that read its tiles.
+        with planning_within(Allowance(current_runtime().pool.available() // 2)):
+            if self.operation.merges():
+                result.merge(refined(result.plan(), self.cuts))
+            return Gathered(result.statistics, result.merged)
+
+    def _result(self, frame: Frame, arrays: tuple[Any, ...]) -> ResultVolume:
+        return ResultVolume(self.operation, *[ArrayVolume(array, frame) for array in arrays])

@@ -1,0 +1,1 @@
+"""Cutting work into tiles: runs of frames, or boxes of one frame."""

@@ -1,0 +1,1 @@
+"""The Workflow, Device and Macro recorder docks."""

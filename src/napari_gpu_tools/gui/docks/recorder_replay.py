@@ -1,0 +1,129 @@
+"""Applying a recipe to a layer, as live steps that can be tuned further."""
+
+from typing import Any
+
+import numpy as np
+from napari import layers
+
+from ...execution import DECLARATIONS, Image
+from ...execution.axes import SPATIAL_LETTERS, spatial_axes
+from ...execution.declaration.parameters import Companion, SmallImage
+from ...io.units import micrometres_in, scaled
+from ...workflow.nodes import Node, Settings, Source
+from ...workflow.recording.recipe import OF_INPUT, Call, Input, Recipe, Reference
+from ..session import Session
+
+
+def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
+    """Add the recipe's steps below `node` and run them. Returns warnings."""
+    notes = _calibrate(session, recipe, node) if isinstance(node, Source) else []
+    if node.plan is None or not node.plan.has_pixels:
+        raise ValueError(f"{node.name!r} cannot be used. {node.problem or ''}")
+    if recipe.input.unit not in (None, node.plan.image.unit) and _follows_calibration(recipe):
+        raise ValueError(
+            f"The workflow's sizes are in {recipe.input.unit}, but {node.name!r} is not. Apply it "
+            "to the layer at the top of that chain, or give that layer those units."
+        )
+    nodes = {recipe.input.name: node}
+
+    def node_named(name: str) -> Node:
+        if name not in nodes:
+            nodes[name] = _add_layer(session, name, recipe.fixed[name])
+        return nodes[name]
+
+    steps = []
+    for call in recipe.calls:
+        declaration, values = DECLARATIONS[call.operation], dict(call.values)
+        source = node if call.input is None else node_named(call.input)
+        for name, value in call.values.items():
+            if isinstance(value, Reference):
+                takes_layer = isinstance(declaration.parameters[name], SmallImage | Companion)
+                is_array = value.name in recipe.fixed and not takes_layer
+                values[name] = recipe.fixed[value.name].data if is_array else node_named(value.name)
+        grid = None
+        if call.calibration is not None:
+            axes = source.plan.axes if source.plan else recipe.input.axes
+            blank = Image(np.zeros((1,) * len(axes), np.uint8), axes, *call.calibration)
+            grid = _add_layer(session, f"Grid of {call.name}", blank)
+        settings = Settings(source, values, _is_in_units(call, source, notes), grid)
+        step = nodes[call.name] = session.add_step(declaration, settings)
+        steps.append(step)
+    for step in steps:
+        session.run(step)
+    return notes
+
+
+def _follows_calibration(recipe: Recipe) -> bool:
+    return any(call.spacing == OF_INPUT for call in recipe.calls)
+
+
+def _is_in_units(call: Call, source: Node, notes: list[str]) -> bool:
+    """A live step has sizes in pixels or in its input's units, and no spacing of its own."""
+    if call.spacing is None or call.spacing == OF_INPUT:
+        return call.spacing is not None
+    if source.plan is None or source.plan.image.spacing == call.spacing:
+        return True
+    if set(call.spacing) != {1}:
+        notes.append(
+            f"{call.name!r} was recorded for a voxel size of {call.spacing}, and now follows the "
+            "layer's. Check its sizes."
+        )
+    return set(call.spacing) != {1}
+
+
+def _calibrate(session: Session, recipe: Recipe, source: Source) -> list[str]:
+    """Give the layer what a batch would give its file: the recorded axes, spacing and unit."""
+    recorded, entry, notes = recipe.input, session.source_layers[source], []
+    layer = entry.layer
+    is_named = entry.axes or "axes" in layer.metadata or layer.axis_labels[0][:1].isalpha()
+    axes = session.axes_of(source)
+    if not is_named and len(axes) == len(recorded.axes) and axes != recorded.axes:
+        session.set_axes(source, recorded.axes)
+        notes.append(f"{layer.name!r} names no axes, so it was given the recorded {recorded.axes}.")
+    image = source.image
+    if image is None or not _follows_calibration(recipe):
+        return notes
+    spatial = spatial_axes(image.axes or "")
+    own, wanted = micrometres_in(image.unit), micrometres_in(recorded.unit)
+    if image.spacing is None or (wanted and not own):
+        sizes = _recorded_sizes(recorded, spatial, layer.name)
+        notes.append(f"{layer.name!r} had no calibration, so it was given the recorded one.")
+    elif own and wanted and own != wanted:
+        sizes = [scaled(size, own / wanted) for size in image.spacing]
+        notes.append(f"The scale of {layer.name!r} is now given in {recorded.unit}.")
+    else:
+        return notes
+    scale, translate, units = list(layer.scale), list(layer.translate), list(layer.units)
+    places = [at for at, letter in enumerate(image.axes or "") if letter in SPATIAL_LETTERS]
+    for at, size in zip(places, sizes, strict=True):
+        translate[at] *= size / abs(scale[at])
+        scale[at], units[at] = np.copysign(size, scale[at]), recorded.unit or "pixel"
+    layer.scale, layer.translate, layer.units = scale, translate, units
+    return notes
+
+
+def _recorded_sizes(recorded: Input, spatial: str, name: str) -> list[float]:
+    sizes = dict(zip(spatial_axes(recorded.axes), recorded.spacing or (), strict=False))
+    if not sizes.keys() >= set(spatial):
+        raise ValueError(
+            f"{name!r} has no calibration, and the recorded one does not cover its axes {spatial}. "
+            "Give the layer its scale and units."
+        )
+    return [sizes[letter] for letter in spatial]
+
+
+def _add_layer(session: Session, name: str, image: Image) -> Node:
+    axes = image.axes or SPATIAL_LETTERS[-image.ndim :]
+    sizes = dict(zip(spatial_axes(axes), image.spacing or (), strict=False))
+    starts = dict(zip(spatial_axes(axes), image.origin or (), strict=False))
+    options: dict[str, Any] = {
+        "scale": [sizes.get(letter, 1) for letter in axes],
+        "translate": [starts.get(letter, 0) for letter in axes],
+        "units": [(image.unit if letter in sizes else None) or "pixel" for letter in axes],
+        "metadata": {"axes": axes},
+    }
+    layer = layers.Image(image.data, name=name, rgb=False, visible=False, **options)
+    session.layers.append(layer)
+    node = session.node_of(layer)
+    assert node is not None
+    return node

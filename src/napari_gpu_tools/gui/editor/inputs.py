@@ -1,0 +1,83 @@
+"""The rows of an editor that say what its input is and how to read it."""
+
+from magicgui.widgets import LineEdit
+
+from ...execution import Operation
+from ...execution.declaration.parameters import Size
+from ...workflow.nodes import Node, Source
+from ..session import Session
+from .controls import ChoiceControl, LayerControl, set_row_hidden
+
+_AXES_HELP = (
+    "<p>A letter for each axis of the source layer. Z, Y and X are processed together, and any "
+    "other letter, such as T or C, one position at a time. Clear it to have it guessed.</p>"
+)
+
+
+def has_sizes(declaration: type[Operation]) -> bool:
+    return any(isinstance(parameter, Size) for parameter in declaration.parameters.values())
+
+
+def uses_spacing(declaration: type[Operation]) -> bool:
+    return has_sizes(declaration) or declaration.uses_spacing
+
+
+def is_calibrated(node: Node | None) -> bool:
+    image = node.plan.image if node is not None and node.plan is not None else None
+    return image is not None and (image.unit is not None or set(image.spacing or ()) != {1})
+
+
+def starts_in_units(declaration: type[Operation], node: Node | None) -> bool:
+    """Default sizes are in pixels, while measurements and angles are best physical."""
+    return is_calibrated(node) and uses_spacing(declaration) and not has_sizes(declaration)
+
+
+class InputRows:
+    """The input, its source's axes and level, and the unit of sizes."""
+
+    def __init__(self, session: Session, declaration: type[Operation]) -> None:
+        self._session, self._declaration = session, declaration
+        self._root: Source | None = None
+        self.input = LayerControl(name="input", label=declaration.takes or "voxels of")
+        self.axes = LineEdit(name="axes", tooltip=_AXES_HELP)
+        self.level = ChoiceControl(name="level", tooltip="Which level of the pyramid to process")
+        self.in_units = ChoiceControl(name="in_units", label="sizes in", value=False)
+        self.widgets = [self.input, self.axes, self.level, self.in_units]
+        self.axes.native.editingFinished.connect(self._on_axes_typed)
+        self.axes.changed.connect(self._on_axes_set)
+        self.level.changed.connect(self._on_level_chosen)
+
+    def refresh(self) -> None:
+        session, node = self._session, self.input.value
+        self._root = root = session.root_of(node)
+        layer = session.layer_of(root)
+        self.axes.enabled = root is not None
+        if not (self.axes.native.hasFocus() and self.axes.native.isModified()):
+            with self.axes.changed.blocked():
+                self.axes.value = "" if root is None else session.axes_of(root)
+        shapes = layer.data.shapes if layer is not None and layer.multiscale else []
+        self.level.set_choices([("×".join(map(str, s)), at) for at, s in enumerate(shapes)])
+        self.level.show_value(session.source_layers[root].level if root else 0)
+        set_row_hidden(self.level, not shapes)
+        is_offered = uses_spacing(self._declaration) and is_calibrated(node)
+        if is_offered:
+            image = node.plan.image
+            voxel = " × ".join(f"{step:.3g}" for step in image.spacing)
+            unit = image.unit or "layer units"
+            self.in_units.set_choices([("pixels", False), (unit, True)])
+            self.in_units.tooltip = f"A voxel is {voxel} {unit}"
+        set_row_hidden(self.in_units, not is_offered or self._declaration.takes is None)
+
+    def _on_axes_set(self) -> None:
+        if not self.axes.native.isModified():  # typing counts once it is finished
+            self._on_axes_typed()
+
+    def _on_axes_typed(self) -> None:
+        self.axes.native.setModified(False)
+        if self._root is not None and self.axes.value != self._session.axes_of(self._root):
+            self._session.set_axes(self._root, self.axes.value)
+        self.refresh()
+
+    def _on_level_chosen(self, level: int) -> None:
+        if self._root is not None:
+            self._session.set_level(self._root, level)

@@ -1,0 +1,88 @@
+"""Making the PSF without leaving the deconvolution's widget: from the optics, or from a bead."""
+
+from typing import TYPE_CHECKING, Any
+
+import pint
+from qtpy.QtWidgets import QGroupBox, QHBoxLayout, QPushButton, QVBoxLayout
+
+from ...execution import Operation
+from ...ops.restoration.prepare_psf import PreparePsf
+from ...ops.restoration.theoretical_psf import TheoreticalPsf
+from ...workflow.nodes import Node, Settings, Step
+from ..editor.inputs import is_calibrated
+from ..session.sources import unit_ratio
+from . import Panel
+
+if TYPE_CHECKING:
+    from ..editor.editor import Editor
+
+
+class PsfSteps(Panel):
+    """Each button adds a step that makes the PSF, whose form is then shown here."""
+
+    operations = ("richardson_lucy",)
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self.form: Editor | None = None
+        self.optics_button = QPushButton("PSF from optics")
+        self.optics_button.setToolTip("Compute a PSF at the image's voxel size")
+        self.optics_button.clicked.connect(self._from_optics)
+        self.bead_button = QPushButton("PSF from bead")
+        self.bead_button.setToolTip(
+            "<p>Choose the image of a bead as the psf, then press this to remove its background, "
+            "centre it, trim it and resample it to the image's voxel size.</p>"
+        )
+        self.bead_button.clicked.connect(self._from_bead)
+        buttons = QHBoxLayout()
+        buttons.addWidget(self.optics_button)
+        buttons.addWidget(self.bead_button)
+        self._box = QGroupBox()
+        self._inside = QVBoxLayout(self._box)
+        self._inside.setContentsMargins(0, 0, 0, 0)
+        self.column.addLayout(buttons)
+        self.column.addWidget(self._box)
+
+    def refresh(self) -> None:
+        psf, has_input = self.editor.controls["psf"].value, self.editor.source is not None
+        is_made = isinstance(psf, Step) and psf.declaration in (TheoreticalPsf, PreparePsf)
+        self.optics_button.setEnabled(
+            has_input and not (is_made and psf.declaration is TheoreticalPsf)
+        )
+        self.bead_button.setEnabled(has_input and isinstance(psf, Node) and not is_made)
+        self._box.setHidden(not is_made)
+        if self.form is not None and self.form.step is not psf:
+            self.form.dispose()
+            self.form.native.hide()
+            self.form.native.deleteLater()
+            self.form = None
+        if is_made and self.form is None:
+            from ..editor.editor import Editor  # which finds its panels in this package
+
+            self.form = Editor(self.editor.session, psf.declaration)
+            self.form.bind(psf)
+            self.form.native.destroyed.connect(self.form.dispose)
+            self._box.setTitle(psf.declaration.title)
+            self._inside.addWidget(self.form.native)
+
+    def _from_optics(self) -> None:
+        self._add(TheoreticalPsf, Settings(self.editor.source))
+
+    def _from_bead(self) -> None:
+        bead, image = self.editor.controls["psf"].value, self.editor.source
+        values: dict[str, Any] = {}
+        if image and image.plan and is_calibrated(image) and is_calibrated(bead):
+            own, wanted, ratio = bead.plan.image, image.plan.image, 1.0
+            if own.unit and wanted.unit:
+                unit = pint.get_application_registry().Unit
+                ratio = unit_ratio(unit(wanted.unit), unit(own.unit))
+            values["to_spacing"] = tuple([float(f"{n * ratio:.12g}") for n in wanted.spacing or ()])
+        self._add(PreparePsf, Settings(bead, values))
+
+    def _add(self, declaration: type[Operation], settings: Settings) -> None:
+        editor, workflow = self.editor, self.editor.session.workflow
+        if editor.step is None:
+            editor.apply(editor.settings())
+        # Taken first, since the Workflow dock turns its editor to each new step.
+        if (step := editor.step) is not None:
+            workflow.set_values(step, psf=workflow.add_step(declaration, settings))

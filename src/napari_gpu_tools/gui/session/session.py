@@ -1,0 +1,365 @@
+"""One viewer's live workflow, kept in step with its layers and sliders."""
+
+import contextlib
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from napari.layers import Image, Labels
+from qtpy.QtCore import QObject, Qt, QTimer, Signal  # type: ignore[attr-defined]
+from qtpy.QtGui import QGuiApplication
+
+from ...execution import Operation
+from ...workflow.graph import Event, Workflow
+from ...workflow.live import Live, is_quick
+from ...workflow.nodes import Node, Settings, Source, Step, View
+from ...workflow.worker import PATIENCE_SECONDS
+from ..preferences import restore_device
+from .features import LayerFeatures
+from .placement import Anchor, Placement
+from .results import StepLayers, Waits, plain_name
+from .sources import guess_axes, image_of, kind_of, level_data
+
+REST_SECONDS = 0.6
+_CALIBRATION_EVENTS = ("scale", "units", "axis_labels")
+_POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
+
+_sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
+
+
+def session_of(viewer: Any) -> "Session":
+    """The viewer's session, which all its widgets share."""
+    viewer = unwrapped(viewer)
+    if viewer not in _sessions:
+        _sessions[viewer] = Session(viewer)
+    return _sessions[viewer]
+
+
+def unwrapped(proxy: Any) -> Any:
+    """napari hands plugins proxies, which are new objects at each access."""
+    return getattr(proxy, "__wrapped__", proxy)
+
+
+@dataclass
+class SourceLayer:
+    """A layer that is no step's result. `axes` is what the user typed, if anything."""
+
+    layer: Any
+    anchor: Anchor
+    axes: str | None = None
+    level: int = 0
+
+
+class Session(QObject):
+    """Every image or labels layer is a source or shows a step.
+
+    The workflow changes at once, and the layers follow on the next turn of the event loop, so
+    that nothing is added or removed while napari itself is going through them.
+    """
+
+    _woken = Signal()
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.layers, self.dims = viewer.layers, viewer.dims
+        self.camera = viewer.scene.camera
+        self.workflow = Workflow()
+        self.live = Live(self.workflow, self._woken.emit)
+        self.live.worker.call_first(restore_device())
+        self.source_layers: dict[Source, SourceLayer] = {}
+        self.step_layers: dict[Step, StepLayers] = {}
+        self.views: weakref.WeakSet[Any] = weakref.WeakSet()  # the open widgets
+        self._watched: dict[Any, tuple[int, int]] = {}  # each layer, and its paint history's size
+        self._painted: list[Any] = []
+        self.is_rearranging = self._needs_previews = self._was_edited = False
+        self._update_timer = self._timer(0, self.update)
+        self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
+        self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
+        self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
+        application: Any = QGuiApplication.instance()
+        if application is not None:
+            application.aboutToQuit.connect(self._on_quit)
+        self.workflow.observe(self._on_workflow_event)
+        for name in ("inserted", "removed", "changed"):
+            getattr(self.layers.events, name).connect(self._on_layers_changed)
+        for name in ("point", "order", "ndisplay"):
+            getattr(self.dims.events, name).connect(self.request_previews)
+        self._on_layers_changed()
+        self.features = LayerFeatures(self)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether anything is still to happen without the user."""
+        timers = (self._update_timer, self._mark_timer, self._rest_timer)
+        return self.live.is_busy or any(timer.isActive() for timer in timers)
+
+    def node_of(self, layer: Any) -> Node | None:
+        layer = unwrapped(layer)
+        for source, entry in self.source_layers.items():
+            if entry.layer is layer:
+                return source
+        for step, shown in self.step_layers.items():
+            if layer is not None and (layer is shown.result.layer or layer is shown.preview.layer):
+                return step
+        return None
+
+    def layer_of(self, node: Node | None) -> Any:
+        """A source's layer, or a step's preview or else its result; None if there is none."""
+        if isinstance(node, Source) and node in self.source_layers:
+            return self.source_layers[node].layer
+        return self.step_layers[node].front if node in self.step_layers else None
+
+    def root_of(self, node: Node | None) -> Source | None:
+        """The source at the top of a node's chain."""
+        while isinstance(node, Step):
+            node = node.settings.source
+        return node if isinstance(node, Source) and node in self.source_layers else None
+
+    def placement_of(self, node: Node) -> Placement | None:
+        plan = node.wanted or node.plan if isinstance(node, Step) else node.plan
+        anchor = self._anchor_of(node)
+        return anchor.place(plan.root, plan.image, plan.kind) if plan and anchor else None
+
+    def axes_of(self, source: Source) -> str:
+        entry = self.source_layers[source]
+        return entry.axes or guess_axes(entry.layer)
+
+    def set_axes(self, source: Source, axes: str) -> None:
+        self.source_layers[source].axes = axes.strip().upper() or None
+        self._read(source, is_new_data=False)
+
+    def set_level(self, source: Source, level: int) -> None:
+        self.source_layers[source].level = level
+        self._read(source, is_new_data=False)
+
+    def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
+        """Add a step. Its layer will be selected, and will hide the result that it covers."""
+        return self.workflow.add_step(declaration, settings)
+
+    def run(self, step: Step) -> None:
+        self._take_paint()
+        self.step_layers[step].is_dismissed = False
+        self.live.run(step)
+        self.request_previews()
+
+    def close_view(self, view: Any) -> None:
+        """A widget was closed. The steps stay live, but without widgets they hold no copies."""
+        self.views.discard(view)
+        if not self.views:
+            self.live.worker.drop_copies(cancel=False)
+
+    def request_previews(self, *_: Any) -> None:
+        self._needs_previews = True
+        self._update_soon()
+
+    def update(self) -> None:
+        """Send off the newest request, and show what the steps have."""
+        self._take_paint()
+        for step in self.workflow.steps:
+            self.step_layers[step].anchor = self._anchor_of(step)
+        if self._needs_previews:
+            self._needs_previews = False
+            self._ask_for_previews()
+        if self._was_edited:
+            self._was_edited = False
+            if not (self._rest_timer.isActive() or _is_mouse_held()):
+                self.live.run_quick()  # a lone edit, not part of a drag
+            self._rest_timer.start()
+        histories = [layer for layer in self._watched if any(_history_size(layer))]
+        with self._rearranging():
+            for step in [step for step in self.step_layers if step not in self.workflow.steps]:
+                self._clear_away(step)
+            for step in list(self.workflow.steps):
+                self._show(step)
+        self._watched |= {
+            layer: _history_size(layer) for layer in histories
+        }  # new results clear it
+        self._watch_layers()
+
+    def _ask_for_previews(self) -> None:
+        visible: dict[Step, View] = {}
+        hidden: dict[Step, View] = {}
+        for step in self.workflow.steps:
+            if placement := self.placement_of(step):
+                views = visible if self.step_layers[step].wants_preview else hidden
+                views[step] = placement.view(self.dims)
+        self.live.show(visible, hidden)
+
+    def _show(self, step: Step) -> None:
+        shown, model = self.step_layers[step], self.layer_of(step.settings.source)
+        below = [self.layer_of(other) for other in self.workflow.below([step])]
+        places = [self.layers.index(layer) for layer in below if layer in self.layers]
+        is_soon = step.progress is not None and is_quick(step)
+        is_dragging = self._rest_timer.isActive() and _is_mouse_held()
+        waits = Waits(self.live.is_previewing(step), is_soon, is_dragging)
+        at = min(places, default=len(self.layers))
+        if shown.update(self.layers, model, at, waits) and not self._mark_timer.isActive():
+            self._mark_timer.start()
+        if shown.is_new and shown.front is not None:
+            shown.is_new, source = False, step.settings.source
+            if not places:
+                self.layers.selection.active = shown.front
+            may_hide = isinstance(source, Step) or kind_of(model) == "labels"
+            if may_hide and type(model) is type(shown.front) and model.visible:
+                model.visible, shown.covered = False, source
+
+    def _clear_away(self, step: Step) -> None:
+        shown = self.step_layers.pop(step)
+        shown.remove(self.layers)
+        if (covered := self.layer_of(shown.covered)) is not None:
+            covered.visible = self._needs_previews = True
+            self._update_soon()
+
+    def _is_abandoned(self, step: Step) -> bool:
+        """Whether nothing reads it, and its layer or all those above it were deleted."""
+        node: Node | None = step
+        while isinstance(node, Step) and self.layer_of(node) is None:
+            node = node.settings.source
+        is_unwanted = self.step_layers[step].is_dismissed or node is None
+        return is_unwanted and not self.workflow.readers_of(step)
+
+    def _anchor_of(self, node: Node | None) -> Anchor | None:
+        if isinstance(node, Source):
+            return self.source_layers[node].anchor if node in self.source_layers else None
+        if not isinstance(node, Step):
+            return None
+        above = self._anchor_of(node.settings.grid or node.settings.source)
+        return above or (self.step_layers[node].anchor if node in self.step_layers else None)
+
+    def _read(self, source: Source, is_new_data: bool) -> None:
+        entry = self.source_layers[source]
+        entry.anchor = Anchor.of(entry.layer)
+        try:
+            image = image_of(entry.layer, self.axes_of(source), entry.level)
+            if is_new_data or source.image is None or repr(image) != repr(source.image):
+                self.workflow.set_data(source, image, kind_of(entry.layer))
+        except (TypeError, ValueError) as error:
+            self.workflow.set_problem(source, str(error))
+        self.request_previews()
+
+    def _take_paint(self) -> None:
+        # Undoing paint has no event of its own.
+        undone = [layer for layer, size in self._watched.items() if size != _history_size(layer)]
+        painted, self._painted = dict.fromkeys(self._painted + undone), []
+        for layer in filter(self._watched.__contains__, painted):
+            self._watched[layer] = _history_size(layer)
+            node = self.node_of(layer)
+            if isinstance(node, Source):
+                self.workflow.paint(node, layer.data)
+            elif isinstance(node, Step):
+                slot = self.step_layers[node].result
+                if slot.layer is layer and (pixels := slot.pixels()) is not None:
+                    self.workflow.paint(node, pixels)
+                    slot.outcome = node.result
+
+    def _on_workflow_event(self, event: Event, node: Node) -> None:
+        if isinstance(node, Step):
+            if event == "added":
+                self.step_layers.setdefault(node, StepLayers(node))
+            if event in ("added", "edited"):
+                self.step_layers[node].is_dismissed = False
+        if event in ("planned", "removed", "result"):
+            self._needs_previews = True
+        if event == "planned":
+            self._was_edited = True
+        if event == "result" and self.workflow.readers_of(node) and not self._rest_timer.isActive():
+            self._rest_timer.start()
+        self._update_soon()
+
+    def _on_woken(self) -> None:
+        self._take_paint()
+        self.live.collect()
+
+    def _on_quit(self) -> None:
+        self.live.cancel()  # or Python would wait for the run to end
+
+    def _on_rest(self) -> None:
+        if _is_mouse_held() or any(map(self.live.is_previewing, self.workflow.steps)):
+            self._rest_timer.start()
+        else:
+            self.live.run_quick()
+            self._update_soon()
+
+    def _on_layers_changed(self, *_: Any) -> None:
+        if self.is_rearranging:
+            return
+        for source, entry in list(self.source_layers.items()):
+            if entry.layer not in self.layers:
+                del self.source_layers[source]
+                self.workflow.remove_source(source)
+        for step, shown in list(self.step_layers.items()):
+            if shown.preview.layer is not None and shown.preview.layer not in self.layers:
+                shown.forget_preview()
+                shown.refused_preview, step.preview = step.wanted and step.wanted.key, None
+                shown.is_dismissed = shown.result.layer is None
+            if shown.result.layer is not None and shown.result.layer not in self.layers:
+                shown.result.remove(self.layers)
+                shown.is_dismissed = True
+        for step in reversed(list(self.workflow.steps)):
+            if self._is_abandoned(step):
+                self.workflow.remove_step(step)
+        for layer in self.layers:
+            if isinstance(layer, Image | Labels) and self.node_of(layer) is None:
+                source = self.workflow.add_source(layer.name)
+                self.source_layers[source] = SourceLayer(layer, Anchor.of(layer))
+                self._read(source, is_new_data=True)
+        self._watch_layers()
+        self._update_soon()
+
+    def _watch_layers(self) -> None:
+        layers = [layer for layer in self.layers if isinstance(layer, Image | Labels)]
+        for layer in [layer for layer in self._watched if layer not in layers]:
+            layer.events.disconnect(self._on_layer_event)
+            del self._watched[layer]
+        for layer in layers:
+            if layer not in self._watched:
+                layer.events.connect(self._on_layer_event)
+                self._watched[layer] = _history_size(layer)
+
+    def _on_layer_event(self, event: Any) -> None:
+        layer, kind = event.source, event.type
+        if self.is_rearranging or layer not in self._watched or not (node := self.node_of(layer)):
+            return
+        is_undo = kind == "set_data" and self._watched[layer] != _history_size(layer)
+        if kind == "paint" or is_undo or (kind == "data" and isinstance(node, Step)):
+            self._painted.append(layer)
+            self._update_soon()
+        elif kind == "name":
+            self.workflow.rename(
+                node, plain_name(layer.name) if node in self.step_layers else layer.name
+            )
+        elif kind == "visible":
+            self.request_previews()
+        elif isinstance(node, Source) and kind in ("data", *_CALIBRATION_EVENTS, *_POSITION_EVENTS):
+            entry = self.source_layers[node]
+            if kind == "data" and len(entry.axes or "") != len(level_data(layer).shape):
+                entry.axes = None
+            self._read(node, is_new_data=kind == "data")
+
+    @contextlib.contextmanager
+    def _rearranging(self) -> Iterator[None]:
+        self.is_rearranging = True
+        try:
+            yield
+        finally:
+            self.is_rearranging = False
+
+    def _update_soon(self) -> None:
+        if not self._update_timer.isActive():
+            self._update_timer.start()
+
+    def _timer(self, seconds: float, slot: Any) -> QTimer:
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.setInterval(round(seconds * 1000))
+        timer.timeout.connect(slot)
+        return timer
+
+
+def _is_mouse_held() -> bool:
+    return QGuiApplication.mouseButtons() != Qt.MouseButton.NoButton
+
+
+def _history_size(layer: Any) -> tuple[int, int]:
+    return len(getattr(layer, "_undo_history", ())), len(getattr(layer, "_redo_history", ()))

@@ -1,0 +1,249 @@
+// Convolution of one long real signal by FFT, in place. engine/fft.py explains the method.
+//
+// In each pass a work-group takes 16 neighbouring columns of 16 x radix rows, `stride` apart. It
+// transforms the columns in two stages, a wide one of 16 values and a narrow one of `radix`,
+// which meet in local memory. Frequencies are never sorted, as a product needs no order.
+// The outermost pass goes back, takes a point-wise step and goes forward again; the innermost
+// goes forward, multiplies by the kernel's spectrum and goes back.
+//
+// `pass` is (radix, stride in complex numbers, offset of its tables, number of its first work-group).
+// That number is negative where the groups run backwards, to find their input still in the cache.
+#include "fft/butterflies.h"
+
+#define ACROSS (16 / LANES)
+#define PITCH (LANES == 1 ? 17 : ACROSS)  // odd, so that a column lies in different banks
+#define TILE_SIZE (16 * 10 * PITCH)
+
+// As numbered in engine/fft.py.
+#define STEP_LOAD 0
+#define STEP_STORE 1
+#define STEP_RATIO 2
+#define STEP_UPDATE 3
+#define INNER_STORE 0
+#define INNER_CONVOLVE 1
+#define INNER_CORRELATE 2
+#define INNER_FORWARD 3
+#define INNER_INVERSE 4
+
+// A work-group's part of a pass.
+typedef struct {
+    int radix, first, stride;  // the last two count Lanes
+    __global const float2 *between_stages;
+    __global const Lanes *by_lane;  // the twiddle after a pass is the product of these two
+    __global const float2 *by_group;
+} Part;
+
+INLINE Part part_of(int group, int4 pass, __global const float2 *tables)
+{
+    const int rows = 16 * pass.s0, groups = pass.s1 / 16;
+    group = abs(pass.s3 + group);
+    const int block = group / groups, column = group - block * groups;
+    Part part;
+    part.radix = pass.s0;
+    part.stride = pass.s1 / LANES;
+    part.first = block * rows * part.stride + column * ACROSS;
+    part.between_stages = tables + pass.s2;
+    part.by_lane = (__global const Lanes *)(part.between_stages + rows);
+    part.by_group = part.between_stages + (17 + column) * rows;
+    return part;
+}
+
+// The innermost pass has one work-group to a block, whose own twiddles are all 1.
+#define READ_TWIDDLES_AFTER(after, RADIX)                                                  \
+    UNROLLED for (int i = 0; i < RADIX; i++) after[i] = part.by_lane[(row + i) * ACROSS + lane]; \
+    if (!is_innermost) UNROLLED for (int i = 0; i < RADIX; i++) {                          \
+        const float2 w = part.by_group[row + i];                                           \
+        after[i] = turn(after[i], w.x, w.y);                                               \
+    }
+
+#define EACH_RADIX(STAGE) \
+    STAGE(1) STAGE(2) STAGE(3) STAGE(4) STAGE(5) STAGE(6) STAGE(7) STAGE(8) STAGE(9) STAGE(10)
+
+// From the tile to `signal`, or in the innermost pass back into the tile.
+INLINE void narrow_forward(int me, Part part, __local Lanes *tile, __global Lanes *signal,
+                           bool is_innermost)
+{
+#define FORWARD(RADIX)                                                                     \
+    case RADIX: {                                                                          \
+        Lanes v[RADIX], after[RADIX];                                                      \
+        UNROLLED for (int i = 0; i < RADIX; i++) {                                         \
+            const float2 w = part.between_stages[row + i];                                 \
+            v[i] = turn(tile[(row + i) * PITCH + lane], w.x, w.y);                         \
+        }                                                                                  \
+        READ_TWIDDLES_AFTER(after, RADIX)                                                  \
+        DFT_##RADIX(v);                                                                    \
+        UNROLLED for (int i = 0; i < RADIX; i++) v[i] = product(v[i], after[i]);           \
+        if (is_innermost)                                                                  \
+            UNROLLED for (int i = 0; i < RADIX; i++) tile[(row + i) * PITCH + lane] = v[i]; \
+        else                                                                               \
+            UNROLLED for (int i = 0; i < RADIX; i++) signal[at + i * part.stride] = v[i];  \
+    } break;
+
+#pragma unroll 1
+    for (int item = me; item < 16 * ACROSS; item += GROUP) {
+        const int row = item / ACROSS * part.radix, lane = item % ACROSS;
+        const int at = part.first + row * part.stride + lane;
+        switch (part.radix) { EACH_RADIX(FORWARD) }
+    }
+}
+
+INLINE void narrow_inverse(int me, Part part, __local Lanes *tile, __global const Lanes *signal,
+                           bool is_innermost)
+{
+#define INVERSE(RADIX)                                                                     \
+    case RADIX: {                                                                          \
+        Lanes v[RADIX], after[RADIX];                                                      \
+        if (is_innermost)                                                                  \
+            UNROLLED for (int i = 0; i < RADIX; i++) v[i] = tile[(row + i) * PITCH + lane]; \
+        else                                                                               \
+            UNROLLED for (int i = 0; i < RADIX; i++) v[i] = signal[at + i * part.stride];  \
+        READ_TWIDDLES_AFTER(after, RADIX)                                                  \
+        UNROLLED for (int i = 0; i < RADIX; i++) v[i] = conjugate_product(v[i], after[i]); \
+        DFT_##RADIX(v);                                                                    \
+        UNROLLED for (int i = 0; i < RADIX; i++) {                                         \
+            const float2 w = part.between_stages[row + i];                                 \
+            tile[(row + i) * PITCH + lane] = turn(v[BACKWARDS(i, RADIX)], w.x, -w.y);      \
+        }                                                                                  \
+    } break;
+
+#pragma unroll 1
+    for (int item = me; item < 16 * ACROSS; item += GROUP) {
+        const int row = item / ACROSS * part.radix, lane = item % ACROSS;
+        const int at = part.first + row * part.stride + lane;
+        switch (part.radix) { EACH_RADIX(INVERSE) }
+    }
+}
+
+#define EACH_OF_16(i) UNROLLED for (int i = 0; i < 16; i++)
+#define EACH_WIDE_ITEM \
+    _Pragma("unroll 1") for (int item = me; item < part.radix * ACROSS; item += GROUP)
+// Where a wide item's value number i lies.
+#define IN_TILE(i) ((item / ACROSS + (i) * part.radix) * PITCH + item % ACROSS)
+#define IN_SIGNAL(i) (part.first + (item / ACROSS + (i) * part.radix) * part.stride + item % ACROSS)
+
+INLINE void wide_forward(int me, Part part, __local Lanes *tile, __global const Lanes *signal)
+{
+    EACH_WIDE_ITEM {
+        Lanes v[16];
+        EACH_OF_16(i) v[i] = signal[IN_SIGNAL(i)];
+        dft16(v);
+        EACH_OF_16(i) tile[IN_TILE(i)] = v[i];
+    }
+}
+
+INLINE void wide_inverse(int me, Part part, __local const Lanes *tile, __global Lanes *signal)
+{
+    EACH_WIDE_ITEM {
+        Lanes v[16];
+        EACH_OF_16(i) v[i] = tile[IN_TILE(i)];
+        dft16(v);
+        EACH_OF_16(i) signal[IN_SIGNAL(i)] = v[BACKWARDS(i, 16)];
+    }
+}
+
+// cos(i pi / 32), for the part of the fold's twist that the tables do not hold.
+__constant float TWIST[17] = {
+    1.0f,          0.9951847267f, 0.9807852804f, 0.9569403357f, 0.9238795325f, 0.8819212643f,
+    0.8314696123f, 0.7730104534f, 0.7071067812f, 0.6343932842f, 0.5555702330f, 0.4713967368f,
+    0.3826834324f, 0.2902846773f, 0.1950903220f, 0.0980171403f, 0.0f};
+
+// `values` and `factors` are real signals; Step in engine/fft.py says what each step does.
+KERNEL fft_outer(__global Lanes *signal, __global const float2 *restrict tables, int4 pass,
+                 int step, __global Lanes *values, __global const Lanes *restrict factors,
+                 float subtracted, float offset, float lowest)
+{
+    __local Lanes tile[TILE_SIZE];
+    const int me = local_index();
+    const Part part = part_of(group_index(), pass, tables);
+    if (step != STEP_LOAD) narrow_inverse(me, part, tile, signal, false);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    EACH_WIDE_ITEM {
+        Lanes v[16];
+        if (step != STEP_STORE) EACH_OF_16(i) v[i] = values[IN_SIGNAL(i)];
+        if (step != STEP_LOAD) {
+            Lanes back[16];
+            EACH_OF_16(i) back[BACKWARDS(i, 16)] = tile[IN_TILE(i)];
+            dft16(back);
+            EACH_OF_16(i) back[i] = turn(back[i], TWIST[i], -TWIST[16 - i]);
+            if (step == STEP_STORE) {
+                EACH_OF_16(i) values[IN_SIGNAL(i)] = back[i];
+                continue;
+            }
+            if (step == STEP_RATIO) {
+                EACH_OF_16(i) v[i] = max(v[i] - subtracted, 0.0f) / max(back[i] + offset, lowest);
+            } else {
+                EACH_OF_16(i) {
+                    const Lanes factor = factors[IN_SIGNAL(i)], next = v[i] * back[i] * factor;
+                    v[i] = factor == 0.0f ? v[i] : next < lowest ? (Lanes)0.0f : next;
+                }
+                EACH_OF_16(i) values[IN_SIGNAL(i)] = v[i];
+            }
+        }
+        EACH_OF_16(i) v[i] = turn(v[i], TWIST[i], TWIST[16 - i]);
+        dft16(v);
+        EACH_OF_16(i) tile[IN_TILE(i)] = v[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (step != STEP_STORE) narrow_forward(me, part, tile, signal, false);
+}
+
+// One complex number from each of LANES rows of the tile.
+INLINE Lanes read_column(__local const Lanes *rows, int column)
+{
+    __local const float2 *p = (__local const float2 *)rows + column;
+#if LANES == 1
+    return *p;
+#else
+    return (Lanes)(p[0], p[16], p[32], p[48], p[64], p[80], p[96], p[112]);
+#endif
+}
+
+INLINE void write_column(__local Lanes *rows, int column, Lanes v)
+{
+    __local float2 *p = (__local float2 *)rows + column;
+#if LANES == 1
+    *p = v;
+#else
+    p[0] = v.s01, p[16] = v.s23, p[32] = v.s45, p[48] = v.s67;
+    p[64] = v.s89, p[80] = v.sab, p[96] = v.scd, p[112] = v.sef;
+#endif
+}
+
+// Every pass but the outermost. Those in the middle go one way only. In the innermost the stride
+// is 16, so a last stage along the tile's rows completes the transform; spectra are stored with
+// each tile transposed, as that stage reads them.
+KERNEL fft_inner(__global Lanes *restrict signal, __global const float2 *restrict tables,
+                 int4 pass, int action, __global const Lanes *restrict spectrum)
+{
+    __local Lanes tile[TILE_SIZE];
+    const int me = local_index();
+    const Part part = part_of(group_index(), pass, tables);
+    const bool is_innermost = action < INNER_FORWARD, goes_forward = action != INNER_INVERSE;
+    const bool goes_back = action != INNER_FORWARD && action != INNER_STORE;
+    if (goes_forward) wide_forward(me, part, tile, signal);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (goes_forward) narrow_forward(me, part, tile, signal, is_innermost);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (is_innermost) EACH_WIDE_ITEM {
+        __local Lanes *rows = tile + item * LANES * PITCH;
+        const int at = part.first + item, apart = part.radix * ACROSS;
+        Lanes v[16];
+        EACH_OF_16(i) v[i] = read_column(rows, i);
+        dft16(v);
+        if (action == INNER_STORE) {
+            EACH_OF_16(i) signal[at + i * apart] = v[i];
+            continue;
+        }
+        const float sign = action == INNER_CONVOLVE ? 1.0f : -1.0f;
+        EACH_OF_16(i) {
+            const Lanes factor = spectrum[at + i * apart];
+            v[i] = v[i] * REAL_PARTS(factor) + times_i(v[i]) * (IMAGINARY_PARTS(factor) * sign);
+        }
+        dft16(v);
+        EACH_OF_16(i) write_column(rows, i, v[BACKWARDS(i, 16)]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (goes_back) narrow_inverse(me, part, tile, signal, is_innermost);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (goes_back) wide_inverse(me, part, tile, signal);
+}

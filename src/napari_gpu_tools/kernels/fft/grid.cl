@@ -1,0 +1,47 @@
+// Carries volumes into an FFT's signal and out of it. A work-item takes RUN samples in a row, as
+// finding a sample's voxel takes two divisions, which are dear on a CPU.
+#include "fft/grid.h"
+
+// The box from `start` to `stop` gets (source - offset) * scale, with the source's first voxel
+// at `corner`. With no source, every value is `cval`. The rest of the signal is zero.
+KERNEL place(__global const float *restrict source, int4 shape, int4 corner, int mode, float cval,
+             __global float *restrict signal, int4 grid, int4 start, int4 stop, float lowest,
+             float offset, float scale)
+{
+    const int part = item_index() % 2, first = item_index() / 2 * RUN;
+    if (first >= grid.s3) return;
+    signal += 2 * first + part;
+    for (int done = 0; done < RUN;) {
+        const int3 at = voxel_at(first + done + part * grid.s3, grid);
+        const int count = RUN == 1 ? 1 : min(RUN - done, grid.s2 - at.s2);
+        const bool is_in_box = is_inside((int3)(at.s01, start.s2), start, stop);
+        const int z = border_index(at.s0 - corner.s0, shape.s0, mode);
+        const int y = border_index(at.s1 - corner.s1, shape.s1, mode);
+        for (int i = 0; i < count; i++) {
+            float value = 0.0f;
+            if (is_in_box && at.s2 + i >= start.s2 && at.s2 + i < stop.s2) {
+                const int x = border_index(at.s2 + i - corner.s2, shape.s2, mode);
+                const bool is_known = source && (z | y | x) >= 0;
+                value = is_known ? source[(z * shape.s1 + y) * shape.s2 + x] : cval;
+                value = (value < lowest ? lowest : value) * scale - offset * scale;
+            }
+            signal[2 * (done + i)] = value;
+        }
+        done += count;
+    }
+}
+
+KERNEL cut_out(__global const float *restrict signal, int4 grid, int4 corner,
+               __global float *restrict target, int4 shape, float scale, float offset)
+{
+    const int first = item_index() * RUN;
+    for (int done = 0; done < RUN;) {
+        const int3 at = voxel_at(first + done, shape);
+        if (at.s0 >= shape.s0) return;
+        const int count = RUN == 1 ? 1 : min(RUN - done, shape.s2 - at.s2);
+        const uint sample = sample_of(at + corner.s012, grid);
+        for (int i = 0; i < count; i++)
+            target[first + done + i] = signal[signal_index(sample + i, grid)] * scale + offset;
+        done += count;
+    }
+}

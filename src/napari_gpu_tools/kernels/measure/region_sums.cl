@@ -1,0 +1,237 @@
+// Sizes, extents and intensity sums of labelled objects.
+//
+// A work-item sums a small patch in registers, and adds the sums to an object's row of a hash
+// table when it meets another object. Every sum is an exact integer of several 32-bit words, floats
+// in fixed point, so neither the order of the atomics nor the tiling changes a bit. A row names its
+// id and its extreme values by the voxel that holds them, which serves 64-bit types too.
+//
+// T is the unsigned type of the labels' width and V the intensity's type. SUM_WORDS is 0 where
+// there is no intensity.
+#include "common.h"
+#include "pack.h"
+
+// A row's words, as in ops/measure/_region_sums.py. Voxels are counted from 1, so that an empty row is zeros.
+#define ID 0
+#define LEAST 2
+#define GREATEST 4
+#define MOMENTS 6
+#define STARTS 12  // complemented, so that they too are maxima
+#define STOPS 15
+#define COUNT 18
+#define SUM 19
+#define SQUARES (SUM + SUM_WORDS)
+
+#define MOST_PROBES 48
+#define DIGIT_BITS 24
+#define DIGITS (V_BYTES == 8 ? 3 : V_BYTES == 4 ? 2 : 1)
+
+typedef struct {
+    T id;
+    int voxel, count, least_at, greatest_at;
+    int2 moments, start, stop;  // (y, x), the moments from the patch's corner
+    V least, greatest;
+    int scale;  // the bit of the fixed-point sum that these digits begin at
+    long sums[DIGITS], squares[2 * DIGITS - 1];
+} Tally;
+
+// Adds amount * 2^(32 * word) to a two's complement number of `length` words.
+INLINE void add_words(__global uint *number, int length, int word, long amount)
+{
+    for (; amount && word < length; word++) {
+        const uint low = (uint)amount;
+        amount >>= 32;
+        if (low) amount += atomic_add(number + word, low) > ~low;
+    }
+}
+
+INLINE void add_shifted(__global uint *number, int length, int bit, long amount)
+{
+    const int shift = bit & 31;
+    const ulong low = (ulong)(uint)amount << shift;
+    add_words(number, length, bit >> 5, (uint)low);
+    add_words(number, length, (bit >> 5) + 1, (amount >> 32) * (1L << shift) + (long)(low >> 32));
+}
+
+// NaN is beyond everything at both ends, as in NumPy.
+INLINE bool is_beyond(V value, V held, bool upwards)
+{
+    return !(V_IS_FLOAT && isnan((float)held)) && !(upwards ? value <= held : value >= held);
+}
+
+INLINE void offer(__global uint *place, __global const V *values, V value, int at, bool upwards)
+{
+    uint held = 0, seen;
+    while ((seen = atomic_cmpxchg(place, held, at + 1)) != held) {
+        if (!is_beyond(value, values[seen - 1], upwards)) return;
+        held = seen;
+    }
+}
+
+INLINE int first_slot(T id, int slots)
+{
+    return mul_hi((uint)((id * 0x9E3779B97F4A7C15UL) >> 32), (uint)slots);
+}
+
+// False if the table is too full.
+INLINE bool hand_in(const Tally *tally, int4 corner, __global const T *labels,
+                    __global const V *values, __global uint *rows, int slots)
+{
+    int slot = first_slot(tally->id, slots);
+    __global uint *row;
+    for (int probe = 0;; slot = (slot + ++probe) & (slots - 1)) {
+        if (probe == MOST_PROBES) return false;
+        row = rows + slot * ROW_WORDS;
+        const uint owner = atomic_cmpxchg(row + ID, 0, tally->voxel + 1);
+        if (!owner || labels[owner - 1] == tally->id) break;
+    }
+    const long count = tally->count;
+    atomic_add(row + COUNT, tally->count);
+    add_words(row + MOMENTS, 2, 0, count * corner.s0);
+    add_words(row + MOMENTS + 2, 2, 0, count * corner.s1 + tally->moments.s0);
+    add_words(row + MOMENTS + 4, 2, 0, count * corner.s2 + tally->moments.s1);
+    atomic_max(row + STARTS, ~(uint)corner.s0);
+    atomic_max(row + STARTS + 1, ~(uint)(corner.s1 + tally->start.s0));
+    atomic_max(row + STARTS + 2, ~(uint)(corner.s2 + tally->start.s1));
+    atomic_max(row + STOPS, (uint)corner.s0 + 1);
+    atomic_max(row + STOPS + 1, (uint)(corner.s1 + tally->stop.s0));
+    atomic_max(row + STOPS + 2, (uint)(corner.s2 + tally->stop.s1));
+#if SUM_WORDS
+    offer(row + LEAST, values, tally->least, tally->least_at, false);
+    offer(row + GREATEST, values, tally->greatest, tally->greatest_at, true);
+#pragma unroll
+    for (int k = 0; k < DIGITS; k++)
+        add_shifted(row + SUM, SUM_WORDS, tally->scale + k * DIGIT_BITS, tally->sums[k]);
+#pragma unroll
+    for (int k = 0; k < 2 * DIGITS - 1; k++)
+        add_shifted(row + SQUARES, ROW_WORDS - SQUARES, 2 * tally->scale + k * DIGIT_BITS,
+                    tally->squares[k]);
+#endif
+    return true;
+}
+
+// The bit of the fixed-point sum at which a value's mantissa begins; -1 if it adds nothing.
+INLINE int scale_of(V value)
+{
+#if V_IS_FLOAT
+    const int exponent = as_uint(value) >> 23 & 255;
+    return exponent == 255 || !(as_uint(value) << 1) ? -1 : max(exponent - 1, 0);
+#else
+    return 0;
+#endif
+}
+
+INLINE void add_value(Tally *tally, V value, int at)
+{
+    if (is_beyond(value, tally->least, false)) tally->least = value, tally->least_at = at;
+    if (is_beyond(value, tally->greatest, true)) tally->greatest = value, tally->greatest_at = at;
+#if V_IS_FLOAT
+    if (scale_of(value) < 0) return;
+    const uint bits = as_uint(value);
+    long rest = (long)((bits & 0x7FFFFF) | (bits & 0x7F800000 ? 0x800000 : 0));
+    rest <<= scale_of(value) - tally->scale;
+    if (bits >> 31) rest = -rest;
+#else
+    V rest = value;
+#endif
+    int digits[DIGITS];
+#pragma unroll
+    for (int k = 0; k < DIGITS - 1; k++, rest >>= DIGIT_BITS)
+        digits[k] = rest & ((1 << DIGIT_BITS) - 1);
+    digits[DIGITS - 1] = rest;
+#pragma unroll
+    for (int k = 0; k < DIGITS; k++) {
+        tally->sums[k] += digits[k];
+#pragma unroll
+        for (int j = 0; j < DIGITS; j++) tally->squares[k + j] += (long)digits[k] * digits[j];
+    }
+}
+
+// Counts the box from `start` to `stop`. `significant` hides a float label's sign bit.
+KERNEL count_objects(__global const T *restrict labels, T significant,
+                     __global const V *restrict values, int4 shape, int4 start, int4 stop,
+                     __global uint *rows, int slots, __global int *is_full)
+{
+    const int across = divide_up(stop.s2 - start.s2, PATCH_WIDTH);
+    const int down = divide_up(stop.s1 - start.s1, PATCH_HEIGHT), item = item_index();
+    const int4 corner = start + (int4)(item / across / down, item / across % down * PATCH_HEIGHT,
+                                       item % across * PATCH_WIDTH, 0);
+    if (corner.s0 >= stop.s0) return;
+    const int height = min(PATCH_HEIGHT, stop.s1 - corner.s1);
+    const int width = min(PATCH_WIDTH, stop.s2 - corner.s2);
+    const int first = (corner.s0 * shape.s1 + corner.s1) * shape.s2 + corner.s2;
+
+    Tally tally = {0};
+    for (int y = 0; y < height; y++) {
+        const int line = first + y * shape.s2;
+        T any = 0;
+#pragma unroll
+        for (int x = 0; x < PATCH_WIDTH; x++) any |= labels[line + min(x, width - 1)];
+        if (!any) continue;
+        for (int x = 0; x < width; x++) {
+            const T id = labels[line + x];
+            if (!(id & significant)) continue;
+            const V value = SUM_WORDS ? values[line + x] : 0;
+            const int scale = scale_of(value);
+            if (id != tally.id || (scale >= 0 && (uint)(scale - tally.scale) > DIGIT_BITS)) {
+                if (tally.count && !hand_in(&tally, corner, labels, values, rows, slots)) {
+                    atomic_or(is_full, 1);
+                    return;
+                }
+                const Tally fresh = {id, line + x, 0, line + x, line + x, (int2)0, (int2)(y, x),
+                                     (int2)0, value, value, max(scale - DIGIT_BITS / 2, 0)};
+                tally = fresh;
+            }
+            tally.count++;
+            tally.moments += (int2)(y, x);
+            tally.start.s1 = min(tally.start.s1, x);
+            tally.stop = max(tally.stop, (int2)(y + 1, x + 1));
+            if (SUM_WORDS) add_value(&tally, value, line + x);
+        }
+    }
+    if (tally.count && !hand_in(&tally, corner, labels, values, rows, slots)) atomic_or(is_full, 1);
+}
+
+// Clears the objects that are not of `fewest` to `most` voxels, all from `start` to `stop`.
+// Every id has its row. A pack for each work-item.
+KERNEL keep_objects(__global const T *restrict labels, T significant, int count,
+                    __global const uint *restrict rows, int slots, int fewest, int most,
+                    int4 start, int4 stop, __global uint4 *restrict target)
+{
+    if (item_index() >= divide_up(count, PACK_LENGTH)) return;
+    Pack pack = {((__global const uint4 *)labels)[item_index()]};
+    T seen = 0, answer = 0;
+    for (int k = 0; k < PACK_LENGTH; k++) {
+        const T id = pack.values[k];
+        if (!(id & significant) || item_index() * PACK_LENGTH + k >= count) continue;
+        if (id != seen) {
+            int slot = first_slot(id, slots);
+            for (int probe = 1; labels[rows[slot * ROW_WORDS + ID] - 1] != id; probe++)
+                slot = (slot + probe) & (slots - 1);
+            __global const int *row = (__global const int *)rows + slot * ROW_WORDS;
+            const bool is_kept = row[COUNT] >= fewest && row[COUNT] <= most &&
+                                 ~row[STARTS] >= start.s0 && row[STOPS] <= stop.s0 &&
+                                 ~row[STARTS + 1] >= start.s1 && row[STOPS + 1] <= stop.s1 &&
+                                 ~row[STARTS + 2] >= start.s2 && row[STOPS + 2] <= stop.s2;
+            seen = id, answer = is_kept ? id : 0;
+        }
+        pack.values[k] = answer;
+    }
+    target[item_index()] = pack.bits;
+}
+
+// Copies the rows in use, in any order, with values in place of voxels. state[1] counts them.
+KERNEL list_objects(__global const T *restrict labels, __global const V *restrict values,
+                    __global const uint *restrict rows, int slots, __global int *state,
+                    __global uint *restrict listed)
+{
+    if (item_index() >= slots) return;
+    __global const uint *row = rows + item_index() * ROW_WORDS;
+    if (!row[ID]) return;
+    __global uint *copy = listed + atomic_inc(state + 1) * ROW_WORDS;
+    for (int word = MOMENTS; word < ROW_WORDS; word++) copy[word] = row[word];
+    *(__global T *)(copy + ID) = labels[row[ID] - 1];
+#if SUM_WORDS
+    *(__global V *)(copy + LEAST) = values[row[LEAST] - 1];
+    *(__global V *)(copy + GREATEST) = values[row[GREATEST] - 1];
+#endif
+}

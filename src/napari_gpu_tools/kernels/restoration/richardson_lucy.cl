@@ -1,0 +1,96 @@
+// The steps of Richardson-Lucy that are not fused into the FFT's passes. All work on signals.
+#include "fft/grid.h"
+
+// Turns the back-projected window into factors; 0 marks a voxel that is left alone.
+KERNEL invert_window(__global float *window, float lowest)
+{
+    const float seen = window[item_index()];
+    window[item_index()] = seen < lowest ? 0.0f : 1.0f / seen;
+}
+
+KERNEL drop_unreached(__global float *restrict data, __global const float *restrict reached,
+                      float lowest)
+{
+    if (reached[item_index()] < lowest) data[item_index()] = 0.0f;
+}
+
+// The gradient by forward differences, as a unit vector. It shrinks where it is under `softness`
+// times the value, or else the explicit step would turn rounding noise into a chequerboard.
+INLINE float3 direction(float here, float3 next, float3 weights, float softness)
+{
+    const float3 gradient = (next - here) * weights;
+    const float soft = softness * max(max(here, next.s0), max(next.s1, next.s2));
+    return gradient * rsqrt(dot(gradient, gradient) + soft * soft + FLT_MIN);
+}
+
+// The divergence of that direction. The estimate ends at `stop`, and nothing flows over its faces.
+// `weights` is the finest spacing over that of each axis.
+INLINE float curvature(__global const float *estimate, int4 grid, int4 stop, int3 at,
+                       float3 weights, float softness)
+{
+    const uint sample = sample_of(at, grid);
+    const int3 strides = (int3)(grid.s1 * grid.s2, grid.s2, 1);
+    const int3 up = at + 1 < stop.s012 ? strides : (int3)0, down = at > 0 ? -strides : (int3)0;
+#define AT(offset) estimate[signal_index(sample + (offset), grid)]
+    const float here = AT(0);
+    const float3 next = (float3)(AT(up.s0), AT(up.s1), AT(up.s2));
+    const float3 after_z = (float3)(here, AT(down.s0 + up.s1), AT(down.s0 + up.s2));
+    const float3 after_y = (float3)(AT(down.s1 + up.s0), here, AT(down.s1 + up.s2));
+    const float3 after_x = (float3)(AT(down.s2 + up.s0), AT(down.s2 + up.s1), here);
+    const float3 entering = (float3)(direction(AT(down.s0), after_z, weights, softness).s0,
+                                     direction(AT(down.s1), after_y, weights, softness).s1,
+                                     direction(AT(down.s2), after_x, weights, softness).s2);
+    return dot(direction(here, next, weights, softness) - entering, weights);
+}
+
+// Turns `work` from the back-projected ratio into the next guess, with the total-variation term
+// of Dey et al. With an `estimate`, the update goes there, and the guess runs ahead of it.
+KERNEL update(__global float *restrict work, __global const float *restrict guess,
+              __global const float *restrict factors, float lowest, int4 grid, int4 stop,
+              float tv, float4 weights, float softness, __global float *restrict estimate,
+              float momentum)
+{
+    const int index = item_index();
+    const float factor = factors[index];
+    float next = guess[index];
+    if (factor != 0.0f && next != 0.0f) {
+        next *= work[index] * factor;
+        if (tv > 0.0f) {
+            const int3 at = voxel_of_signal(index, grid);
+            next /= 1.0f - tv * curvature(guess, grid, stop, at, weights.s012, softness);
+        }
+        if (next < lowest) next = 0.0f;
+    }
+    if (estimate) {
+        const float ahead = momentum * (next - estimate[index]);
+        estimate[index] = next;
+        // A falling voxel goes on falling by a factor, as one that reached zero could not return.
+        next = ahead >= 0.0f ? next + ahead : next * (next / (next - ahead));
+    }
+    work[index] = next;
+}
+
+// Sums Csiszar's I-divergence between the data and the model, from `start` to `stop`. A work-item
+// takes `run` values, and a work-group leaves one sum.
+KERNEL divergence(__global const float *restrict data, __global const float *restrict blurred,
+                  float background, float lowest, int4 grid, int4 start, int4 stop, int run,
+                  __global float *restrict sums)
+{
+    __local float shared[GROUP];
+    const int me = local_index();
+    float sum = 0.0f;
+    for (int i = 0; i < run; i++) {
+        const uint index = ((uint)group_index() * run + i) * GROUP + me;
+        if (index / 2 >= grid.s3 || !is_inside(voxel_of_signal(index, grid), start, stop)) continue;
+        const float seen = data[index], model = max(blurred[index] + background, lowest);
+        // Near a good fit the two terms cancel, and only log1p keeps what is left.
+        const float excess = (seen - model) / model;
+        sum += excess > -1.0f ? seen * log1p(excess) - (seen - model) : model;
+    }
+    shared[me] = sum;
+    for (int active = GROUP / 2; active > 0; active /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < active) shared[me] += shared[me + active];
+    }
+    if (me == 0) sums[group_index()] = shared[0];
+}

@@ -1,0 +1,1 @@
+"""Smoothing, convolution and arithmetic."""

@@ -1,0 +1,136 @@
+"""Correlation with a 1D kernel along each axis in turn."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, Traits, empty, kernels, table, traits
+from ...execution import Box
+
+_FLOAT32 = np.dtype(np.float32)
+_ROW_RUN = 15  # odd, so that neighbours' runs start in different banks of local memory
+_ROW_MOST_TAPS = 1025
+_MOST_PADDED = 2**31 - 2**16
+_LEAST_PLANE_YIELD = 0.6  # of a work-group's columns that become outputs
+
+
+class _Sizes(NamedTuple):
+    GROUP: int
+    LANES: int
+    COLUMN_RUN: int
+    ROW_RUN: int = _ROW_RUN
+    ROW_MOST_TAPS: int = _ROW_MOST_TAPS
+
+
+class _Axis(NamedTuple):
+    """The kernels' `reach`."""
+
+    source_length: int
+    length: int
+    first_tap: int
+    taps: int
+
+
+class _Pass(NamedTuple):
+    kernel: str
+    groups: int
+    shape: tuple[int, ...]  # of its result
+    arguments: tuple[Any, ...]
+    work: int
+
+
+def correlate_axes(
+    data: DeviceArray, weights: Sequence[NDArray[Any]], part: Box, mode: int, cval: float = 0
+) -> DeviceArray:
+    """The float32 `part` of `data`, filtered with an odd number of centred weights on each axis."""
+    sizes, defines = _sizes(traits())
+    # Built together, so that no later sigma has to build anything.
+    program = kernels("filters/separable", T=data.dtype, **defines)
+    on_floats = kernels("filters/separable", T=_FLOAT32, **defines)
+    taps = tuple(map(len, weights))
+    is_idle = [len(axis) == 1 and axis[0] == 1 for axis in weights]
+    is_idle[-1] &= data.dtype == _FLOAT32 or not all(is_idle)  # one pass has to convert
+    all_weights = table(np.concatenate(weights), _FLOAT32)
+    for step in _passes(data.shape, part, taps, tuple(is_idle), sizes):
+        result = empty(step.shape, _FLOAT32)
+        arguments = (data, result, all_weights, mode, cval, *step.arguments)
+        program.launch(step.kernel, step.groups * sizes.GROUP, *arguments, work=step.work)
+        data, program = result, on_floats
+    return data
+
+
+def scratch_bytes(source: Box, target: Box, taps: Sequence[int]) -> list[int]:
+    """The buffers of `correlate_axes`, besides its input and output."""
+    # A pass holds its input and its output, and the last pass's output is the result.
+    sizes = [
+        4 * math.prod((*target.shape[: axis + 1], *source.shape[axis + 1 :]))
+        for axis in range(len(taps) - 1)
+    ]
+    if len(sizes) == 2:
+        sizes[0] = max(sizes[0] - 4 * target.size, 0) + sizes[0] // 32
+    return [*sizes, 4 * sum(taps)]
+
+
+@lru_cache
+def _sizes(device: Traits) -> tuple[_Sizes, dict[str, Any]]:
+    sizes = _Sizes(1, 16, 8) if device.is_cpu else _Sizes(device.group, 1, 16)
+    return sizes, sizes._asdict()
+
+
+@lru_cache(maxsize=64)
+def _passes(
+    shape: tuple[int, ...],
+    part: Box,
+    taps: tuple[int, ...],
+    is_idle: tuple[bool, ...],
+    sizes: _Sizes,
+) -> list[_Pass]:
+    axes = [
+        _Axis(n, length, start - count // 2, count)
+        for n, length, start, count in zip(shape, part.shape, part.start, taps, strict=True)
+    ]
+    passes: list[_Pass] = []
+    for at, axis in enumerate(axes):
+        if is_idle[at] and axis.length == axis.source_length:
+            continue
+        outer, inner = math.prod(part.shape[:at]), math.prod(shape[at + 1 :])
+        leading = (sum(taps[:at]), axis, outer)
+        if at == len(axes) - 2 and (plane := _plane_pass(axis, axes[-1], outer, sizes)):
+            groups, width, work = plane
+            both = (*leading, axes[-1], width)
+            return [*passes, _Pass("correlate_planes", groups, part.shape, both, work)]
+        result = (*part.shape[: at + 1], *shape[at + 1 :])
+        padded = outer * (axis.length + axis.taps - 1)
+        # Rows pay for their padding, and columns for their stride.
+        is_long = axis.length > sizes.COLUMN_RUN and axis.taps <= sizes.ROW_MOST_TAPS
+        if inner == 1 and is_long and padded < _MOST_PADDED:
+            run = sizes.ROW_RUN * sizes.LANES
+            groups = -(-padded // (run * sizes.GROUP))
+            passes.append(_Pass("correlate_rows", groups, result, leading, run * axis.taps))
+            continue
+        runs = -(-axis.length // sizes.COLUMN_RUN)
+        columns = outer * -(-inner // sizes.LANES)
+        # Runs that follow each other in a work-group find each other's inputs in the cache.
+        stacked = min(max(sizes.GROUP // 64, 1), 1 << (runs.bit_length() - 1))
+        groups = -(-runs // stacked) * -(-columns // (sizes.GROUP // stacked))
+        work = sizes.COLUMN_RUN * sizes.LANES * axis.taps
+        passes.append(_Pass("correlate_columns", groups, result, (*leading, inner, stacked), work))
+    return passes
+
+
+def _plane_pass(y: _Axis, x: _Axis, planes: int, sizes: _Sizes) -> tuple[int, int, int] | None:
+    """Work-groups, outputs along x for each, and work; None where two passes are quicker."""
+    widest = min(sizes.GROUP - x.taps + 1, sizes.GROUP // sizes.COLUMN_RUN * sizes.ROW_RUN)
+    if widest < _LEAST_PLANE_YIELD * sizes.GROUP:
+        return None
+    across = -(-x.length // widest)
+    groups = planes * -(-y.length // sizes.COLUMN_RUN) * across
+    is_small = groups <= 1024  # then the launches cost more than idle work-items do
+    if not is_small and x.length < _LEAST_PLANE_YIELD * across * sizes.GROUP:
+        return None
+    width = min(-(-x.length // (8 * across)) * 8, widest)
+    return groups, width, sizes.COLUMN_RUN * (y.taps + x.taps)

@@ -1,0 +1,266 @@
+"""Minima and sums over a box around each pixel, one axis at a time."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine import DeviceArray, Program, empty, kernels, traits
+from ...execution import Box, as_3d
+from ._borders import BORDER_MODES
+from ._sort_keys import key_flip, key_macros, lane_count
+
+PAIRS = np.dtype(np.uint64)  # two floats, as in pairs.h
+_FLOATS = np.dtype(np.float32)
+_MINIMUM, _FLOAT_SUM, _PIXEL_PAIR_SUM, _PAIR_SUM = range(4)  # as numbered in sliding.cl
+_RUN = 16
+_MOST_SHORT_ON_GPU = 41
+
+
+class _Axis(NamedTuple):
+    """As sliding.cl takes it."""
+
+    source_length: int
+    length: int
+    phase: int
+    taps: int
+    first: int
+
+    @property
+    def runs(self) -> int:
+        return -(-(self.phase + self.length) // _RUN)
+
+    @property
+    def border_runs(self) -> int:
+        return -(-(self.taps - 1) // _RUN)
+
+    def filtered(self) -> "_Axis":
+        return _Axis(self.length, self.length, 0, 1, 0)
+
+
+class _Reduction(NamedTuple):
+    first: Program  # reads the image
+    later: Program  # reads what a pass has written
+    dtype: np.dtype[Any]
+    mode: str
+    option: int = 0
+    scale: float = 1  # of each pixel as it is read
+    cval: float = 0
+    divisor: float = 1  # in the last pass
+
+
+def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool) -> DeviceArray:
+    """The `part` of the minimum or maximum over each box."""
+    macros = key_macros(data.dtype)
+    program = _program(_MINIMUM, V=macros["T"], **macros)
+    flip = key_flip(data.dtype, descending=not least)
+    # Repeating the edge adds no new value to a box, so it is as good as ignoring what is outside.
+    reduction = _Reduction(program, program, data.dtype, "nearest", flip)
+    return _slide(data, _axes(tuple(radii), Box.whole(data.shape), part), reduction, part.shape)
+
+
+def box_mean(
+    data: DeviceArray, radii: Sequence[int], source: Box, target: Box, mode: str, cval: float
+) -> DeviceArray:
+    """The float32 mean over each box. `data` holds the image's `source` box."""
+    first, later = [_program(_FLOAT_SUM, V=_FLOATS, T=dtype) for dtype in (data.dtype, _FLOATS)]
+    count = box_size(radii)
+    scale = 2.0 ** -(count - 1).bit_length()  # exact, and keeps a sum of huge values finite
+    reduction = _Reduction(first, later, _FLOATS, mode, 0, scale, cval * scale, count * scale)
+    axes = _axes(tuple(radii), source, target)
+    return _slide(data, axes, reduction, target.shape)
+
+
+def box_sum_in_pairs(
+    data: DeviceArray,
+    radii: Sequence[int],
+    source: Box,
+    target: Box,
+    mode: str,
+    scale: float,
+    squared: bool = False,
+) -> DeviceArray:
+    """The sum over each box of the pixels times `scale`, a power of two, or of their squares."""
+    first = _program(_PIXEL_PAIR_SUM, V=PAIRS, T=data.dtype)
+    later = _program(_PAIR_SUM, V=PAIRS, T=PAIRS)
+    axes = _axes(tuple(radii), source, target)
+    return _slide(data, axes, _Reduction(first, later, PAIRS, mode, squared, scale), target.shape)
+
+
+def box_size(radii: Sequence[int]) -> int:
+    return math.prod([2 * radius + 1 for radius in radii])
+
+
+def sliding_scratch(
+    radii: Sequence[int], source: Box, target: Box, dtype: np.dtype[Any]
+) -> list[int]:
+    """The buffers of the functions above, besides their input and their output of `dtype`."""
+    z, y, x = _axes(tuple(radii), source, target)
+    between = z.length * y.source_length * x.source_length * dtype.itemsize
+    if max(z.taps, y.taps, x.taps) <= _most_short_taps(dtype):
+        return [between] * (z.taps > 1)
+    if z.source_length == z.taps == 1:
+        between = y.length * x.source_length * dtype.itemsize
+    blocks = [
+        _block_values(1, z, y.source_length * x.source_length, dtype),
+        _block_values(z.length, y, x.source_length, dtype),
+        _block_values(1, x, z.length * y.length, dtype),
+    ]
+    # A pass holds two arrays, and the room for the output serves for part of one.
+    second = between - target.size * dtype.itemsize + between // 16
+    return [between, second, max(blocks) * dtype.itemsize]
+
+
+@lru_cache(maxsize=16)
+def _axes(radii: tuple[int, ...], source: Box, target: Box) -> tuple[_Axis, ...]:
+    """Three axes, with idle ones first. The grid of runs starts at the image's corner."""
+    part, corner = target.within(source), target.start
+    axes = [
+        _Axis(n, stop - start, at % _RUN, 2 * radius + 1, start - at % _RUN - radius)
+        for n, radius, start, stop, at in zip(source.shape, radii, *part, corner, strict=True)
+        if n > 1 or radius
+    ]
+    return as_3d(axes, _Axis(1, 1, 0, 1, 0))
+
+
+def _slide(
+    data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction, shape: tuple[int, ...]
+) -> DeviceArray:
+    z, y, x = axes
+    most_short = _most_short_taps(reduction.dtype)
+    first_plane = z.first + z.phase
+    # Planes are cropped by whichever pass comes first.
+    has_long_plane = max(y.taps, x.taps) > most_short
+    if z.taps > 1 or (has_long_plane and z.length < z.source_length):
+        data = _slide_columns(data, 1, z, y.source_length * x.source_length, reduction)
+        reduction, first_plane = _after(reduction, z), 0
+    if has_long_plane:
+        data = _slide_columns(data, z.length, y, x.source_length, reduction)
+        reduction, y = _after(reduction, y), y.filtered()
+    if x.taps > most_short:
+        rows = z.length * y.length
+        if _suits_slide_rows(rows, x, reduction.dtype):
+            return _slide_rows(data, rows, x, reduction, shape)
+        data = _transposed(data, rows, x.source_length, reduction.later)
+        data = _slide_columns(data, 1, x, rows, reduction, reduction.divisor)
+        return _transposed(data, x.length, rows, reduction.later).reshape(shape)
+    program, result = reduction.first, empty(shape, reduction.dtype)
+    band_runs = -(-(x.phase + x.length + x.taps - 1) // _RUN)
+    useful_runs = (program.group * lane_count() - x.taps + 1) // _RUN
+    program.launch(
+        "slide_planes",
+        -(-z.length * y.runs * band_runs // useful_runs) * program.group,
+        data,
+        result,
+        z.length,
+        first_plane,
+        y,
+        x,
+        BORDER_MODES.index(reduction.mode),
+        reduction.cval,
+        reduction.cval * y.taps,
+        reduction.option,
+        reduction.scale,
+        reduction.divisor,
+        work=_work(y.taps, reduction) + _work(x.taps, reduction),
+    )
+    return result
+
+
+def _slide_columns(
+    data: DeviceArray,
+    outer: int,
+    axis: _Axis,
+    inner: int,
+    reduction: _Reduction,
+    divisor: float = 1,
+) -> DeviceArray:
+    program, blocks = reduction.first, None
+    columns = outer * -(-inner // lane_count())
+    span = min(columns, program.group)
+    columns = -(-columns // span) * span
+    reading = (
+        BORDER_MODES.index(reduction.mode),
+        reduction.cval,
+        reduction.option,
+        reduction.scale,
+    )
+    work = _work(axis.taps, reduction)
+    if size := _block_values(outer, axis, inner, reduction.dtype):
+        blocks, steps = empty(size, reduction.dtype), _block_count(axis)
+        work = _work(axis.taps // _RUN, reduction)
+        totalling = (data, blocks, outer, inner, axis, steps, *reading)
+        program.launch("total_blocks", columns * steps, *totalling, work=_work(1, reduction))
+    result = empty((outer, axis.length, inner), reduction.dtype)
+    arguments = (data, result, blocks, outer, inner, axis, *reading, divisor)
+    program.launch("slide_columns", columns * axis.runs, *arguments, work=work)
+    return result
+
+
+def _slide_rows(
+    data: DeviceArray, rows: int, axis: _Axis, reduction: _Reduction, shape: tuple[int, ...]
+) -> DeviceArray:
+    program, result = reduction.later, empty(shape, reduction.dtype)
+    groups = -(-rows * (axis.runs + axis.border_runs) // (program.group - axis.border_runs))
+    reading = (BORDER_MODES.index(reduction.mode), reduction.cval, reduction.option)
+    arguments = (data, result, rows, axis, *reading, reduction.divisor)
+    work = 2 * _work(axis.taps // _RUN, reduction)
+    program.launch("slide_rows", groups * program.group, *arguments, work=work)
+    return result
+
+
+def _suits_slide_rows(rows: int, axis: _Axis, dtype: np.dtype[Any]) -> bool:
+    """Not where the border would fill most of a work-group or of a row, or overflow an index."""
+    most_border = min(_stretch(dtype) // 2, 4 * axis.runs)
+    is_indexable = rows * (axis.runs + axis.border_runs) < 2**29
+    return (
+        lane_count() == 1 and axis.taps > _RUN and axis.border_runs <= most_border and is_indexable
+    )
+
+
+def _transposed(data: DeviceArray, rows: int, columns: int, program: Program) -> DeviceArray:
+    result = empty((columns, rows), data.dtype)
+    items = -(-rows // 32) * -(-columns // 32) * program.group
+    program.launch("transpose", items, data, result, rows, columns, work=16384 / program.group)
+    return result
+
+
+def _after(reduction: _Reduction, axis: _Axis) -> _Reduction:
+    return reduction._replace(first=reduction.later, scale=1, cval=reduction.cval * axis.taps)
+
+
+def _block_count(axis: _Axis) -> int:
+    return axis.runs + axis.taps // _RUN - 1
+
+
+def _block_values(outer: int, axis: _Axis, inner: int, dtype: np.dtype[Any]) -> int:
+    """The size of the array of blocks, or 0 where it would not pay."""
+    if axis.taps <= _most_short_taps(dtype) or _block_count(axis) > axis.length or axis.runs == 1:
+        return 0
+    return _block_count(axis) * outer * -(-inner // lane_count()) * lane_count()
+
+
+def _work(taps: int, reduction: _Reduction) -> int:
+    return (4 * _RUN + taps) * max(reduction.dtype.itemsize, 4)
+
+
+def _stretch(dtype: np.dtype[Any]) -> int:
+    """How many columns a work-group holds in local memory."""
+    return min(128 if dtype.itemsize == 8 else 256, traits().group * lane_count())
+
+
+def _most_short_taps(dtype: np.dtype[Any]) -> int:
+    return min(_stretch(dtype) // 2 + 1, 97 if traits().is_cpu else _MOST_SHORT_ON_GPU)
+
+
+def _program(reduction: int, **types: Any) -> Program:
+    return kernels(
+        "filters/sliding",
+        REDUCTION=reduction,
+        **types,
+        LANES=lane_count(),
+        GROUP=_stretch(types["V"]) // lane_count(),
+        MOST_SHORT_TAPS=_most_short_taps(types["V"]),
+    )

@@ -1,0 +1,64 @@
+"""The host's side of sort_keys.h, lanes.h and padding.h."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ...engine import DeviceArray, Program, bits_of, traits
+from ...execution import Box
+from ._borders import BORDER_MODES
+
+CPU_LANES = 16
+_PADDED_ROWS = 8
+
+
+def key_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
+    return {"T": bits_of(dtype), "FLOAT_KEYS": dtype.kind == "f"}
+
+
+def lane_macros() -> dict[str, int]:
+    device = traits()
+    if device.is_cpu:
+        return {"GROUP": 1, "LANES": CPU_LANES}
+    return {"GROUP": min(device.group, 128), "LANES": 1}
+
+
+def key_flip(dtype: np.dtype[Any], descending: bool = False) -> int:
+    bits = 8 * dtype.itemsize
+    flip = 1 << (bits - 1) if dtype.kind in "if" else 0
+    return flip ^ ((1 << bits) - 1) if descending else flip
+
+
+def lane_count() -> int:
+    return CPU_LANES if traits().is_cpu else 1
+
+
+def padding_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
+    return {**key_macros(dtype), **lane_macros(), "PADDED_ROWS": _PADDED_ROWS}
+
+
+def whole_vectors(box: Box, lanes: int) -> Box:
+    """A 3D box, with its rows made a whole number of vectors long."""
+    return box.grown((0, 0, 0), (0, 0, -box.shape[2] % lanes))
+
+
+def pad_keys(
+    program: Program,
+    data: DeviceArray,
+    keys: DeviceArray,
+    padded: Box,
+    mode: str,
+    outside: float,
+    flip: int,
+) -> None:
+    """Fill `keys` with the box `padded` of a volume, which comes from `whole_vectors`."""
+    planes, rows, pitch = shape = padded.shape
+    items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_count()
+    border = (BORDER_MODES.index(mode), _bits(outside, data.dtype) if mode == "constant" else 0)
+    geometry = (data.shape, padded.start, shape)
+    program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)
+
+
+def _bits(value: float, dtype: np.dtype[Any]) -> int:
+    return int.from_bytes(np.array(value, dtype).tobytes(), sys.byteorder)

@@ -1,0 +1,182 @@
+"""Convolution with any kernel, directly or by FFT."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, empty, kernels, table, traits
+from ...engine.fft.grid import Grid, fingerprint, unit_for
+from ...execution import Box, Layout, Tile, Volume, as_3d, declare
+from ...execution.declaration.parameters import REQUIRED, Choice, SmallImage
+from ..measure._histogram import finite_extent
+from ._borders import BorderedFilter
+
+_RUN = 8
+_TAPS = 5
+_CPU_LANES = 16
+# Measured costs of the FFT, in taps of the direct method: for each sample, and for each call.
+_FFT_COSTS = {"cpu": (300, 5e6), "gpu": (250, 1.5e9)}
+
+
+class _Scaling(NamedTuple):
+    """The FFT sees (image - offset) / unit, and so loses no precision to a bright background."""
+
+    offset: float
+    unit: float
+
+
+class Convolve(BorderedFilter):
+    """Convolve an image with a kernel of any size, as `scipy.ndimage.convolve` does.
+
+    Small kernels are applied directly and large ones by FFT, whichever is faster. An image that
+    holds NaN or infinity is always convolved directly, so that only the pixels that depend on
+    such a value are spoilt.
+
+    Returns
+    -------
+    convolved
+        float32. The kernel is not normalised.
+
+    Examples
+    --------
+    >>> gt.convolve([1, 4, 9, 16], [1, -1], shape="valid")
+    array([3., 5., 7.], dtype=float32)
+    """
+
+    title = "Convolve"
+    menu = "filter"
+    positional = ("kernel",)
+
+    kernel = SmallImage(REQUIRED, "The weights, with their centre at ``kernel.shape // 2``.")
+    shape = Choice(
+        "same",
+        "'same' keeps the image's shape. 'valid' keeps only what does not depend on the edges, "
+        "as in `scipy.signal`.",
+        ("same", "valid"),
+    )
+
+    def prepare(self) -> None:
+        if (largest := np.abs(self.kernel).max()) > np.finfo(np.float32).max:
+            raise ValueError(f"kernel must lie within ±3.4e38, but it reaches {largest:g}")
+        lengths = list(zip(self.source.shape, self.kernel.shape, strict=True))
+        self.halo = [k // 2 for _, k in lengths]
+        # Output i is the sum over k of kernel[k] * image[i + shift - k].
+        self._shift = self.halo
+        if self.shape == "valid":
+            if not (all(n >= k for n, k in lengths) or all(n <= k for n, k in lengths)):
+                raise ValueError(
+                    f"kernel must fit inside the image for shape='valid', or the image inside "
+                    f"it, but their shapes are {self.kernel.shape} and {self.source.shape}"
+                )
+            self._shift = [min(n, k) - 1 for n, k in lengths]
+            self.mode, self.cval = "constant", 0
+
+    def describe(self) -> Layout:
+        output = super().describe()
+        if self.shape == "same":
+            return output
+        lengths = zip(output.shape, self.kernel.shape, strict=True)
+        output = replace(output, shape=tuple([abs(n - k) + 1 if n else 0 for n, k in lengths]))
+        steps, origin = output.spacing or (1.0,) * output.ndim, output.origin or (0,) * output.ndim
+        moves = zip(origin, steps, self._shift, self.halo, strict=True)
+        return replace(output, origin=tuple([at + step * (a - b) for at, step, a, b in moves]))
+
+    def statistics(self, volume: Volume) -> _Scaling | None:
+        """None for the direct method."""
+        if not self._prefers_fft:
+            return None
+        extent = finite_extent(volume)
+        outside = self.cval if self.mode == "constant" else 0
+        if extent.count < volume.whole.size or not math.isfinite(outside + extent.mean):
+            return None
+        unit = unit_for(max(-extent.low, extent.high, abs(outside)))
+        is_scalable = 1e-30 < unit * self._kernel_unit < 1e38
+        return _Scaling(float(np.float32(extent.mean)), unit) if is_scalable else None
+
+    def region(self, target: Box) -> Box:
+        if self.shape == "same":
+            return super().region(target)
+        return self._reach(target).clipped(self.source.shape)
+
+    def scratch(self, source: Box, target: Box) -> list[int]:
+        weights = 4 * self._pieces * _TAPS
+        if not self._prefers_fft:
+            return [weights]
+        as_floats = 0 if self.source.dtype == np.float32 else 4 * source.size
+        return [weights, as_floats, *Grid(self._reach(target).shape).scratch(2)]
+
+    def compute(self, tile: Tile) -> DeviceArray:
+        return self._directly(tile) if tile.statistics is None else self._by_fft(tile)
+
+    def _reach(self, target: Box) -> Box:
+        """The voxels that `target` depends on, inside the image or not."""
+        before = [k - 1 - shift for k, shift in zip(self.kernel.shape, self._shift, strict=True)]
+        return target.grown(before, self._shift)
+
+    @cached_property
+    def _pieces(self) -> int:
+        depth, height, width = as_3d(self.kernel.shape, 1)
+        return depth * -(-height // _TAPS) * width
+
+    @cached_property
+    def _weights(self) -> NDArray[np.float32]:
+        """In the order that convolve.cl reads them."""
+        depth, height, width = as_3d(self.kernel.shape, 1)
+        padded = np.zeros((depth, -(-height // _TAPS) * _TAPS, width), np.float32)
+        padded[:, :height] = np.flip(self.kernel)
+        return padded.reshape(depth, -1, _TAPS, width).transpose(1, 0, 3, 2).copy()
+
+    @cached_property
+    def _kernel_unit(self) -> float:
+        return unit_for(float(np.abs(self.kernel).sum()))
+
+    @property
+    def _prefers_fft(self) -> bool:
+        """Decided for the whole image, so that tiles and previews use the same method."""
+        depth, height, width = as_3d(self.output.shape, 1)
+        direct = depth * -(-height // _RUN) * _RUN * width * self._pieces * _TAPS
+        each_sample, each_call = _FFT_COSTS["cpu" if traits().is_cpu else "gpu"]
+        return each_sample * self._reach(Box.whole(self.output.shape)).size + each_call < direct
+
+    def _directly(self, tile: Tile) -> DeviceArray:
+        device = traits()
+        lanes = _CPU_LANES if device.is_cpu else 1
+        group = 1 if device.is_cpu else min(device.group, 128)
+        program = kernels(
+            "filters/convolve", T=tile.data.dtype, GROUP=group, LANES=lanes, RUN=_RUN, TAPS=_TAPS
+        )
+        taps, part = as_3d(self.kernel.shape, 1), as_3d(tile.target.shape, 1)
+        first = as_3d(self._reach(tile.target).within(tile.source).start, 0)
+        result = empty(tile.target.shape)
+        program.launch(
+            "correlate",
+            part[0] * -(-part[1] // _RUN) * -(-part[2] // lanes),
+            *(tile.data, as_3d(tile.data.shape, 1), result, part),
+            *(table(self._weights, np.float32), taps, first, self.mode_number, self.cval),
+            work=2 * _RUN * self._weights.size,
+        )
+        return result
+
+    def _by_fft(self, tile: Tile) -> DeviceArray:
+        offset, unit = tile.statistics
+        reach, kernel = self._reach(tile.target), self.kernel / self._kernel_unit
+        grid = Grid(reach.shape)
+        spectrum = grid.spectrum(kernel, fingerprint(kernel))
+        signal = grid.place(
+            tile.data,
+            tile.source.within(reach).start,
+            mode=self.mode_number,
+            cval=self.cval,
+            offset=offset,
+            scale=1 / unit,
+        )
+        grid.fft.convolve(signal, spectrum, signal)
+        unwrapped, level = [k - 1 for k in kernel.shape], offset * float(self.kernel.sum())
+        return grid.cut_out(signal, unwrapped, tile.target.shape, unit * self._kernel_unit, level)
+
+
+convolve = declare(Convolve)

@@ -1,0 +1,224 @@
+"""The median over a box."""
+
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...engine import DeviceArray, Program, empty, kernels, traits
+from ...execution import Box, Layout, Tile, as_3d, declare
+from ...execution.declaration.parameters import Size
+from ._borders import BorderedFilter
+from ._box import box_halo
+from ._sliding import box_size
+from ._sort_keys import key_flip, lane_count, pad_keys, padding_macros, whole_vectors
+from ._sorting_networks import merging_steps
+
+_SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
+_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (1, 11, 11), (3, 5, 5), (5, 5, 5))
+_NETWORK_RUN = 32
+_SEARCH_RUN = 4
+_MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
+_MOST_SEARCHED_ON_CPU = 1000
+_MOST_PIXELS = 2**22  # in a box, so that a place in ranked_median.h fits 32 bits
+_BYTES_PER_PIXEL = 7.7  # of scratch, before the pool rounds it up
+_MOST_LISTED = 2**25  # entries that are sorted at a time
+
+
+class _Geometry(NamedTuple):
+    """A tile as a volume."""
+
+    source_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    padded: Box
+    key_count: int  # a row's last vector reads past the end of `padded`
+
+
+class MedianFilter(BorderedFilter):
+    """Remove specks and keep edges: the median of a box, as in `scipy.ndimage.median_filter`.
+
+    The box is ``2 * radius + 1`` wide, and holds at most 4,194,304 pixels: a radius of 1000 in
+    2D, or 80 in 3D. NaN counts as larger than every number. In constant mode, `cval` must be a
+    value of the image's dtype.
+
+    Returns
+    -------
+    filtered
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.median_filter(np.array([1, 1, 90, 1, 5, 5, 5])).tolist()
+    [1, 1, 1, 5, 5, 5, 5]
+    """
+
+    title = "Median filter"
+    menu = "filter"
+    positional = ("radius",)
+
+    radius = Size(1, "How far the box reaches to each side.", maximum=1000, usual=(0, 10))
+
+    def prepare(self) -> None:
+        self.halo = box_halo(self.radius, self.source.shape, self.mode)
+        if box_size(self.halo) > _MOST_PIXELS:
+            raise ValueError(
+                f"radius must give a box of at most {_MOST_PIXELS:,} pixels, but a radius of "
+                f"{self.halo} pixels gives {box_size(self.halo):,}"
+            )
+        self._outside = _as_pixel(self.cval, self.source.dtype) if self.mode == "constant" else 0
+        pairs = enumerate(zip(self.source.shape, self.halo, strict=True))
+        self._busy_axes = [axis for axis, (n, radius) in pairs if n > 1 or radius]
+        self._radii = self._in_volume(self.halo, 0)
+        self._taps = tuple([2 * radius + 1 for radius in self._radii])
+        self._geometry = lru_cache(maxsize=4)(self._find_geometry)
+
+    def describe(self) -> Layout:
+        dtype = self.source.dtype
+        return self.source.holding("mask" if dtype.kind == "b" else "image", dtype)
+
+    def scratch(self, source: Box, target: Box) -> list[int]:
+        itemsize = self.source.dtype.itemsize
+        geometry = self._geometry(source, target, lane_count())
+        buffers = [geometry.key_count * itemsize]
+        if self._is_ranked():
+            lists = _Lists(geometry, self._taps, itemsize)
+            buffers += [lists.batch * lists.length * size for size in (itemsize, 4)] * 2
+        return buffers
+
+    def compute(self, tile: Tile) -> DeviceArray:
+        dtype, taps = self.source.dtype, self._taps
+        boxes = _network_boxes(dtype)
+        program = kernels(
+            "filters/median", **padding_macros(dtype), SEARCH_RUN=_SEARCH_RUN, **_networks(boxes)
+        )
+        # Keys in falling order have the same median, and put NaN above all numbers.
+        flip = key_flip(dtype, descending=True)
+        geometry = self._geometry(tile.source, tile.target, lane_count())
+        held, shape, padded, key_count = geometry
+        keys, result = empty(key_count, dtype), empty(tile.target.shape, dtype)
+        pad_keys(program, tile.data.reshape(held), keys, padded, self.mode, self._outside, flip)
+        if self._is_ranked():
+            lists = _Lists(geometry, taps, dtype.itemsize)
+            lists.find_medians(program, keys, padded.shape, result, flip, tile)
+            return result
+        arguments = (keys, result, padded.shape, shape, flip)
+        columns = shape[0] * -(-shape[2] // lane_count())
+        if taps in boxes:
+            items, work = columns * -(-shape[1] // _NETWORK_RUN), _NETWORK_RUN * 8 * math.prod(taps)
+            program.launch(f"median_{_name(taps)}", items, *arguments, _NETWORK_RUN, work=work)
+        else:
+            work = _SEARCH_RUN * 16 * dtype.itemsize * math.prod(taps)
+            items = columns * -(-shape[1] // _SEARCH_RUN)
+            program.launch("median_by_bits", items, *arguments, taps, work=work)
+        return result
+
+    def _is_ranked(self) -> bool:
+        most = _MOST_SEARCHED_ON_CPU if traits().is_cpu else _MOST_SEARCHED_ON_GPU
+        return math.prod(self._taps) > most
+
+    def _in_volume(self, values: Sequence[int], fill: int) -> tuple[int, ...]:
+        return as_3d([values[axis] for axis in self._busy_axes], fill)
+
+    def _find_geometry(self, source: Box, target: Box, lanes: int) -> _Geometry:
+        start, stop = target.within(source)
+        part = Box(self._in_volume(start, 0), self._in_volume(stop, 1))
+        padded = whole_vectors(part.grown(self._radii), lanes)
+        return _Geometry(self._in_volume(source.shape, 1), part.shape, padded, padded.size + lanes)
+
+
+class _Lists:
+    """The patches of an output and their sorted lists, as ranked_median.h describes them."""
+
+    def __init__(self, geometry: _Geometry, taps: tuple[int, ...], itemsize: int) -> None:
+        shape = geometry.shape
+        # Larger patches sort fewer pixels twice, but a box is a smaller share of their lists.
+        counts = [-(-n // (width * 3 // 2)) for n, width in zip(shape, taps, strict=True)]
+        self.shape, self.taps, self.count = shape, taps, math.prod(counts)
+        self.patch = [-(-n // count) for n, count in zip(shape, counts, strict=True)]
+        self.region = [n + width - 1 for n, width in zip(self.patch, taps, strict=True)]
+        self.length = -(-math.prod(self.region) // 16) * 16
+        # With the keys, two float32 copies of the tile, unless that leaves too little to work with.
+        room = max(
+            _BYTES_PER_PIXEL * math.prod(shape) - itemsize * geometry.key_count,
+            2 * math.prod(shape),
+        )
+        most = max(min(int(room) // (2 * (itemsize + 4)), _MOST_LISTED) // self.length, 1)
+        self.batch = -(-self.count // -(-self.count // most))
+
+    def find_medians(
+        self,
+        program: Program,
+        padded_keys: DeviceArray,
+        padded_shape: tuple[int, ...],
+        result: DeviceArray,
+        flip: int,
+        tile: Tile,
+    ) -> None:
+        y_bits, x_bits = [n.bit_length() + 1 for n in self.region[1:]]
+        layout = (self.length, self.region, (y_bits + x_bits, x_bits))
+        dtypes = (result.dtype, np.dtype(np.uint32))
+        held, spare = [[empty(self.batch * self.length, dtype) for dtype in dtypes] for _ in "ab"]
+        for first in range(0, self.count, self.batch):
+            lists = min(self.batch, self.count - first)
+            total, patches = lists * self.length, (self.shape, self.patch, first)
+            arguments = (padded_keys, *held, total, *layout, padded_shape, *patches)
+            program.launch("list_regions", total // 8, *arguments, work=400)
+            for power in range(3, (self.length - 1).bit_length()):
+                arguments = (*held, *spare, total, self.length, 1 << power)
+                program.launch("merge_runs", total // 16, *arguments, work=400)
+                held, spare = spare, held
+            program.launch("rank_pixels", total // 16, held[1], spare[1], total, *layout, work=300)
+            program.launch(
+                "median_by_ranks",
+                lists * self.patch[0] * self.patch[2],
+                *held,
+                spare[1],
+                result,
+                lists,
+                *layout,
+                *patches,
+                flip,
+                work=4 * self.length + 16 * self.patch[1] * self.taps[0] * self.taps[2],
+            )
+            tile.progress((first + lists) / self.count)
+
+
+def _as_pixel(cval: float, dtype: np.dtype[Any]) -> float:
+    if dtype.kind == "f":
+        fits = not math.inf > abs(cval) > float(np.finfo(dtype).max)
+        allowed = "within the range of float32"
+    else:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        fits = low <= cval <= high and cval == int(cval)
+        allowed = f"a whole number from {low} to {high} for an image of {dtype}"
+    if not fits:
+        raise ValueError(f"cval must be {allowed}, not {cval!r}")
+    return cval if dtype.kind == "f" else int(cval)
+
+
+@cache
+def _name(taps: tuple[int, ...]) -> str:
+    return "".join(map(str, taps))
+
+
+def _network_boxes(dtype: np.dtype[Any]) -> tuple[tuple[int, ...], ...]:
+    """The boxes whose networks fit the registers, and repay the time that they take to build."""
+    if dtype.itemsize == 8:
+        return ()
+    return _SMALL_NETWORKS if traits().is_cpu else _SMALL_NETWORKS + _LARGE_NETWORKS
+
+
+@cache
+def _networks(boxes: tuple[tuple[int, ...], ...]) -> dict[str, str]:
+    macros = {}
+    for taps in boxes:
+        size, middle = taps[0] * taps[2], math.prod(taps) // 2
+        macros[f"SORT_{_name(taps)}"] = merging_steps(size, 1, range(size))
+        ranks = range(middle - size, middle + 1)
+        macros[f"MERGE_{_name(taps)}"] = merging_steps(taps[1] - 1, size, ranks)
+    return macros
+
+
+median_filter = declare(MedianFilter)

@@ -1,0 +1,1 @@
+"""Histograms, distances and tables of objects."""

@@ -1,0 +1,111 @@
+"""Erosions and dilations of a mask, on packed bits."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, empty, keep, kernels, table
+from ...execution import Box
+from ._footprints import Footprint, cut_chords
+
+_WORD_BITS = 64
+
+Steps = tuple[tuple[Footprint, bool], ...]  # each footprint, and whether it erodes
+
+
+class _Pass(NamedTuple):
+    footprint: Footprint
+    words: int  # of its result
+    arguments: tuple[Any, ...]  # those of `dilate_packed` that follow the buffers
+    work: int
+
+
+def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
+    """The `part` of a 3D mask after each step in turn."""
+    program = kernels("morphology/bitmask")
+    planes, rows, width = mask.shape
+    words = -(-width // _WORD_BITS)
+    packed = empty(planes * rows * words, np.uint64)
+    program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, steps[0][1])
+    for footprint, size, arguments, work in _passes(mask.shape, steps, part):
+        chords = keep(("mask chords", footprint), partial(_device_table, footprint))
+        result = empty(size, np.uint64)
+        program.launch("dilate_packed", size, packed, result, chords, *arguments, work=work)
+        packed = result
+    planes, rows, width = shape = part.shape
+    result = empty(shape, bool)
+    arguments = (packed, result, planes * rows, words, part.start[2], width)
+    program.launch("unpack_mask", -(-planes * rows * width // 16), *arguments)
+    return result
+
+
+def mask_scratch(shape: Sequence[int], steps: Steps) -> list[int]:
+    """The buffers of `morph_mask`, besides its input and output."""
+    packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
+    tables = [_chord_table(stage)[1] for footprint, _ in steps for stage in _stages(footprint)]
+    return [packed, packed, max([chords.nbytes for chords in tables])]
+
+
+@lru_cache(maxsize=16)
+def _passes(shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
+    stages = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
+    parts = parts_made([stage for stage, _ in stages], part, shape)
+    # The bits are the mask's complement for as long as it is being eroded.
+    following = [erodes for _, erodes in stages[1:]] + [False]
+    passes, held = [], Box.whole(shape)
+    for (stage, erodes), next_erodes, made in zip(stages, following, parts, strict=True):
+        span_count, chords = _chord_table(stage)
+        planes, rows, _ = made.shape
+        place = (*made.within(held).start[:2], planes, rows)
+        arguments = (span_count, (*held.shape[:2], shape[2]), place, erodes != next_erodes)
+        words = planes * rows * -(-shape[2] // _WORD_BITS)
+        passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))
+        held = made
+    return passes
+
+
+def _device_table(footprint: Footprint) -> DeviceArray:
+    return table(_chord_table(footprint)[1], np.int32)
+
+
+def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int]) -> list[Box]:
+    """The box that each of a chain of filters must make, for the final one to make `last`."""
+    parts = [last]
+    for footprint in footprints[:0:-1]:
+        parts.insert(0, footprint.reach(parts[0], shape))
+    return parts
+
+
+@lru_cache(maxsize=32)
+def _stages(footprint: Footprint) -> tuple[Footprint, ...]:
+    """Small footprints that have the effect of this one, when applied in turn."""
+    if not footprint.is_box:
+        return (footprint,)
+    z, y, x = footprint.after
+    half = min(x, 32)
+    whole_z, whole_y = (z, y) if (2 * z + 1) * (2 * y + 1) <= 25 else (0, min(y, 8))
+    rows = np.ndindex(2 * whole_z + 1, 2 * whole_y + 1)
+    found = [[(dz - whole_z, dy - whole_y, -half, 2 * half + 1) for dz, dy in rows]]
+    for axis, (covered, radius) in enumerate([(whole_z, z), (whole_y, y), (half, x)]):
+        while covered < radius:
+            # Teeth further apart would miss pixels where the outer one is past the edge.
+            more = min(radius - covered, 8 * (covered + 1))
+            teeth = [*range(0, more, covered + 1), more]
+            comb = np.tile([0, 0, 0, 1], (2 * len(teeth) - 1, 1))
+            comb[:, axis] = [-tooth for tooth in teeth[:0:-1]] + teeth
+            found.append(comb.tolist())
+            covered += more
+    return tuple([Footprint(np.array(chords, np.int32)) for chords in found])
+
+
+@lru_cache(maxsize=32)
+def _chord_table(footprint: Footprint) -> tuple[int, NDArray[np.int32]]:
+    """How many distinct x ranges there are, and the table that `dilate_packed` reads."""
+    chords = cut_chords(footprint.chords, _WORD_BITS + 1)
+    chords = chords[np.lexsort((chords[:, 2], -chords[:, 3]))]
+    ends = np.flatnonzero(np.diff(chords[:, 2:], axis=0, append=0).any(axis=1))
+    spans = np.column_stack([chords[ends, 2:], ends + 1, ends])
+    return len(spans), np.concatenate([spans, chords[:, :2]], axis=None, dtype=np.int32)

@@ -1,0 +1,1 @@
+"""Denoising, deconvolution and point spread functions."""

@@ -1,0 +1,204 @@
+"""The iterations of Richardson-Lucy on one tile."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, empty, keep, kernels
+from ...engine.fft.grid import Grid, fingerprint
+from ...engine.fft.transform import Step
+from ...execution import Box, as_3d
+
+# Signals are scaled to a peak near 1, where the FFT's rounding noise is about 1e-7.
+_LEAST_MODEL = 2**-24
+_LEAST_ESTIMATE = 1e-18  # under this a voxel is zero, as subnormal numbers stall a CPU
+_LEAST_WINDOW = 1e-4
+_LEAST_REACH = 1e-5
+_MOST_MOMENTUM = 0.98
+_MOST_SUMS = 4096
+
+
+class Psf:
+    """A PSF that sums to 1, without its zero margins, and how far it spreads a voxel."""
+
+    def __init__(self, given: NDArray[np.float64]) -> None:
+        scaled = given / (np.abs(given).max() or 1)
+        if scaled.sum() <= 1e-6 * np.abs(scaled).sum():
+            raise ValueError(f"psf must have a positive sum, but it sums to {given.sum():g}")
+        slices, self.before, self.after = [], [], []
+        for axis, length in enumerate(given.shape):
+            others = tuple(other for other in range(given.ndim) if other != axis)
+            used, centre = np.flatnonzero(scaled.max(others) > 0), length // 2
+            self.before.append(max(centre - int(used[0]), 0))
+            self.after.append(max(int(used[-1]) - centre, 0))
+            slices.append(slice(centre - self.before[-1], centre + self.after[-1] + 1))
+        self.weights = np.maximum(scaled[tuple(slices)], 0)
+        self.weights /= self.weights.sum()
+        self.key = fingerprint(self.weights)
+
+    def influence(self, plain_iterations: float) -> list[int]:
+        """How far along each axis a cut through the image still changes the estimate.
+
+        The constants are measured. The PSF's core hands an error on slowly, and its tails add a
+        little. A flat-topped PSF has zeros in its spectrum, where an error diffuses faster.
+        """
+        cores, tails = _widths(self.weights**2, self.before), _widths(self.weights, self.before)
+        reaches = []
+        for core, tail in zip(cores, tails, strict=True):
+            flatness = min(core / tail, 1) ** 4 if tail else 0
+            steps = max(4 * plain_iterations**0.25, 2.5 * flatness * plain_iterations**0.5)
+            reaches.append(math.ceil(steps * core + 2.5 * tail))
+        return reaches
+
+
+def _widths(weights: NDArray[np.float64], centre: Sequence[int]) -> list[float]:
+    """The root mean square distance from the centre, along each axis."""
+    axes = range(weights.ndim)
+    profiles = [weights.sum(tuple(set(axes) - {axis})) for axis in axes]
+    return [
+        math.sqrt(np.average((np.arange(len(profile)) - middle) ** 2, weights=profile))
+        for profile, middle in zip(profiles, centre, strict=True)
+    ]
+
+
+class Domain:
+    """Where a tile's estimate and data lie in a grid that is padded so that nothing wraps.
+
+    Past an open face, the estimate goes on as far as it has any effect on the data. Past a
+    closed one, it is zero, and so is the data as far as the estimate reaches.
+    """
+
+    def __init__(self, source: Box, psf: Psf, closed_at: Sequence[int] | None) -> None:
+        """`closed_at` is the image's shape if its own faces are closed. Cuts are always open."""
+        unknown, seen = source.grown(psf.after, psf.before), source
+        if closed_at is not None:
+            low = [start == 0 for start in source.start]
+            high = [stop == n for stop, n in zip(source.stop, closed_at, strict=True)]
+            unknown = unknown.grown(_where(low, psf.after, -1), _where(high, psf.before, -1))
+            seen = seen.grown(_where(low, psf.before, 1), _where(high, psf.after, 1))
+        self.unknown = unknown
+        # The PSF lies in the grid's corner, which shifts the blurred estimate by its centre.
+        blurred = unknown.grown(psf.before, psf.after)
+        self.data, self.seen = source.within(blurred), seen.within(blurred)
+        unwrapped = [n - start for n, start in zip(blurred.shape, self.seen.start, strict=True)]
+        self.grid = Grid(list(map(max, self.seen.stop, unwrapped)))
+        self.is_closed = closed_at is not None
+
+
+def _where(chosen: Sequence[bool], lengths: Sequence[int], sign: int) -> list[int]:
+    return [sign * n * is_chosen for is_chosen, n in zip(chosen, lengths, strict=True)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """In the image's units. Signals are held in multiples of `unit`."""
+
+    unit: float
+    start: float
+    background: float
+    accelerate: bool
+    tv: float
+    spacing: tuple[float, ...]
+
+
+class Solver:
+    def __init__(self, image: DeviceArray, psf: Psf, domain: Domain, settings: Settings) -> None:
+        self._domain, self._settings = domain, settings
+        self._grid = grid = domain.grid
+        self._background = min(settings.background / settings.unit, 1e30)
+        self._program = kernels("restoration/richardson_lucy")
+        self._spectrum = grid.spectrum(psf.weights, psf.key)
+        self._data = grid.place(image, domain.data.start, lowest=0, scale=1 / settings.unit)
+        self._factors = keep(("window", grid.shape, psf.key, domain.seen), self._window_factors)
+        if domain.is_closed and psf.weights[tuple(psf.before)] < _LEAST_REACH:
+            self._drop_unreached()
+        self._estimate = grid.box((), domain.unknown.shape, settings.start / settings.unit)
+
+    @staticmethod
+    def scratch(domain: Domain, accelerate: bool, reports_fit: bool) -> list[int]:
+        # Spectrum, factors, data, estimate and work; then a guess; then a blurred estimate.
+        return [*domain.grid.scratch(5 + accelerate + reports_fit), 4 * _MOST_SUMS]
+
+    def iterations(self) -> Iterator[None]:
+        """Improve the estimate for ever, pausing after each iteration."""
+        is_plain = not (self._settings.accelerate or self._settings.tv)
+        return self._plain_iterations() if is_plain else self._general_iterations()
+
+    def estimate(self, box: Box) -> DeviceArray:
+        corner = box.within(self._domain.unknown).start
+        return self._grid.cut_out(self._estimate, corner, box.shape, self._settings.unit)
+
+    def fit(self) -> float:
+        """The mean I-divergence between the data and the blurred estimate."""
+        blurred, box = self._grid.empty(), self._domain.data
+        self._grid.fft.convolve(self._estimate, self._spectrum, blurred)
+        where = (self._grid.argument, as_3d(box.start, 0), as_3d(box.stop, 1))
+        length, group = blurred.size, self._program.group
+        groups = min(length // group, _MOST_SUMS)
+        run, sums = -(-length // (groups * group)), empty(groups)
+        arguments = (self._data, blurred, self._background, _LEAST_MODEL, *where, run, sums)
+        self._program.launch("divergence", groups * group, *arguments, work=100 * run)
+        total = float(np.asarray(sums, np.float64).sum())
+        return max(total, 0) / box.size * self._settings.unit
+
+    def _plain_iterations(self) -> Iterator[None]:
+        fft, work = self._grid.fft, self._grid.empty()
+        fft.step(work, Step.LOAD, self._estimate)
+        for done in itertools.count():
+            self._back_project_ratio(work, done)
+            fft.step(work, Step.UPDATE, self._estimate, self._factors, lowest=_LEAST_ESTIMATE)
+            yield
+
+    def _general_iterations(self) -> Iterator[None]:
+        grid, settings, work = self._grid, self._settings, self._grid.empty()
+        behind = self._estimate if settings.accelerate else None
+        guess = self._estimate.copy() if settings.accelerate else self._estimate
+        weights = [min(settings.spacing) / step for step in settings.spacing]
+        softness = 4 * settings.tv * sum(weight**2 for weight in weights)
+        smoothing = (settings.tv, as_3d(weights, 0.0), softness)
+        where = (grid.argument, as_3d(self._domain.unknown.shape, 1))
+        for done in itertools.count():
+            grid.fft.step(work, Step.LOAD, guess)
+            self._back_project_ratio(work, done)
+            grid.fft.step(work, Step.STORE, work)
+            # Biggs and Andrews' measured step stays close to this, but differs from tile to tile.
+            momentum = min(done / (done + 2), _MOST_MOMENTUM)
+            self._program.launch(
+                "update",
+                work.size,
+                *(work, guess, self._factors, _LEAST_ESTIMATE, *where, *smoothing),
+                *(behind, momentum),
+                work=400 if settings.tv else None,
+            )
+            guess, work = work, guess
+            if not settings.accelerate:
+                self._estimate = guess
+            yield
+
+    def _back_project_ratio(self, work: DeviceArray, done: int) -> None:
+        # The background belongs in the model. But there, what is dimmer than it fades only as
+        # 1 / iterations, so the first iteration takes it from the data instead.
+        subtracted = 0 if done else self._background
+        offset = self._background - subtracted
+        fft = self._grid.fft
+        fft.multiply(work, self._spectrum)
+        fft.step(
+            work, Step.RATIO, self._data, subtracted=subtracted, offset=offset, lowest=_LEAST_MODEL
+        )
+        fft.multiply(work, self._spectrum, adjoint=True)
+
+    def _window_factors(self) -> DeviceArray:
+        window = self._grid.box(*self._domain.seen, 1)
+        self._grid.fft.convolve(window, self._spectrum, window, adjoint=True)
+        self._program.launch("invert_window", window.size, window, _LEAST_WINDOW)
+        return window
+
+    def _drop_unreached(self) -> None:
+        """Under a lopsided PSF nothing can explain some data, whose ratio would drown the rest."""
+        reached = self._grid.box((), self._domain.unknown.shape, 1)
+        self._grid.fft.convolve(reached, self._spectrum, reached)
+        self._program.launch("drop_unreached", reached.size, self._data, reached, _LEAST_REACH)

@@ -1,0 +1,111 @@
+"""A point spread function from the image of a bead."""
+
+import functools
+import math
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray
+from ...execution import Image, Layout, Volume, declare
+from ...execution.axes import SPATIAL_LETTERS
+from ...execution.declaration.parameters import Flag, Number, optional
+from ...execution.functions import ArrayFunction
+from ...execution.tiling.planning import plan_tiles
+from ..transform._recalibrated import PositivePerAxis
+from ._beads import centred, isolated
+from ._psf import MOST_PSF_VOXELS, MakesPsf
+
+
+class PreparePsf(MakesPsf):
+    """Turn the image of a bead into a point spread function.
+
+    The background is removed, and the brightest bead is trimmed to where it stands out of the
+    noise, resampled, and centred on its peak. The trimmed margin is cut off, except where the
+    shape must be known beforehand: in a widget, with `out` or looped axes, and for lazy arrays.
+    There it holds zeros, which cost `richardson_lucy` nothing. A PSF has at most 67 million voxels.
+
+    Returns
+    -------
+    psf
+        float32, of odd lengths. It sums to 1, and its peak is at ``shape // 2``.
+
+    Examples
+    --------
+    >>> gt.prepare_psf([10, 10, 20, 40, 10, 10, 10, 10])
+    array([0.25, 0.75, 0.  ], dtype=float32)
+    """
+
+    title = "Prepare measured PSF"
+    takes = "measured"
+    fixed_in_workflows = MappingProxyType({"keep_margin": True})
+
+    background = optional(
+        Number(None, "The level to remove. By default, the median of the rim.", usual=(0, 1000))
+    )
+    to_spacing = optional(
+        PositivePerAxis(
+            None, "The voxel size of the image to deconvolve, if not the bead's.", usual=(0.01, 2)
+        )
+    )
+    keep_margin = Flag(False, "Keep the trimmed margin, as zeros.")
+
+    def prepare(self) -> None:
+        if not 0 < self.source.size <= MOST_PSF_VOXELS:
+            raise ValueError(
+                f"measured must have from 1 to {MOST_PSF_VOXELS:,} voxels, not shape "
+                f"{self.source.shape}. Crop it around one bead."
+            )
+        self._own_spacing = self.given_spacing or self.source.spacing
+        self._steps = [1.0] * self.source.ndim
+        if self.to_spacing is not None:
+            if self._own_spacing is None:
+                raise ValueError("to_spacing needs spacing, the voxel size of the measured image")
+            pairs = zip(self.to_spacing, self._own_spacing, strict=True)
+            self._steps = [new / old for new, old in pairs]
+
+    def describe(self) -> Layout:
+        lengths = zip(self.source.shape, self._steps, strict=True)
+        shape = tuple([int(min(n / step, 1e9)) | 1 for n, step in lengths])
+        if math.prod(shape) > MOST_PSF_VOXELS:
+            raise ValueError(
+                f"to_spacing must give at most {MOST_PSF_VOXELS:,} voxels, but {self.to_spacing} "
+                f"gives shape {shape}"
+            )
+        spacing = self.source.spacing
+        if spacing is not None:
+            spacing = tuple([old * step for old, step in zip(spacing, self._steps, strict=True)])
+        return replace(super().describe(), shape=shape, spacing=spacing, origin=None)
+
+    def statistics(self, volume: Volume) -> NDArray[np.float32]:
+        measured = np.empty(volume.shape)
+        for box in plan_tiles(volume.whole, volume.need):
+            measured[box.slices] = np.asarray(volume.read(box))
+        if not np.isfinite(measured).all():
+            raise ValueError("measured must be finite, but it holds NaN or infinity")
+        return centred(isolated(measured, self.background), self._steps, self.output.shape)
+
+
+def _cutting_off_zeros(function: ArrayFunction) -> ArrayFunction:
+    """A declaration gives its shape without seeing pixels, so the margin is cut off afterwards."""
+
+    @functools.wraps(function)
+    def cutting(*args: Any, **options: Any) -> Any:
+        psf = function(*args, **options)
+        data, axes = (psf.data, psf.axes) if isinstance(psf, Image) else (psf, options.get("axes"))
+        is_looped = not set((axes or "").upper()) <= set(SPATIAL_LETTERS)
+        is_plain = isinstance(data, np.ndarray | DeviceArray) and options.get("out") is None
+        if is_looped or not is_plain or options.get("keep_margin"):
+            return psf
+        used = zip(np.nonzero(np.asarray(data)), data.shape, strict=True)
+        margins = [(min(int(at.min()), n - 1 - int(at.max())), n) for at, n in used]
+        data = data[tuple([slice(margin, n - margin) for margin, n in margins])].copy()
+        return replace(psf, data=data) if isinstance(psf, Image) else data
+
+    return cast("ArrayFunction", cutting)
+
+
+prepare_psf = _cutting_off_zeros(declare(PreparePsf))

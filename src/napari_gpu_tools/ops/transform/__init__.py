@@ -1,0 +1,1 @@
+"""Moving, resampling, projecting and picking pixels."""

@@ -1,0 +1,44 @@
+"""What all geometric operations share."""
+
+from dataclasses import replace
+
+from ...engine import DeviceArray
+from ...execution import Box, Layout, Operation, Tile
+from ...execution.declaration.parameters import Choice
+from ._sampler import Sampler
+
+
+def order_parameter() -> Choice[int]:
+    return Choice(
+        1,
+        "The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is "
+        "linear; 3 is a cubic spline.",
+        (0, 1, 3),
+    )
+
+
+class Resampling(Operation):
+    """An operation that is a grid to sample on. A subclass only has to `plan` it."""
+
+    menu = "transform"
+
+    def plan(self) -> tuple[Sampler, Layout]:
+        """The grid, and a layout with the result's spacing and origin."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        sampler, calibrated = self.plan()
+        self._sampler = sampler
+        self._layout = replace(calibrated, shape=sampler.shape, dtype=sampler.dtype)
+
+    def describe(self) -> Layout:
+        return self._layout
+
+    def region(self, target: Box) -> Box:
+        return self._sampler.region(target)
+
+    def scratch(self, source: Box, target: Box) -> list[int]:
+        return self._sampler.scratch(source, target)
+
+    def compute(self, tile: Tile) -> DeviceArray:
+        return self._sampler.compute(tile)

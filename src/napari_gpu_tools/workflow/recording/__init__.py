@@ -1,0 +1,1 @@
+"""Recording a workflow, saving it, and exporting it as a script."""

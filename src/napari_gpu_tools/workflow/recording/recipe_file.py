@@ -1,0 +1,222 @@
+"""Recipes as JSON, with their fixed images in TIFF files beside them."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...execution import Image
+from ...io import read, write
+from ...io.atomic import write_text
+from .recipe import OF_INPUT, Calibration, Call, Input, Recipe, Reference, numbered, plain
+
+FORMAT = "napari-gpu-tools workflow"
+VERSION = 1
+FIXED_SUFFIX = ".fixed.tif"
+
+_NULL = type(None)
+_KINDS = {
+    str: "text", list: "a list", dict: "an object", bool: "true or false", int: "a whole number",
+    _NULL: "null",
+}  # fmt: skip
+_CALIBRATION = {"spacing": (list, _NULL), "origin": (list, _NULL), "unit": (str, _NULL)}
+_Keys = Mapping[str, tuple[type, ...]]
+
+
+def save_recipe(recipe: Recipe, path: Path) -> None:
+    document = to_document(recipe, save_fixed(recipe, path))
+    text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+    # Lists of numbers read better on one line.
+    text = re.sub(r"\[\n[-+\d\s.,e]+\]", lambda found: json.dumps(json.loads(found[0])), text)
+    write_text(path, f"{text}\n")
+
+
+def load_recipe(path: Path) -> Recipe:
+    """A checked recipe, or a `ValueError` that names the file and what is wrong in it."""
+    try:
+        recipe = _from_document(_parse(path.read_bytes()), path.parent)
+        recipe.check()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"Cannot load {path}: {error}") from None
+    return recipe
+
+
+def slug(name: str) -> str:
+    """`name` as a part of a file's name on any system. It holds no hyphen and no dot."""
+    return "_".join(re.findall(r"\w+", name))[:24] or "result"
+
+
+def fixed_file_name(stem: str, name: str) -> str:
+    return f"{stem}-{slug(name)}{FIXED_SUFFIX}"
+
+
+def save_fixed(recipe: Recipe, path: Path) -> dict[str, str]:
+    """Write the fixed images beside `path`, and return their files' names.
+
+    A file that holds another image is left alone, since another workflow may read it.
+    """
+    files = {}
+    for name, image in recipe.fixed.items():
+        for candidate in numbered(slug(name)[:20]):
+            file = path.with_name(fixed_file_name(path.stem, candidate))
+            if not file.exists():
+                write(file, image)
+            elif not _holds(file, image):
+                continue
+            files[name] = file.name
+            break
+    return files
+
+
+def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
+    fixed = [
+        {"name": name, "file": files[name], "axes": image.axes}
+        | {key: plain(getattr(image, key)) for key in _CALIBRATION}
+        for name, image in recipe.fixed.items()
+    ]
+    steps = []
+    for call in recipe.calls:
+        step = {"name": call.name, "operation": call.operation, "input": call.input}
+        values = {name: _encode(value) for name, value in call.values.items()}
+        more = {"values": values, "spacing": plain(call.spacing), "saved": call.saved}
+        if call.calibration is not None:
+            more["calibration"] = dict(zip(_CALIBRATION, plain(call.calibration), strict=True))
+        steps.append(step | more)
+    recorded = {key: plain(value) for key, value in vars(recipe.input).items()}
+    return {"format": FORMAT, "version": VERSION, "input": recorded, "fixed": fixed, "steps": steps}
+
+
+def _holds(file: Path, image: Image) -> bool:
+    try:
+        held = read(file)
+    except (OSError, ValueError):
+        return False
+    return (
+        (held.dtype, held.spacing, held.origin) == (image.dtype, image.spacing, image.origin)
+        and held.axes == (image.axes or held.axes)
+        and np.array_equal(held, image, equal_nan=True)
+    )
+
+
+def _parse(content: bytes) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise ValueError(f"the key {key!r} is given {count} times")
+        return dict(pairs)
+
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")  # what Windows calls ANSI
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON ({error})") from None
+
+
+def _from_document(document: Any, folder: Path) -> Recipe:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f'it is no workflow, which would say "format": "{FORMAT}"')
+    version: Any = document.get("version")
+    if type(version) not in (int, float) or not version >= 1:
+        raise ValueError(f"version must be a number such as {VERSION}, not {version!r}")
+    if version > VERSION:
+        raise ValueError(
+            f"its format version is {version}, and this napari-gpu-tools reads up to version "
+            f"{VERSION}. Upgrade napari-gpu-tools"
+        )
+    needed: _Keys = {"format": (str,), "version": (int, float), "input": (dict,), "steps": (list,)}
+    _check_keys(document, "the workflow", needed, {"fixed": (list,)})
+    fixed: dict[str, Image] = {}
+    for entry in document.get("fixed", []):
+        needed = {"name": (str,), "file": (str,)}
+        _check_keys(entry, "a fixed image", needed, {"axes": (str, _NULL)} | _CALIBRATION)
+        if entry["name"] in fixed:
+            raise ValueError(f"the name {entry['name']!r} is used twice")
+        fixed[entry["name"]] = _fixed_image(entry, folder)
+    calls = [_call(step, f"step {number}") for number, step in enumerate(document["steps"], 1)]
+    return Recipe(_input(document["input"]), tuple(calls), fixed)
+
+
+def _input(entry: dict[str, Any]) -> Input:
+    needed: _Keys = {"name": (str,), "axes": (str,), "shape": (list,), "dtype": (str,)}
+    _check_keys(entry, "input", needed, {"spacing": (list, _NULL), "unit": (str, _NULL)})
+    shape = entry["shape"]
+    if not all(type(n) in (int, float) and 0 <= n < 2**40 and n == int(n) for n in shape):
+        raise ValueError(f"input: shape must be whole numbers, not {shape!r}")
+    entry = entry | {"shape": list(map(int, shape)), "axes": entry["axes"].strip().upper()}
+    return Input(**{key: _tupled(value) for key, value in entry.items()})
+
+
+def _fixed_image(entry: dict[str, Any], folder: Path) -> Image:
+    name, file = entry["name"], entry["file"]
+    if re.search(r"[/\\:]", file):
+        raise ValueError(f"the file of {name!r} must be a name beside the workflow, not {file!r}")
+    if not (folder / file).exists():
+        raise ValueError(f"{name!r} is kept in {file}, which must lie beside the workflow")
+    return Image(read(folder / file).data, entry.get("axes"), *map(entry.get, _CALIBRATION))
+
+
+def _call(step: Any, place: str) -> Call:
+    optional: _Keys = {
+        "input": (str, _NULL),
+        "values": (dict,),
+        "spacing": (str, list, _NULL),
+        "calibration": (dict, _NULL),
+        "saved": (bool,),
+    }
+    _check_keys(step, place, {"name": (str,), "operation": (str,)}, optional)
+    spacing, calibration = _tupled(step.get("spacing")), step.get("calibration")
+    if isinstance(spacing, str) and spacing != OF_INPUT:
+        raise ValueError(f'{place}: spacing must be "{OF_INPUT}", a list or null, not {spacing!r}')
+    if calibration is not None:
+        _check_keys(calibration, f"the calibration of {place}", {}, _CALIBRATION)
+        calibration = Calibration(*[_tupled(calibration.get(key)) for key in _CALIBRATION])
+    values = {name: _decode(value, name) for name, value in step.get("values", {}).items()}
+    name, operation, saved = step["name"], step["operation"], step.get("saved", True)
+    return Call(name, operation, step.get("input"), values, spacing, calibration, saved)
+
+
+def _check_keys(entry: Any, place: str, needed: _Keys, optional: _Keys) -> None:
+    allowed = {**needed, **optional}
+    if not isinstance(entry, dict):
+        raise ValueError(f"{place} must be an object, not {entry!r}")
+    for key, value in entry.items():
+        if key not in allowed:
+            raise ValueError(f"{place} has the unknown key {key!r}; keys are {', '.join(allowed)}")
+        if type(value) not in allowed[key]:
+            kinds = " or ".join(_KINDS[kind] for kind in allowed[key])
+            raise ValueError(f"{place}: {key} must be {kinds}, not {value!r}")
+    if missing := [key for key in needed if key not in entry]:
+        raise ValueError(f"{place} lacks {', '.join(missing)}")
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, Reference):
+        return {"from": value.name}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"number": repr(value)}  # JSON has no NaN and no infinity
+    return list(map(_encode, value)) if isinstance(value, list) else value
+
+
+def _decode(value: Any, name: str) -> Any:
+    match value:
+        case {"from": str(source)} if len(value) == 1:
+            return Reference(source)
+        case {"number": "nan" | "inf" | "-inf" as text} if len(value) == 1:
+            return float(text)
+        case dict():
+            raise ValueError(f'{name} must be a plain value or {{"from": NAME}}, not {value!r}')
+        case list():
+            return [_decode(item, name) for item in value]
+    return value
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

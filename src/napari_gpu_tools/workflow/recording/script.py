@@ -1,0 +1,116 @@
+"""A recipe as a Python script that reads as if written by hand."""
+
+import builtins
+import keyword
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...execution import DECLARATIONS
+from ...io.atomic import write_text
+from ...io.units import MICROMETRE
+from .recipe import OF_INPUT, Call, Recipe, Reference, numbered, plain
+from .recipe_file import fixed_file_name, save_fixed
+from .script_text import Brackets, Expression, call, literal, quoted, statement
+
+_HEADING = '"""Recorded in napari. Run it with the arguments: INPUT... --out DIR"""'
+_RESERVED = {"gt", "process", "image", "HERE", "Path", *keyword.kwlist, *dir(builtins)}
+# How people name results. Any other is named after its operation.
+_NOUNS = {
+    "gaussian_blur": "blurred", "mean_filter": "smoothed", "median_filter": "smoothed",
+    "non_local_means": "denoised", "richardson_lucy": "deconvolved", "convolve": "convolved",
+    "threshold": "mask", "local_threshold": "mask", "label": "labels", "measure": "table",
+    "erode": "eroded", "dilate": "dilated", "opening": "opened", "closing": "closed",
+    "affine_transform": "transformed", "rotate": "rotated", "rescale": "rescaled",
+    "deskew": "deskewed", "project": "projection", "combine": "combined", "fill_holes": "filled",
+    "split_touching": "separated", "filter_labels": "kept", "expand_labels": "expanded",
+    "erode_labels": "shrunk", "distance_transform": "distance", "theoretical_psf": "psf",
+    "prepare_psf": "psf",
+}  # fmt: skip
+
+
+def save_script(recipe: Recipe, path: Path) -> None:
+    """Write the script, and its fixed images beside it."""
+    recipe = recipe.needed()
+    write_text(path, script_of(recipe, save_fixed(recipe, path)))
+
+
+def script_of(recipe: Recipe, files: Mapping[str, str] | None = None) -> str:
+    """The script's text. `files` names the fixed images' files."""
+    recipe = recipe.needed()
+    files = files or {name: fixed_file_name("macro", name) for name in recipe.fixed}
+    variables = _variables(recipe)
+    lines = [_HEADING, ""]
+    lines += ["from pathlib import Path", ""] if recipe.fixed else []
+    lines += ["import napari_gpu_tools as gt", ""]
+    if recipe.fixed:
+        lines += ["HERE = Path(__file__).parent", *_fixed_lines(recipe, variables, files), ""]
+    recorded = {key: getattr(recipe.input, key) for key in ("axes", "spacing", "unit")}
+    stated = {key: literal(value) for key, value in recorded.items() if value is not None}
+    lines += ["", "def process(image):"]
+    lines += statement("image = ", call("gt.as_image", "image", **stated), 1)
+    for step in recipe.calls:
+        lines += _call_lines(step, variables)
+    saved = [step.name for step in recipe.calls if step.saved]
+    results = Brackets("{", [(f"{quoted(name)}: ", variables[name]) for name in saved], "}")
+    lines += statement("return ", results, 1)
+    lines += ["", "", 'if __name__ == "__main__":', "    gt.run_batch(process)", ""]
+    return "\n".join(lines)
+
+
+def _variables(recipe: Recipe) -> dict[str, str]:
+    """A variable for each name. None is made from the user's text."""
+    wishes = dict.fromkeys(recipe.fixed, "FIXED")
+    for step in reversed(recipe.calls):
+        for parameter, value in step.values.items():
+            if isinstance(value, Reference) and value.name in recipe.fixed:
+                wishes[value.name] = parameter.upper()
+    wishes |= {step.name: _NOUNS.get(step.operation, step.operation) for step in recipe.calls}
+    variables = {recipe.input.name: "image"}
+    for name, wish in wishes.items():
+        taken = _RESERVED.union(variables.values())
+        variables[name] = next(free for free in numbered(wish, "{}_{}") if free not in taken)
+    return variables
+
+
+def _fixed_lines(
+    recipe: Recipe, variables: Mapping[str, str], files: Mapping[str, str]
+) -> list[str]:
+    lines = []
+    for name, image in recipe.fixed.items():
+        variable = variables[name]
+        lines += statement(f"{variable} = ", call("gt.read", f"HERE / {quoted(files[name])}"))
+        if image.unit not in (None, MICROMETRE):  # which is what a file is read in
+            lines += _recalibration(variable, image.spacing, image.origin, image.unit, 0)
+    return lines
+
+
+def _call_lines(step: Call, variables: Mapping[str, str]) -> list[str]:
+    declaration = DECLARATIONS[step.operation]
+    keywords: dict[str, Expression] = {}
+    for name, parameter in declaration.parameters.items():
+        if name not in step.values:
+            continue
+        value = step.values[name]
+        is_main = name in declaration.positional and value is not None
+        if isinstance(value, Reference):
+            keywords[name] = variables[value.name]
+        elif is_main or value != plain(parameter.default):
+            keywords[name] = literal(value)
+    source = "" if step.input is None else variables[step.input]
+    inputs = [source] if declaration.takes else []
+    if step.spacing is not None:
+        follows = step.spacing == OF_INPUT
+        keywords["spacing"] = f"{source}.spacing" if follows else literal(step.spacing)
+    variable = variables[step.name]
+    lines = statement(f"{variable} = ", call(f"gt.{step.operation}", *inputs, **keywords), 1)
+    if step.calibration is not None:
+        lines += _recalibration(variable, *step.calibration, 1)
+    return lines
+
+
+def _recalibration(
+    variable: str, spacing: object, origin: object, unit: str | None, depth: int
+) -> list[str]:
+    geometry = {"spacing": literal(spacing), "origin": literal(origin), "unit": literal(unit)}
+    image = call("gt.Image", f"{variable}.data", f"{variable}.axes", **geometry)
+    return statement(f"{variable} = ", image, depth)
