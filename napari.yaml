@@ -36,6 +36,12 @@ contributions:
   - id: napari-gpu-tools.convolve
     title: Convolve (function)
     python_name: napari_gpu_tools.gui.functions:convolve
+  - id: napari-gpu-tools.crop_widget
+    title: Crop
+    python_name: napari_gpu_tools.gui.widgets:crop
+  - id: napari-gpu-tools.crop
+    title: Crop (function)
+    python_name: napari_gpu_tools.gui.functions:crop
   - id: napari-gpu-tools.deskew_widget
     title: Deskew
     python_name: napari_gpu_tools.gui.widgets:deskew
@@ -168,12 +174,24 @@ contributions:
   - id: napari-gpu-tools.rotate
     title: Rotate (function)
     python_name: napari_gpu_tools.gui.functions:rotate
+  - id: napari-gpu-tools.select_widget
+    title: Select
+    python_name: napari_gpu_tools.gui.widgets:select
+  - id: napari-gpu-tools.select
+    title: Select (function)
+    python_name: napari_gpu_tools.gui.functions:select
   - id: napari-gpu-tools.split_touching_widget
     title: Split touching objects
     python_name: napari_gpu_tools.gui.widgets:split_touching
   - id: napari-gpu-tools.split_touching
     title: Split touching objects (function)
     python_name: napari_gpu_tools.gui.functions:split_touching
+  - id: napari-gpu-tools.stack_channels_widget
+    title: Stack channels
+    python_name: napari_gpu_tools.gui.widgets:stack_channels
+  - id: napari-gpu-tools.stack_channels
+    title: Stack channels (function)
+    python_name: napari_gpu_tools.gui.functions:stack_channels
   - id: napari-gpu-tools.theoretical_psf_widget
     title: Theoretical PSF
     python_name: napari_gpu_tools.gui.widgets:theoretical_psf
@@ -222,6 +240,8 @@ contributions:
     display_name: Combine
   - command: napari-gpu-tools.convolve_widget
     display_name: Convolve
+  - command: napari-gpu-tools.crop_widget
+    display_name: Crop
   - command: napari-gpu-tools.deskew_widget
     display_name: Deskew
   - command: napari-gpu-tools.dilate_widget
@@ -266,8 +286,12 @@ contributions:
     display_name: Richardson-Lucy deconvolution
   - command: napari-gpu-tools.rotate_widget
     display_name: Rotate
+  - command: napari-gpu-tools.select_widget
+    display_name: Select
   - command: napari-gpu-tools.split_touching_widget
     display_name: Split touching objects
+  - command: napari-gpu-tools.stack_channels_widget
+    display_name: Stack channels
   - command: napari-gpu-tools.theoretical_psf_widget
     display_name: Theoretical PSF
   - command: napari-gpu-tools.threshold_widget
@@ -287,6 +311,9 @@ contributions:
     autogenerate: true
   - command: napari-gpu-tools.convolve
     display_name: Convolve (function)
+    autogenerate: true
+  - command: napari-gpu-tools.crop
+    display_name: Crop (function)
     autogenerate: true
   - command: napari-gpu-tools.deskew
     display_name: Deskew (function)
@@ -354,8 +381,14 @@ contributions:
   - command: napari-gpu-tools.rotate
     display_name: Rotate (function)
     autogenerate: true
+  - command: napari-gpu-tools.select
+    display_name: Select (function)
+    autogenerate: true
   - command: napari-gpu-tools.split_touching
     display_name: Split touching objects (function)
+    autogenerate: true
+  - command: napari-gpu-tools.stack_channels
+    display_name: Stack channels (function)
     autogenerate: true
   - command: napari-gpu-tools.theoretical_psf
     display_name: Theoretical PSF (function)
@@ -389,10 +422,13 @@ contributions:
     - submenu: napari-gpu-tools/segment
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
+    - command: napari-gpu-tools.crop_widget
     - command: napari-gpu-tools.deskew_widget
     - command: napari-gpu-tools.project_widget
     - command: napari-gpu-tools.rescale_widget
     - command: napari-gpu-tools.rotate_widget
+    - command: napari-gpu-tools.select_widget
+    - command: napari-gpu-tools.stack_channels_widget
     napari-gpu-tools/filter:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.combine_widget

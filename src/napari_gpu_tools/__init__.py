@@ -6,6 +6,7 @@ Importing this package opens no device, and loads neither Qt nor napari.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._version import __version__ as __version__
 from .engine import (
     CpuDeviceWarning,
     Device,
@@ -52,16 +53,17 @@ from .ops.segmentation.split_touching import split_touching
 from .ops.segmentation.threshold import threshold
 from .ops.segmentation.threshold_value import threshold_value
 from .ops.transform.affine_transform import affine_transform
+from .ops.transform.crop import crop
 from .ops.transform.deskew import deskew
 from .ops.transform.project import project
 from .ops.transform.rescale import rescale
 from .ops.transform.rotate import rotate
+from .ops.transform.select import select
+from .ops.transform.stack_channels import stack_channels
 
 if TYPE_CHECKING:
     from .batch import run_batch
     from .io import read, write
-
-__version__ = "0.1.0"
 
 __all__ = [
     "CpuDeviceWarning",
@@ -76,6 +78,7 @@ __all__ = [
     "closing",
     "combine",
     "convolve",
+    "crop",
     "deskew",
     "dilate",
     "distance_transform",
@@ -104,9 +107,11 @@ __all__ = [
     "richardson_lucy",
     "rotate",
     "run_batch",
+    "select",
     "select_device",
     "set_memory_limit",
     "split_touching",
+    "stack_channels",
     "synchronize",
     "theoretical_psf",
     "threshold",

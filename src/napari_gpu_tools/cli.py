@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import __version__
+from ._version import __version__
 from .batch.command import REFUSED, add_arguments, run_command
 from .engine import CpuDeviceWarning, DeviceError, diagnose, format_bytes, get_device, list_devices
 from .workflow.recording.recipe_file import load_recipe

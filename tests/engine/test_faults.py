@@ -100,7 +100,7 @@ def test_a_device_error_loses_its_arrays_and_the_next_call_works():
 
     run = run_python("""
         import pyopencl as cl, pytest
-        from napari_gpu_tools.engine import pacing
+        from napari_gpu_tools.engine.device import pacing
         resident, run = gt.to_device(np.ones((9, 9))), pacing.Pacer.run
         def fault():
             raise cl.RuntimeError("OUT_OF_RESOURCES")

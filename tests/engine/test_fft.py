@@ -3,7 +3,8 @@ import pytest
 from scipy import signal
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine.fft.grid import Grid, fingerprint
+from napari_gpu_tools.engine import cache_key
+from napari_gpu_tools.engine.fft.grid import Grid
 from napari_gpu_tools.engine.fft.transform import MOST_SAMPLES, Fft
 from support import assert_close
 
@@ -19,7 +20,7 @@ def test_convolves_at_every_radix(multiple, adjoint):
     grid = Grid([length])
     assert grid.fft.length == length
     work = grid.place(gt.to_device(line), [0])
-    grid.fft.convolve(work, grid.spectrum(kernel, fingerprint(kernel)), work, adjoint)
+    grid.fft.convolve(work, grid.spectrum(kernel, cache_key(kernel)), work, adjoint)
     valid = signal.fftconvolve(line.astype(float), kernel[::-1] if adjoint else kernel, "valid")
     first = 0 if adjoint else len(kernel) - 1
     assert_close(grid.cut_out(work, [first], valid.shape), valid, 1e-6)

@@ -19,8 +19,10 @@ def chain(image):
     return gt.label(mask).data
 
 
-@pytest.fixture(params=["held", "streamed"])
+@pytest.fixture(params=["runs", "blocks", "streamed"])
 def frame_route(request, monkeypatch):
+    if request.param == "blocks":
+        monkeypatch.setattr("napari_gpu_tools.execution.interop.dask_graph.RUN_VOXELS", 0)
     if request.param == "streamed":
         monkeypatch.setattr("napari_gpu_tools.execution.interop.dask_graph.LARGEST_HELD_FRAME", 0)
         monkeypatch.setattr(
@@ -116,12 +118,20 @@ def test_on_a_cluster(client):
     lazy = da.from_array(IMAGE, CHUNKS)
     for image in (lazy, client.persist(lazy)):
         assert_same(client.compute(chain(image)).result(timeout=300), chain(IMAGE))
+
+
+@pytest.mark.parametrize("frame_route", ["blocks"], indirect=True)
+def test_every_worker_of_a_cluster_takes_blocks(client, frame_route):
+    assert_same(
+        client.compute(chain(da.from_array(IMAGE, CHUNKS))).result(timeout=300), chain(IMAGE)
+    )
     built = client.run(lambda: gt.usage().programs_built)
     assert len(built) == 2
     assert min(built.values()) > 0
 
 
-def test_a_worker_is_killed_in_mid_run(client, tmp_path):
+@pytest.mark.parametrize("frame_route", ["blocks"], indirect=True)
+def test_a_worker_is_killed_in_mid_run(client, frame_route, tmp_path):
     def die_once(block, block_id):
         if block_id == (1, 1, 1, 0):
             try:

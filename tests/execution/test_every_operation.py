@@ -8,14 +8,23 @@ import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine.device import pacing
-from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.declaration.parameters import Companion
+from napari_gpu_tools.execution import DECLARATIONS, Rearrangement
+from napari_gpu_tools.execution.declaration.inputs import ImageInput, MoreImages
 from support import assert_close, assert_same, blobs, memory_limit
 from support.cases import all_cases, first_cases
 
 every_case = pytest.mark.parametrize("case", all_cases(), ids=str)
 WITH_INPUT = [case for case in first_cases() if DECLARATIONS[case.operation].takes]
 every_operation = pytest.mark.parametrize("case", WITH_INPUT, ids=str)
+# The others only pick pixels: they keep every dtype, use no device and may add an axis.
+COMPUTING = [
+    c
+    for c in all_cases()
+    if c.has_input and not issubclass(DECLARATIONS[c.operation], Rearrangement)
+]
+every_computing_operation = pytest.mark.parametrize(
+    "case", [c for c in WITH_INPUT if str(c) in map(str, COMPUTING)], ids=str
+)
 every_image_operation = pytest.mark.parametrize(
     "case", [case for case in WITH_INPUT if case.makes_pixels], ids=str
 )
@@ -58,7 +67,7 @@ def test_layout_and_byte_order_do_not_matter(case):
         assert_same(form.astype(image.dtype), original)
 
 
-@every_operation
+@every_computing_operation
 def test_every_float_width_gives_the_float32_result(case):
     image = case.tiny_image().astype(np.float16)
     expected = case.outcome(image.astype(np.float32))
@@ -95,7 +104,9 @@ def test_the_result_is_of_the_inputs_kind(case):
     assert_same(calibrated, expected)
 
 
-@every_image_operation
+@pytest.mark.parametrize(
+    "case", [c for c in WITH_INPUT if c.makes_pixels and c.operation != "stack_channels"], ids=str
+)
 def test_frames_and_channels_never_mix(case):
     volumes = [[case.tiny_image(seed=2 * t + c) for c in range(2)] for t in range(2)]
     expected = np.array([[case(volume) for volume in frame] for frame in volumes])
@@ -149,7 +160,7 @@ def test_an_exception_from_progress_cancels_and_frees(case):
 
 
 @pytest.mark.usefixtures("clean_device")
-@pytest.mark.parametrize("case", [case for case in all_cases() if case.has_input], ids=str)
+@pytest.mark.parametrize("case", COMPUTING, ids=str)
 def test_tiled_equals_whole_in_a_tenth_of_the_memory(case):
     image = case.image()
     whole = case(image)
@@ -230,8 +241,10 @@ def test_a_bad_value_is_named_before_any_device_work(case):
     image, before = case.tiny_image(), gt.usage()
     for name, parameter in DECLARATIONS[case.operation].parameters.items():
         with pytest.raises((TypeError, ValueError), match=rf"{name} must .*'nonsense'"):
-            case(image, **{name: "nonsense"})
-        if isinstance(parameter, Companion):
+            case(image, "nonsense") if isinstance(parameter, MoreImages) else case(
+                image, **{name: "nonsense"}
+            )
+        if isinstance(parameter, ImageInput):
             with pytest.raises(ValueError, match=rf"{name} must have .* shape"):
                 case(image, **{name: image[..., 1:]})
     with pytest.raises(TypeError, match="complex64"):

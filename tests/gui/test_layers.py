@@ -6,7 +6,7 @@ import pytest
 from napari.layers import Image, Labels
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.execution import DECLARATIONS, Job
+from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui.session.placement import Anchor
 from napari_gpu_tools.gui.session.sources import guess_axes, image_of
 from support import assert_same, blobs
@@ -200,9 +200,10 @@ def test_every_widget_gives_what_the_python_api_gives(viewer, name):
     )
     layer, settings = run(viewer, widget), widget.step.settings
     values = {k: v.image.data if hasattr(v, "image") else v for k, v in settings.values.items()}
+    values |= declaration.fixed_in_workflows
     inputs = [gt.Image(data, "ZYX", spacing, 0)] if declaration.takes else []
     units = {"spacing": spacing} if settings.in_units or not inputs else {}
-    expected = Job(declaration, inputs[0] if inputs else None, values, **units).run()
+    expected = getattr(gt, name)(*inputs, *values.pop("others", ()), **values, **units)
     if layer is None:
         assert_same(widget.step.result.value, expected)
         return

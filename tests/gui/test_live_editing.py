@@ -16,6 +16,7 @@ from napari_gpu_tools.engine.device.runtime import Runtime
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui import functions
 from napari_gpu_tools.gui.session import session as session_module
+from napari_gpu_tools.gui.session import session_of
 from support import assert_same, blobs
 from support.gui import names, run, settle, wait_for, widget_for
 
@@ -333,7 +334,7 @@ def test_a_function_makes_one_step_and_updates_it(viewer):
     with pytest.raises(TypeError, match="image must be an image or labels layer"):
         functions.gaussian_blur(VOLUME, viewer=viewer)
     settle(viewer)
-    assert session_module.session_of(viewer).workflow.steps == [step]
+    assert session_of(viewer).workflow.steps == [step]
     assert_same(viewer.layers["Gaussian blur"].data, gt.gaussian_blur(VOLUME, 2, axes="TYX"))
 
 

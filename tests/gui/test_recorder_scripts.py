@@ -11,7 +11,7 @@ import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.declaration.parameters import Companion, SmallImage
+from napari_gpu_tools.execution.declaration.inputs import ImageInput, SmallImage
 from napari_gpu_tools.gui.docks.recorder import RecorderDock
 from napari_gpu_tools.gui.functions import apply
 from napari_gpu_tools.gui.session import session_of
@@ -123,7 +123,7 @@ def test_every_operation(takes):
         spacing = values.pop("spacing", None)
         layer = takes.start(name, image, spacing=spacing, unit=spacing and "µm")
         for key, value in values.items():
-            is_image = isinstance(DECLARATIONS[name].parameters[key], SmallImage | Companion)
+            is_image = isinstance(DECLARATIONS[name].parameters[key], SmallImage | ImageInput)
             if is_image and np.ndim(value):
                 values[key] = takes.viewer.add_image(np.asarray(value), name=key, rgb=False)
         takes.add(name, layer, in_units=spacing is not None, **values)

@@ -117,7 +117,7 @@ def test_blur_threshold_and_label_in_two_tiles_equal_the_whole(monkeypatch):
 
     def in_two(box, need_of):
         plans.append(box)
-        return gt.execution.tiling.grid(box, (10, 50, 60))
+        return gt.execution.tiling.planning.grid(box, (10, 50, 60))
 
     monkeypatch.setattr("napari_gpu_tools.execution.results.plan_tiles", in_two)
     monkeypatch.setattr("napari_gpu_tools.execution.tiling.volumes.plan_tiles", in_two)

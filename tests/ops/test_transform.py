@@ -198,7 +198,8 @@ def test_any_box_of_the_result_has_the_same_bits_as_the_whole(shape, mode, order
     ]
     box = Box(tuple(start), tuple(stop))
     job = Job(AffineTransform, noise(shape), {"matrix": matrix, "mode": mode, "order": order})
-    assert_same(job.result_of(job.frames()[0]).read(box), job.run()[box.slices])
+    whole = gt.affine_transform(noise(shape), matrix, mode=mode, order=order)
+    assert_same(job.result_of(job.frames).read(box)[0], whole[box.slices])
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -212,10 +213,10 @@ def test_stacks_whose_planes_stay_level(mode, z_step, z_shift):
     assert_like_scipy(image, matrix, **options)
     # A thin box goes through the general kernel, and a thick one reads only part of the image.
     job = Job(AffineTransform, image, {"matrix": matrix, **options})
-    whole, result = job.run(), job.result_of(job.frames()[0])
+    whole, result = gt.affine_transform(image, matrix, **options), job.result_of(job.frames)
     for start, stop in [(3, 9), (3, 20), (13, 37), (29, 37)]:
         box = Box((start, 2, 5), (stop, 19, 30))
-        assert_same(result.read(box), whole[box.slices])
+        assert_same(result.read(box)[0], whole[box.slices])
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,12 @@ def in_two_tiles(whole, need_of):
 def main(family=None):
     for case in all_cases(family):
         case(case.tiny_image())
-        if gt.execution.DECLARATIONS[case.operation].merges():
+        if gt.execution.DECLARATIONS[case.operation].merges:
             with mock.patch.object(results, "plan_tiles", in_two_tiles):
                 case(case.tiny_image())
+        if gt.execution.DECLARATIONS[case.operation].takes_runs:
+            frames = np.stack([case.tiny_image(seed) for seed in range(2)])
+            case(frames, axes="T" + "ZYX"[1 - frames.ndim :])
     assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()
     programs = current_runtime().programs.values()

@@ -4,6 +4,7 @@ import threading
 import time
 import weakref
 from collections import Counter
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ import pytest
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime, heartbeat
 from napari_gpu_tools.engine.device import selection
-from napari_gpu_tools.execution import DECLARATIONS, Operation
-from napari_gpu_tools.execution.declaration.parameters import Companion, Integer, SmallImage
+from napari_gpu_tools.execution import DECLARATIONS, Kind, Operation
+from napari_gpu_tools.execution.declaration.inputs import ImageInput, SmallImage
+from napari_gpu_tools.execution.declaration.parameters import Integer
 from napari_gpu_tools.workflow.graph import Workflow
 from napari_gpu_tools.workflow.live import Live, Probe
 from napari_gpu_tools.workflow.nodes import Settings
@@ -58,6 +60,8 @@ def by_api(data, sigma=2, axes=None):
 class Endless(Operation):
     """Works until it is cancelled, unless `stop` is set."""
 
+    name = "endless"
+    outputs = MappingProxyType({"result": Kind.IMAGE})
     title = "Endless"
     stop = Integer(0, "")
     started = threading.Event()
@@ -321,13 +325,15 @@ def test_a_removed_source_is_let_go_and_its_results_stay_usable():
 
 
 class TwoInputs(Operation):
+    name = "twoinputs"
+    outputs = MappingProxyType({"result": Kind.IMAGE})
     title = "Two inputs"
-    other = Companion(None, "")
+    other = ImageInput(None, "")
     small = SmallImage(None, "")
 
     def compute(self, tile):
         scale = 1 if self.small is None else self.small.sum()
-        return gt.to_device((np.asarray(tile.data) + np.asarray(tile.companion)) * scale)
+        return gt.to_device((np.asarray(tile.data) + np.asarray(tile.inputs["other"])) * scale)
 
 
 def test_second_inputs_may_be_steps():
@@ -397,7 +403,7 @@ def test_a_probe_is_asked_once_for_each_frame():
     data = blobs((2, 3, 30, 40))
     chain, answers = Chain(data, "TZYX", {"threshold": {}}), []
     [step] = chain.steps
-    chain.live.probes.append(Probe(step, lambda found: found.statistics().value, answers.append))
+    chain.live.probes.append(Probe(step, lambda found: found.statistics()[0], answers.append))
     for view in ({"T": 0, "Z": 0}, {"T": 0, "Z": 1}, {"T": 1, "Z": 1}):
         chain.preview(step, **view)
     assert answers == list(gt.threshold_value(data, axes="TZYX"))

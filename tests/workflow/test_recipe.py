@@ -68,7 +68,7 @@ def test_resaved_forms_load_the_same(tmp_path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version is 2.*Upgrade"),
+        ('"version": 1', '"version": 3', "format version is 3.*Upgrade"),
         ('"label"', '"os.system"', r"step 3 \('nuclei'\): there is no operation 'os.system'"),
         ("[0.75, 0.5]", "-1", "step 1.*sigma must be from 0 to 1000.*not -1"),
         ("[0.75, 0.5]", '"2"', "sigma must be.*not '2'"),
@@ -117,6 +117,8 @@ def test_the_script_reads_as_if_written_by_hand():
         "        spacing=(0.5, 0.5),",
         "        origin=(1.0, 0.0),",
         '        unit="µm",',
+        "        channels=transformed.channels,",
+        "        interval=transformed.interval,",
         "    )",
         '    return {"nuclei": labels, "moved": transformed}',
     ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..execution import Image
 from ..execution.axes import check_spacing, example_axes, resolve_axes, spatial_axes
+from ..execution.image import channel_count
 from ..io.stored import Stored
 from ..io.units import micrometres_in, scaled
 
@@ -29,7 +30,9 @@ class FileImage(Image):
                 raise ValueError(f"--axes {asked_axes} does not fit its shape {data.shape}")
             asked_axes = None
         own = stored.image(asked_axes)
-        super().__init__(data, own.axes, own.spacing, own.origin, own.unit)
+        super().__init__(
+            data, own.axes, own.spacing, own.origin, own.unit, own.channels, own.interval
+        )
         vars(self).update(stored=stored, notes=list(stored.notes), axes_used=own.axes)
 
     @property
@@ -64,6 +67,14 @@ class FileImage(Image):
             self._note(f"it has no voxel size for {''.join(missing)}, so 1 {unit or ''} is used")
         spacing = [sizes.get(letter, 1.0) for letter in spatial] if sizes else None
         return Image(self.data, own.axes, spacing, origin, unit)
+
+    def _named(self, image: Image, channels: Any, interval: Any) -> Image:
+        if channels is not None and not self.channels:
+            if len(channels) == channel_count(image.axes, image.shape):
+                self._note(f"it names no channels, so they are taken to be {', '.join(channels)}")
+            else:
+                channels = None
+        return super()._named(image, channels, interval)
 
     def _choose_axes(self, recorded: str | None) -> str | None:
         if recorded is None:

@@ -15,6 +15,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from .._version import __version__
 from ..io.atomic import remove_drafts, write_text
 from ..workflow.recording.recipe import numbered
 from .inputs import BatchError, stamp
@@ -80,8 +81,6 @@ class Record:
         self, inputs: list[Path], parameters: dict[str, Any], axes: str | None
     ) -> Iterator[list[Outcome]]:
         """Hold the folder for one run, and give each input's outcome so far."""
-        from .. import __version__
-
         (self.out / _PRIVATE).mkdir(parents=True, exist_ok=True)
         with _locked(self.out):
             self._read()

@@ -159,4 +159,4 @@ def _on_host(name: str, result: Any, like: Image) -> Image:
         )
     geometry = like if not isinstance(result, Image) and image.shape == like.shape else image
     data = np.asarray(image.data) if isinstance(image.data, DeviceArray) else image.data
-    return Image(data, geometry.axes, geometry.spacing, geometry.origin, geometry.unit)
+    return geometry.with_data(data)

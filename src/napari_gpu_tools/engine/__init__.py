@@ -19,6 +19,8 @@ from .device.selection import (
     usage,
 )
 from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_bytes
+from .integers import ceil_div
+from .keys import cache_key
 from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from .memory.pool import rounded_size
 from .programs.program import Program, build_ahead, kernels
@@ -34,6 +36,8 @@ __all__ = [
     "Usage",
     "bits_of",
     "build_ahead",
+    "cache_key",
+    "ceil_div",
     "check_survives_rounding",
     "current_runtime",
     "device_dtype",

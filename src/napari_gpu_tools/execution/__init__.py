@@ -1,26 +1,38 @@
 """What every operation gets: the declaration, checks, axes, tiling and progress."""
 
-from .declaration.operation import Layout, Operation, Tile
+from .composite import Composite, Part
+from .declaration.layout import Kind, Layout
+from .declaration.operation import Findings, Operation, Rows, Tile
 from .functions import DECLARATIONS, declare
-from .image import Image, as_image
+from .image import Image
+from .interop.arrays import as_image
 from .job import Job
 from .progress import SILENT, Progress
+from .rearrangement import Pick, Rearrangement
 from .results import ResultVolume
 from .tiling.boxes import Box, as_3d
-from .tiling.volumes import ArrayVolume, Frame, Volume
+from .tiling.runs import Run
+from .tiling.volumes import ArrayVolume, Volume
 
 __all__ = [
     "DECLARATIONS",
     "SILENT",
     "ArrayVolume",
     "Box",
-    "Frame",
+    "Composite",
+    "Findings",
     "Image",
     "Job",
+    "Kind",
     "Layout",
     "Operation",
+    "Part",
+    "Pick",
     "Progress",
+    "Rearrangement",
     "ResultVolume",
+    "Rows",
+    "Run",
     "Tile",
     "Volume",
     "as_3d",

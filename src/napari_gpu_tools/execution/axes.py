@@ -2,7 +2,7 @@
 
 import math
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 SPATIAL_LETTERS = "ZYX"
 _LETTER_OF_DIM = {letter.lower(): letter for letter in "TCZYX"} | {
-    **dict.fromkeys(["time", "frame", "timepoint"], "T"),
+    **dict.fromkeys(["time", "frame", "frames", "timepoint"], "T"),
     **dict.fromkeys(["channel", "channels", "ch", "band"], "C"),
     **dict.fromkeys(["depth", "plane", "pln", "slice"], "Z"),
     **dict.fromkeys(["row", "rows", "height"], "Y"),
@@ -44,9 +44,12 @@ def resolve_axes(axes: str | None, shape: Sequence[int]) -> str:
     return letters
 
 
-def axes_from_dims(dims: tuple[Any, ...]) -> str | None:
-    """Unknown dims are looped over; if no dim is known to be spatial, up to three of them are."""
-    letters = [_LETTER_OF_DIM.get(str(dim).lower()) for dim in dims]
+def axes_from_dims(dims: Sequence[Any]) -> str | None:
+    """The letters for an xarray's dims.
+
+    Unknown dims are looped over; if no dim is known to be spatial, up to three of them are.
+    """
+    letters = [_LETTER_OF_DIM.get(str(dim).strip().lower()) for dim in dims]
     spare = [a for a in string.ascii_uppercase if a not in "TCZYX"]
     if not spatial_axes("".join(filter(None, letters))):
         unknown = letters.count(None)
@@ -56,6 +59,22 @@ def axes_from_dims(dims: tuple[Any, ...]) -> str | None:
     return "".join([letter or spare.pop(0) for letter in letters])
 
 
+def axes_from_labels(labels: Sequence[Any]) -> str | None:
+    """The letters for a viewer's axis labels, or None if they say nothing usable.
+
+    Words mean what they do as an xarray's dims, and a single letter stands for itself. Axes with
+    no such label take the letters that are left, the spatial ones from the right.
+    """
+    words = [str(label).strip().lower() for label in labels]
+    known = [_LETTER_OF_DIM.get(word, word.upper() if len(word) == 1 else "") for word in words]
+    known = [letter if letter.isascii() and letter.isalpha() else "" for letter in known]
+    if not any(known):
+        return None
+    spare = [letter for letter in "XYZTCABDEFGH" if letter not in known]
+    letters = "".join([letter or spare.pop(0) for letter in reversed(known)])[::-1]
+    return letters if len(set(letters)) == len(letters) and spatial_axes(letters) else None
+
+
 def example_axes(ndim: int) -> str:
     return "TZYX" if ndim == 4 else "ABDEFGHIJKTCZYX"[-ndim:]
 
@@ -63,6 +82,15 @@ def example_axes(ndim: int) -> str:
 def spatial_axes(axes: str) -> str:
     """The letters that are processed together, in array order."""
     return "".join([letter for letter in axes if letter in SPATIAL_LETTERS])
+
+
+def looped_axes(axes: str) -> str:
+    """The letters that are not spatial, in array order."""
+    return without(axes, SPATIAL_LETTERS)
+
+
+def without(axes: str, others: Iterable[str]) -> str:
+    return "".join([letter for letter in axes if letter not in others])
 
 
 def is_number(value: object) -> bool:

@@ -6,11 +6,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .declaration.operation import Layout, Operation
+from ..engine import cache_key
+from .declaration.layout import Layout
+from .declaration.operation import Operation
 
 _MOST_REMEMBERED = 32
 _MOST_ELEMENTS = 256  # a matrix, or a small kernel
-_PLAIN = {int, float, str, bool, type(None)}
+_PLAIN = {int, float, str, bool, type(None), Layout}
 
 Value = TypeVar("Value")
 
@@ -40,10 +42,9 @@ def bind(
     spacing: tuple[float, ...] | None,
 ) -> Operation:
     """``declaration(source, values, spacing)``, or an equal one that was made before."""
-    forms = exact_forms(values)
-    if forms is None:
+    if not are_small(values):
         return declaration(source, values, spacing)
-    key: Any = (declaration, source, spacing, forms)
+    key: Any = (declaration, source, spacing, cache_key(values))
     operation = _bound.get(key)
     if operation is None:
         operation = declaration(source, values, spacing)
@@ -51,16 +52,13 @@ def bind(
     return operation
 
 
-def exact_forms(values: Mapping[str, Any]) -> Hashable:
-    """A key that tells 1, 1.0 and True apart; None if a value is not worth remembering."""
-    forms = tuple(map(_exact_form, values.values()))
-    return None if None in forms else (*values, forms)
+def are_small(values: Mapping[str, Any]) -> bool:
+    """Whether a call is worth remembering: its key is quick to make, and keeps nothing alive."""
+    return all(map(_is_small, values.values()))
 
 
-def _exact_form(value: Any) -> Hashable:
+def _is_small(value: Any) -> bool:
     kind = type(value)
     if kind in _PLAIN or (kind is tuple and _PLAIN.issuperset(map(type, value))):
-        return repr(value)
-    if kind is np.ndarray and value.size <= _MOST_ELEMENTS and value.dtype.kind in "biuf":
-        return value.dtype.str, value.shape, value.tobytes()
-    return None
+        return True
+    return kind is np.ndarray and value.size <= _MOST_ELEMENTS and value.dtype.kind in "biuf"

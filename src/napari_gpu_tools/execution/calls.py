@@ -1,16 +1,22 @@
-"""Takes any kind of array into a `Job`, and gives the result back in that kind."""
+"""Takes any kind of array into a `Job`, and gives the results back in that kind."""
 
+from collections import namedtuple
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from ..engine import DeviceArray
 from ..engine.array.foreign import is_from, like
 from . import repeats
-from .axes import axes_from_dims, resolve_axes
+from .declaration.inputs import Input
 from .declaration.operation import Operation
 from .image import Image
-from .interop.xarray import image_of, relabelled
+from .interop.xarray import image_of, is_xarray, relabelled
 from .job import Job
+from .rearrangement import Rearrangement
+from .running import ResultOf, run_job
 
 
 def call(
@@ -22,30 +28,63 @@ def call(
     out: Any,
     progress: Any,
 ) -> Any:
+    """What every public function does."""
     key = None
-    result: Any
     if type(image) is DeviceArray and out is None and progress is None:
         key = repeats.key_of(declaration, image, {**values, "axes": axes, "spacing": spacing})
         if (result := repeats.repeated(key, image)) is not None:
             return result
-    elif is_from(image, "xarray", "DataArray"):
-        source = image_of(image, resolve_axes(axes or axes_from_dims(image.dims), image.shape))
-        result = call(declaration, source, values, None, spacing, out, progress)
-        if not isinstance(result, Image):
-            return result
-        return relabelled(result, image, source) if out is None else out
-
-    job = Job(declaration, image, values, axes, spacing)
+    values = {
+        name: _unlabelled(value) if isinstance(declaration.parameters.get(name), Input) else value
+        for name, value in values.items()
+    }
+    source = image_of(image, axes) if is_xarray(image) else image
+    job = Job(declaration, source, values, axes, spacing)
     if key is not None:
         repeats.remember(key, job)
-    if out is not None or job.operation.output.kind in ("number", "table"):
-        return job.run(out, progress)
-    given = image.data if isinstance(image, Image) else image
-    if is_from(given, "dask.array", "Array"):
+    results = []
+    for name, kind in declaration.outputs.items():
+        result = result_in_kind(job, name, out if kind.has_pixels else None, progress)
+        if kind.has_pixels and (out is None or source is image):
+            result = _like_input(result, job, image, source, out is None)
+        results.append(result)
+    return results[0] if len(results) == 1 else _named_tuple(*declaration.outputs)(*results)
+
+
+def result_in_kind(
+    job: Job, output: str, out: Any = None, progress: Any = None, result_of: ResultOf | None = None
+) -> Any:
+    """One output, in the kind of the first array: lazy for dask, unless there is an `out`."""
+    has_pixels = job.operation.outputs[output].has_pixels
+    is_lazy = is_from(job.array, "dask.array", "Array") and out is None and has_pixels
+    if is_lazy and not isinstance(job.operation, Rearrangement):
         from .interop.dask_graph import lazy_result
 
-        return job.with_geometry(lazy_result(job))
-    result = job.run(None, progress)
-    if given is job.array:
+        return lazy_result(job)
+    return run_job(job, output, out, progress, result_of)
+
+
+def _like_input(result: Any, job: Job, image: Any, source: Any, is_new: bool) -> Any:
+    if is_new and isinstance(result, np.ndarray):
+        result = like(result, source.data if isinstance(source, Image) else source)
+    if not job.returns_image:
         return result
-    return job.with_geometry(like(result.data if isinstance(result, Image) else result, given))
+    result = job.as_image(result)
+    if source is image:
+        return result
+    operation, picked = job.operation, {}
+    if isinstance(operation, Rearrangement) and not operation.joins_channels:
+        positions = operation.picked[0].positions.items()
+        picked = {letter: at if isinstance(at, int) else list(at) for letter, at in positions}
+    return relabelled(result, image, source, picked)
+
+
+def _unlabelled(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_unlabelled, value))
+    return image_of(value) if is_xarray(value) else value
+
+
+@cache
+def _named_tuple(*names: str) -> Any:
+    return namedtuple("Results", names)

@@ -2,17 +2,14 @@
 
 import inspect
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, Protocol, overload
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..engine import DeviceArray
 from .calls import call
+from .declaration.inputs import MoreImages
 from .declaration.operation import Operation
-from .image import Image
+from .rearrangement import Rearrangement
 
 SHARED_KEYWORDS = {
     "axes": "A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and "
@@ -27,37 +24,24 @@ _declarations: dict[str, type[Operation]] = {}
 DECLARATIONS: Mapping[str, type[Operation]] = MappingProxyType(_declarations)
 
 
-class ArrayFunction(Protocol):
-    """A function whose result comes back in the kind of its input."""
-
-    __name__: str
-
-    @overload
-    def __call__(self, image: Image, *args: Any, **options: Any) -> Image: ...
-    @overload
-    def __call__(self, image: DeviceArray, *args: Any, **options: Any) -> DeviceArray: ...
-    @overload
-    def __call__(self, image: NDArray[np.generic], *args: Any, **options: Any) -> NDArray[Any]: ...
-    @overload
-    def __call__(self, *args: Any, **options: Any) -> Any: ...
-
-
-def declare(declaration: type[Operation]) -> ArrayFunction:
+def declare(declaration: type[Operation]) -> Callable[..., Any]:
     """Register an operation, and return its public function."""
+    _check(declaration)
     _declarations[declaration.name] = declaration
-    has_pixels = declaration.compute is not Operation.compute
-    unused = {"out": not has_pixels, "axes": declaration.takes is None}
+    unused = {"out": declaration.pixel_output() is None, "axes": declaration.takes is None}
     shared = [name for name in SHARED_KEYWORDS if not unused.get(name)]
     signature = _signature(declaration, shared)
     inputs = [declaration.takes] if declaration.takes else []
     leading = (*inputs, *declaration.positional)
+    is_variadic = any(isinstance(p, MoreImages) for p in declaration.parameters.values())
 
     def function(*args: Any, **options: Any) -> Any:
         values = dict(zip(leading, args, strict=False), **options)
         is_complete = len(values) == len(args) + len(options) and values.keys() >= set(inputs)
-        if not (is_complete and values.keys() <= signature.parameters.keys()):
+        # Binding is slow, so it is left to the calls that are wrong or take any number of images.
+        if is_variadic or not (is_complete and values.keys() <= signature.parameters.keys()):
             try:
-                signature.bind(*args, **options)
+                values = signature.bind(*args, **options).arguments
             except TypeError as error:
                 raise TypeError(f"{error}; the call is {declaration.name}{signature}") from None
         image = values.pop(declaration.takes) if declaration.takes else None
@@ -71,14 +55,43 @@ def declare(declaration: type[Operation]) -> ArrayFunction:
     return function
 
 
+def _check(declaration: type[Operation]) -> None:
+    """Refuse a class whose name is taken, or whose methods are not what it declares."""
+    title = declaration.__qualname__
+    if "name" not in vars(declaration) or not hasattr(declaration, "outputs"):
+        raise TypeError(f"{title} must state its name and its outputs")
+    if (other := _declarations.get(declaration.name)) is not None:
+        raise ValueError(
+            f"{title} cannot be named {declaration.name!r}: {other.__module__} has that name"
+        )
+    with_pixels = [kind for kind in declaration.outputs.values() if kind.has_pixels]
+    if len(with_pixels) > 1:
+        raise TypeError(f"{title} may have one output with pixels; join them along an axis")
+    methods = {
+        "compute": bool(with_pixels) and not issubclass(declaration, Rearrangement),
+        "report": len(declaration.outputs) > len(with_pixels),
+        "statistics": declaration.has_statistics,
+        "survey": declaration.has_surveys or declaration.merges,
+        "merge": declaration.merges,
+        "trim": declaration.trims,
+    }
+    for method, is_declared in methods.items():
+        if is_declared != (getattr(declaration, method) is not getattr(Operation, method)):
+            fault = "lacks the method" if is_declared else "would never have its method called:"
+            raise TypeError(f"By its outputs and capabilities, {title} {fault} {method}")
+
+
 def _signature(declaration: type[Operation], shared: list[str]) -> inspect.Signature:
     either, keyword = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
     defaults = {name: parameter.default for name, parameter in declaration.parameters.items()}
     defaults |= {name: None for name in shared if name not in defaults}
     parameters = [inspect.Parameter(declaration.takes, either)] if declaration.takes else []
     for name, default in defaults.items():
-        kind = either if name in declaration.positional else keyword
-        parameters.append(inspect.Parameter(name, kind, default=default))
+        if isinstance(declaration.parameters.get(name), MoreImages):
+            parameters.append(inspect.Parameter(name, inspect.Parameter.VAR_POSITIONAL))
+        else:
+            kind = either if name in declaration.positional else keyword
+            parameters.append(inspect.Parameter(name, kind, default=default))
     return inspect.Signature(parameters)
 
 

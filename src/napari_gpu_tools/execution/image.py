@@ -1,5 +1,7 @@
 """An array with its axes and calibration."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +12,8 @@ from ..engine import DeviceArray
 from ..engine.array.foreign import is_foreign, is_from, to_host
 from .axes import (
     SPATIAL_LETTERS,
-    axes_from_dims,
     check_spacing,
+    is_number,
     per_axis,
     resolve_axes,
     spatial_axes,
@@ -34,6 +36,10 @@ class Image:
         The position of the first voxel's centre along each spatial axis. None stands for zeros.
     unit
         The unit of `spacing` and `origin`, such as ``"µm"``.
+    channels
+        A name for each position along C, or None. An image without that axis may have one name.
+    interval
+        The seconds between frames, or None.
     """
 
     data: Any
@@ -41,6 +47,8 @@ class Image:
     spacing: tuple[float, ...] | None
     origin: tuple[float, ...] | None
     unit: str | None
+    channels: tuple[str, ...] | None
+    interval: float | None
 
     def __init__(
         self,
@@ -49,6 +57,8 @@ class Image:
         spacing: Any = None,
         origin: Any = None,
         unit: str | None = None,
+        channels: Iterable[str] | None = None,
+        interval: float | None = None,
     ) -> None:
         if isinstance(data, Image):
             raise TypeError("data must be an array, not an Image; as_image takes either")
@@ -62,6 +72,8 @@ class Image:
             spacing = None if spacing is None else check_spacing(spacing, spatial)
             origin = None if origin is None else per_axis(origin, "origin", spatial)
         vars(self).update(data=data, axes=axes, spacing=spacing, origin=origin, unit=unit)
+        names = None if channels is None else _checked_channels(channels, axes, data.shape)
+        vars(self).update(channels=names, interval=_checked_interval(interval))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -78,19 +90,22 @@ class Image:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(readable(self), dtype, copy=copy)
 
-    def _along(
-        self, axes: str, values: tuple[float, ...] | None, fill: float, of: str = SPATIAL_LETTERS
-    ) -> Any:
-        """Its `spacing` or `origin` along the letters `of`, were its axes called `axes`."""
+    def with_data(self, data: Any) -> "Image":
+        """Another array of the same axes, with all that is known of this one."""
+        geometry = (self.axes, self.spacing, self.origin, self.unit)
+        return Image(data, *geometry, self.channels, self.interval)
+
+    def _along(self, axes: str, values: tuple[float, ...] | None, fill: float, of: str = "") -> Any:
+        """Its `spacing` or `origin` along `of`, or else the spatial axes, were its axes `axes`."""
         if values is None:
             return None
         own_axes = resolve_axes(self.axes, self.shape)
         calibrated = [at for at, letter in enumerate(own_axes) if letter in SPATIAL_LETTERS]
         known = dict(zip(calibrated, values, strict=True))
-        return tuple([known.get(at, fill) for at, a in enumerate(axes) if a in of])
+        return tuple([known.get(axes.index(a), fill) for a in of or spatial_axes(axes)])
 
     def _filled_in(self, axes: str | None, spacing: Any, unit: str | None) -> "Image":
-        """What `as_image` returns. A batch overrides it, to report what a file lacks."""
+        """The geometry that `as_image` returns. A batch overrides it, to say what a file lacks."""
         own_spacing, origin = self.spacing, self.origin
         if self.axes is None and axes is not None:
             axes = resolve_axes(axes, self.shape)
@@ -103,29 +118,47 @@ class Image:
             unit = self.unit or unit
         return Image(self.data, self.axes or axes, own_spacing or spacing, origin, unit)
 
+    def _named(self, image: "Image", channels: Any, interval: Any) -> "Image":
+        """`image` with this one's channel names and interval, or else the given ones."""
+        geometry = (image.axes, image.spacing, image.origin, image.unit)
+        is_nameable = len(self.channels or ()) == channel_count(image.axes, image.shape)
+        names = self.channels if is_nameable else channels
+        return Image(image.data, *geometry, names, self.interval or interval)
+
     def __repr__(self) -> str:
+        names = f", channels={self.channels}" if self.channels else ""
+        interval = f", interval={self.interval}" if self.interval else ""
         return (
             f"Image({type(self.data).__name__} {self.shape} {self.dtype}, axes={self.axes!r}, "
-            f"spacing={self.spacing}, origin={self.origin}, unit={self.unit!r})"
+            f"spacing={self.spacing}, origin={self.origin}, unit={self.unit!r}{names}{interval})"
         )
 
 
-def as_image(
-    array: Any, *, axes: str | None = None, spacing: Any = None, unit: str | None = None
-) -> Image:
-    """An `Image` of `array`. The arguments fill in only what the input lacks.
+def channel_count(axes: str | None, shape: tuple[int, ...]) -> int:
+    return shape[axes.index("C")] if axes and "C" in axes else 1
 
-    Examples
-    --------
-    >>> image = gt.as_image(np.zeros((4, 32, 32)), axes="TYX", spacing=0.5, unit="µm")
-    >>> gt.as_image(image, spacing=2).spacing
-    (0.5, 0.5)
-    """
-    if is_from(array, "xarray", "DataArray"):
-        array, axes = array.data, axes or axes_from_dims(array.dims)
-    if not isinstance(array, Image):
-        return Image(array, axes, spacing, None, unit)
-    return array._filled_in(axes, spacing, unit)
+
+def _checked_channels(channels: Any, axes: str | None, shape: tuple[int, ...]) -> tuple[str, ...]:
+    names = tuple(channels) if np.iterable(channels) and not isinstance(channels, str) else [None]
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"channels must be a list of names such as ['DAPI'], not {channels!r}")
+    if len(names) != (count := channel_count(axes, shape)):
+        has = f"has {count}" if axes and "C" in axes else f"has no C among its axes ({axes})"
+        raise ValueError(f"channels must name each channel, but the image {has}: {channels!r}")
+    return tuple(map(str, names))
+
+
+def _checked_interval(interval: Any) -> float | None:
+    if interval is None or (is_number(interval) and 0 < interval < math.inf):
+        return None if interval is None else float(interval)
+    raise (ValueError if is_number(interval) else TypeError)(
+        f"interval must be a number of seconds above 0, or None, not {interval!r}"
+    )
+
+
+def blank(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """A stand-in for an array of any size, which takes no memory."""
+    return np.broadcast_to(np.ones((), dtype), shape)
 
 
 def as_array(data: Any) -> Any:

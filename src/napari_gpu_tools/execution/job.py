@@ -1,45 +1,50 @@
-"""One call of an operation: its checks, its loop over frames, and where the result goes."""
+"""One checked call of an operation: its inputs, its frames, and the geometry of its result."""
 
-import itertools
-import math
-import traceback
+import copy
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..engine import (
-    DeviceArray,
-    DeviceMemoryError,
-    check_survives_rounding,
-    current_runtime,
-    device_dtype,
-    empty,
-    pinned_to,
-)
-from .axes import SPATIAL_LETTERS, check_spacing, resolve_axes, spatial_axes
+from .axes import SPATIAL_LETTERS, check_spacing, spatial_axes, without
 from .binding import bind
-from .declaration.operation import Layout, Operation
-from .declaration.parameters import Companion
+from .declaration.inputs import SmallImage
+from .declaration.layout import Kind
+from .declaration.operation import Operation
 from .image import Image, readable
-from .outputs import check_out
-from .progress import Progress, reporting
+from .matching import (
+    Operand,
+    SmallStack,
+    common_loop,
+    first_axes,
+    image_inputs,
+    other_axes,
+    with_inputs_replaced,
+)
+from .rearrangement import Rearrangement
 from .results import ResultVolume
-from .tiling import planning as tiling
-from .tiling.boxes import Box
-from .tiling.retries import with_retries
-from .tiling.volumes import ArrayVolume, Frame
+from .tiling.runs import Run
+from .tiling.volumes import ArrayVolume, Volume
 
 
 class Job:
-    """A checked call. Making one does no device work, and reads no pixels.
+    """Making one does no device work, and reads no pixels but those of a small image.
+
+    Parameters
+    ----------
+    kinds
+        What the inputs hold, by name, where that is known.
 
     Attributes
     ----------
     operation
-        The declaration, bound to one volume of the image.
-    axes, output_axes, output_shape
+        The declaration, bound to one frame.
+    operands, arrays
+        The images that are tiled, by name. The first is the operation's first argument.
+    frames
+        All of them.
+    output_axes, output_shape
         With the looped axes included.
     """
 
@@ -50,153 +55,130 @@ class Job:
         values: Mapping[str, Any],
         axes: str | None = None,
         spacing: Any = None,
+        kinds: Mapping[str, Kind] | None = None,
     ) -> None:
         if declaration.takes is None:
             image = _no_input(declaration, spacing)
-        self.image = image if isinstance(image, Image) else None
-        self.array = readable(image)
-        dtype = device_dtype(self.array.dtype, declaration.takes or "image")
-        known_axes = self.image.axes if self.image and axes is None else axes
-        self.axes = resolve_axes(known_axes, self.array.shape)
-        self._lengths = dict(zip(self.axes, self.array.shape, strict=True))
-        together = self._together = declaration.axes_together(self.axes, values)
-        shape = tuple([self._lengths[letter] for letter in together])
-        source = Layout(shape, dtype, together)
-        if self.image is not None:
-            voxel_size = self.image._along(self.axes, self.image.spacing, 1.0, together)
-            origin = self.image._along(self.axes, self.image.origin, 0.0, together)
-            source = Layout(shape, dtype, together, voxel_size, origin)
-        given_spacing = None if spacing is None else check_spacing(spacing, spatial_axes(self.axes))
-        self.companion = None
-        for name, value in values.items():
-            if isinstance(declaration.parameters.get(name), Companion) and np.ndim(value):
-                self.companion = self._checked_companion(name, value)
-                second = source.holding("image", device_dtype(self.companion.dtype, name))
-                values = {**values, name: second}
-        self.operation = bind(declaration, source, values, given_spacing)
+        self.returns_image = isinstance(image, Image)
+        self._match(declaration, image, values, axes, kinds or {})
+        first, *_ = self.operands.values()
+        self.frames = Run.over(common_loop(self.operands))
+        layouts = {name: operand.layout for name, operand in self.operands.items()}
+        self._values = with_inputs_replaced(values, dict(list(layouts.items())[1:]))
+        self._small = {
+            name: stack
+            for name, value in values.items()
+            if isinstance(declaration.parameters.get(name), SmallImage)
+            and (stack := SmallStack.of(name, value, first))
+        }
+        given = None if spacing is None else check_spacing(spacing, spatial_axes(first.axes))
+        values = self._values_at(Run.at(self.frames.first))
+        self.operation = bind(declaration, first.layout, values, given)
+        self.takes_runs = declaration.takes_runs and not self._has_varying_values
 
         output = self.operation.output
-        lengths = {a: n for a, n in self._lengths.items() if a not in together}
-        lengths.update(zip(output.axes, output.shape, strict=True))
-        self.output_axes = "".join([letter for letter in self.axes if letter in lengths])
+        lengths = dict(zip(self.frames.axes, self.frames.box.shape, strict=True)) | output.lengths
+        self.output_axes = self._ordered("".join(lengths))
         self.output_shape = tuple([lengths[letter] for letter in self.output_axes])
 
-    def frames(self, axes: str | None = None) -> list[Frame]:
-        """Every volume of the input in C order, or with `output_axes`, of the output."""
-        positions = [
-            [None] if letter in self._together else range(self._lengths[letter])
-            for letter in (self.axes if axes is None else axes)
-        ]
-        return list(itertools.product(*positions))
+    @property
+    def array(self) -> Any:
+        """The first input's pixels."""
+        return next(iter(self.arrays.values()))
 
-    def result_of(self, frame: Frame) -> ResultVolume:
-        companion = None if self.companion is None else ArrayVolume(self.companion, frame)
-        return ResultVolume(self.operation, ArrayVolume(self.array, frame), companion)
+    def reading(self, arrays: Mapping[str, Any]) -> "Job":
+        """The same call on other arrays of the same shapes and dtypes."""
+        job = copy.copy(self)
+        job.arrays = dict(arrays)
+        return job
 
-    def run(self, out: Any = None, progress: Any = None) -> Any:
-        """Compute every frame, and return the result in the kind of the input, or `out`."""
-        for array in [self.array] if self.companion is None else [self.array, self.companion]:
-            if out is not None:
-                check_out(out, array, self.output_shape, self.operation.output.dtype)
-            check_survives_rounding(array)
-        is_resident = isinstance(self.array, DeviceArray)
-        try:
-            with (
-                reporting(progress, self.operation.title) as stretch,
-                pinned_to(self.array.runtime if is_resident else current_runtime()),
-            ):
-                if self.operation.output.kind == "number":
-                    return self._numbers(stretch)
-                if self.operation.output.kind == "table":
-                    return self._table(stretch)
-                return self.with_geometry(self._pixels(out, stretch))
-        except BaseException as error:
-            # A notebook or a test keeps the traceback, which must not keep device memory.
-            traceback.clear_frames(error.__traceback__)
-            raise
+    def operation_at(self, run: Run) -> Operation:
+        """`operation`, unless a small image differs from frame to frame."""
+        first = self.operation
+        if not (self._has_varying_values and any(run.box.start)):
+            return first
+        return bind(type(first), first.source, self._values_at(run), first.given_spacing)
 
-    def with_geometry(self, result: Any) -> Any:
-        """`result` as an `Image`, if the input was one."""
-        if self.image is None:
-            return result
-        output = self.operation.output
-        return Image(result, self.output_axes, output.spacing, output.origin, self.image.unit)
+    def volume_of(self, name: str, run: Run) -> Volume:
+        operand = self.operands[name]
+        return ArrayVolume(self.arrays[name], operand.axes, operand.layout.axes, run)
 
-    def _checked_companion(self, name: str, value: Any) -> Any:
-        array = readable(value)
-        if tuple(array.shape) != tuple(self.array.shape):
-            raise ValueError(
-                f"{name} must have the first array's shape {tuple(self.array.shape)}, "
-                f"not {tuple(array.shape)}"
-            )
-        return array
+    def result_of(self, run: Run, volumes: Mapping[str, Volume] | None = None) -> ResultVolume:
+        """The result for some frames, from `arrays` or from a volume for each operand."""
+        volumes = volumes or {name: self.volume_of(name, run) for name in self.operands}
+        (_, source), *others = volumes.items()
+        return ResultVolume(self.operation_at(run), source, dict(others), run)
 
-    def _numbers(self, progress: Progress) -> Any:
-        frames, numbers = self.frames(), []
-        for index, frame in enumerate(frames):
-            volume = ArrayVolume(self.array, frame)
-            numbers.append(with_retries(partial(self.operation.statistics, volume)))
-            progress((index + 1) / len(frames))
-        return np.array(numbers).reshape(self.output_shape) if self.output_axes else numbers[0]
+    def destination(self, array: Any, run: Run) -> ArrayVolume:
+        """Where some frames' result goes, in an array that has the output's axes."""
+        return ArrayVolume(array, self.output_axes, self.operation.output.axes, run)
 
-    def _table(self, progress: Progress) -> Any:
-        import pandas as pd
+    def as_image(self, data: Any) -> Image:
+        """`data` with the geometry of the output."""
+        output, axes = self.operation.output, self.output_axes
 
-        def columns_of(frame: Frame, stretch: Progress) -> dict[str, Any]:
-            return self.result_of(frame).table(stretch)
+        def spatial(values: Any) -> Any:
+            return values and [values[output.axes.index(a)] for a in spatial_axes(axes)]
 
-        frames, tables = self.frames(), []
-        for index, frame in enumerate(frames):
-            columns = with_retries(partial(columns_of, frame, progress.part(index, len(frames))))
-            looped = {
-                a.lower(): at for a, at in zip(self.axes, frame, strict=True) if at is not None
-            }
-            tables.append(pd.DataFrame(looped | columns, copy=False))
-        if not tables:
-            looped_names = [a.lower() for a in self.axes if a not in SPATIAL_LETTERS]
-            return pd.DataFrame(columns=[*looped_names, *self.operation.tabulate([], [])])
-        return pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
+        channels, interval = output.channels, output.interval
+        if not isinstance(self.operation, Rearrangement):
+            channels, interval = self._kept("C", channels), self._kept("T", interval)
+        geometry = (spatial(output.spacing), spatial(output.origin), output.unit)
+        return Image(data, axes, *geometry, channels, interval)
 
-    def _pixels(self, out: Any, progress: Progress) -> Any:
-        shape, dtype = self.output_shape, self.operation.output.dtype
-        frames = self.frames()
-        if out is None and isinstance(self.array, DeviceArray):
-            if len(frames) == 1 and math.prod(shape):
-                whole = self._in_one_tile(frames[0], progress)
-                if whole is not None:
-                    return whole
-            out = empty(shape, dtype, exact=True)
-        elif out is None:
-            out = np.empty(shape, dtype)
-        if math.prod(shape):
-            places = self.frames(self.output_axes)
-            for index, (frame, place) in enumerate(zip(frames, places, strict=True)):
-                stretch = progress.part(index, len(frames))
-                with_retries(partial(self._fill, ArrayVolume(out, place), frame, stretch))
-        return out
+    def _match(
+        self,
+        declaration: type[Operation],
+        image: Any,
+        values: Mapping[str, Any],
+        given: str | None,
+        kinds: Mapping[str, Kind],
+    ) -> None:
+        name, array = declaration.takes or "image", readable(image)
+        others = image_inputs(declaration, values)
+        axes = first_axes(image, array, given, others)
+        together = declaration.axes_together(axes, values)
+        first = Operand.of(name, image, array, axes, together, kinds.get(name, Kind.IMAGE))
+        self.operands, self.arrays = {name: first}, {name: array}
+        is_guess = given is None and getattr(image, "axes", None) is None
+        is_rearranged = issubclass(declaration, Rearrangement)
+        if is_rearranged:  # channels are joined, so they need not match
+            lengths = {a: n for a, n in first.lengths.items() if a != "C"}
+            first = replace(first, axes="".join(lengths), shape=tuple(lengths.values()))
+        for name, other in others.items():
+            array = self.arrays[name] = readable(other)
+            own = other if isinstance(other, Image) else array
+            if is_rearranged and getattr(own, "axes", None) is None and own.ndim == len(axes):
+                own = Image(array, axes)
+            letters = other_axes(name, own, first, given, is_guess and not is_rearranged)
+            wanted = getattr(declaration.parameters.get(name), "together", "")
+            leading = "".join([a for a in wanted if a in letters and a not in axes])
+            frame = letters if is_rearranged else leading + together
+            kind = kinds.get(name, Kind.IMAGE)
+            self.operands[name] = Operand.of(name, other, array, letters, frame, kind)
 
-    def _fill(self, destination: ArrayVolume, frame: Frame, progress: Progress) -> None:
-        self.result_of(frame).write_to(destination.write, progress)
+    @property
+    def _has_varying_values(self) -> bool:
+        return any(stack.varies for stack in self._small.values())
 
-    def _in_one_tile(self, frame: Frame, progress: Progress) -> DeviceArray | None:
-        """Most resident calls fit, so try before planning. A lone tile is the result itself."""
-        result = self.result_of(frame)
-        if max(self.array.size, result.whole.size) > tiling.MOST_VOXELS // 2:
-            targets = result.plan()  # what it reads may be larger than either
-        else:
-            targets = [result.whole]
-        computed: dict[Box, DeviceArray] = {}
-        try:
-            if len(targets) == 1:
-                result.write_to(computed.__setitem__, progress, targets)
-        except DeviceMemoryError as error:
-            traceback.clear_frames(error.__traceback__)
-        if not computed:
-            return None
-        whole = computed[result.whole]
-        if whole.shares_memory(self.array):
-            whole = whole.copy()
-        return whole if whole.shape == self.output_shape else whole.reshape(self.output_shape)
+    def _values_at(self, frame: Run) -> Mapping[str, Any]:
+        return self._values | {name: stack.at(frame) for name, stack in self._small.items()}
+
+    def _ordered(self, letters: str) -> str:
+        """As in the input that has most of them, with the others in front."""
+        if not self.frames.axes:
+            return letters
+        fullest = max([operand.axes for operand in self.operands.values()], key=len)
+        return without(letters, fullest) + "".join([a for a in fullest if a in letters])
+
+    def _kept(self, letter: str, own: Any) -> Any:
+        """The channel names or the interval: those of the input that gave the output this axis."""
+        field = {"C": "channels", "T": "interval"}[letter]
+        having = [operand for operand in self.operands.values() if letter in operand.axes]
+        if letter in self.frames.axes:
+            return next(filter(None, [getattr(o.layout, field) for o in having]), None)
+        is_lost = letter in self.operation.source.axes and letter not in self.output_axes
+        return None if is_lost else own
 
 
 def _no_input(declaration: type[Operation], spacing: Any) -> Any:

@@ -22,12 +22,14 @@ class Progress:
         if self._report is not None:
             self._report(self._start + self._span * fraction)
 
-    def part(self, index: int, count: int) -> "Progress":
-        """One of `count` equal stretches of this one."""
+    def part(self, index: int, count: int, length: int = 1) -> "Progress":
+        """One of `count` equal stretches of this one, or `length` of them in a row."""
         if self._report is None:
             return self
         step = self._span / count
-        return Progress(self._report, self._start + index * step, self._start + (index + 1) * step)
+        return Progress(
+            self._report, self._start + index * step, self._start + (index + length) * step
+        )
 
 
 SILENT = Progress()

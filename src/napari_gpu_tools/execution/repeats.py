@@ -1,17 +1,19 @@
 """A short cut for a call on a device array that was checked before, since checks outlast kernels.
 
-It serves the plain case only: one volume in, one tile out. Anything else is left to `Job`.
+It serves the plain case only: one frame in, one tile out. Anything else is left to `Job`.
 """
 
 import traceback
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-from ..engine import DeviceArray, DeviceMemoryError, pinned_to
-from .binding import Recent, exact_forms
+from ..engine import DeviceArray, DeviceMemoryError, cache_key, pinned_to
+from .binding import Recent, are_small
 from .declaration.operation import Operation, Tile
 from .job import Job
 from .progress import SILENT
+from .rearrangement import Rearrangement
+from .results import compute_tile
 from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.volumes import ArrayVolume
@@ -29,16 +31,16 @@ _repeats: Recent[_Repeat] = Recent()
 
 def key_of(declaration: type[Operation], image: DeviceArray, values: Mapping[str, Any]) -> Any:
     """What a call is remembered as; None if it cannot be."""
-    forms = exact_forms(values)
-    return forms and (declaration, image.shape, image.dtype, forms)
+    return (declaration, image.shape, image.dtype, cache_key(values)) if are_small(values) else None
 
 
 def remember(key: Hashable, job: Job) -> None:
     operation = job.operation
     source, output = operation.source, operation.output
     is_plain = (
-        job.companion is None
-        and output.kind not in ("number", "table")
+        len(job.arrays) == 1
+        and [kind.form for kind in operation.outputs.values()] == ["pixels"]
+        and not (operation.trims or isinstance(operation, Rearrangement))
         and (job.array.shape, job.array.dtype) == (source.shape, source.dtype)
         and job.output_shape == output.shape
         and source.size > 0
@@ -59,7 +61,7 @@ def repeated(key: Hashable, image: DeviceArray) -> DeviceArray | None:
             result = _compute(repeat, image)
             return result.copy() if result.shares_memory(image) else result
     except BaseException as error:
-        traceback.clear_frames(error.__traceback__)  # as in Job.run
+        traceback.clear_frames(error.__traceback__)  # as in run_job
         if isinstance(error, DeviceMemoryError):
             return None
         raise
@@ -67,6 +69,8 @@ def repeated(key: Hashable, image: DeviceArray) -> DeviceArray | None:
 
 def _compute(repeat: _Repeat, image: DeviceArray) -> DeviceArray:
     operation, statistics = repeat.operation, None
-    if type(operation).statistics is not Operation.statistics:
-        statistics = operation.statistics(ArrayVolume(image))
-    return operation.compute(Tile(image, repeat.source, repeat.target, SILENT, statistics))
+    if operation.has_statistics:
+        statistics = operation.statistics(ArrayVolume(image, operation.source.axes))
+    data = image.reshape((1, *image.shape)) if operation.takes_runs else image
+    result = compute_tile(operation, Tile(data, repeat.source, repeat.target, SILENT, statistics))
+    return result.reshape(operation.output.shape)

@@ -1,31 +1,50 @@
 """An operation's output as a volume of its own, computed box by box on demand.
 
-Whole runs, tiled runs and previews all come down to reading boxes of this.
+Whole runs, tiles, previews, dask's blocks and the parts of a composite all read boxes of this.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import repeat
+from types import MappingProxyType
 from typing import Any
 
-from numpy.typing import NDArray
-
 from ..engine import DeviceArray, empty
-from .declaration.operation import Operation, Tile
+from .declaration.operation import Findings, Operation, Tile
 from .progress import SILENT, Progress
 from .tiling.boxes import Box
 from .tiling.planning import Need, plan_tiles
-from .tiling.volumes import ArrayVolume, Volume
+from .tiling.runs import Run
+from .tiling.volumes import HeldVolume, Volume, Writer
 
 _NOT_GATHERED = object()
 _TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` need not list them
 
 
-class ResultVolume(Volume):
-    """What `operation` makes of `source`, which may be another result."""
+def compute_tile(operation: Operation, tile: Tile) -> DeviceArray:
+    """The one caller of `Operation.compute`. The result has a leading axis of frames."""
+    result, shape = operation.compute(tile), tile.target.shape
+    expected = (len(tile.data), *shape) if operation.takes_runs else shape
+    if result.shape != expected or result.dtype != operation.output.dtype:
+        raise RuntimeError(
+            f"{operation.name} computed {result.dtype} of shape {result.shape} for a tile that it "
+            f"described as {operation.output.dtype} of shape {expected}"
+        )
+    return result if operation.takes_runs else result.reshape((1, *shape))
 
-    def __init__(self, operation: Operation, source: Volume, companion: Volume | None = None):
-        super().__init__(operation.output.shape, operation.output.dtype)
-        self.operation, self.source, self.companion = operation, source, companion
-        self._statistics: Any = _NOT_GATHERED
+
+class ResultVolume(Volume):
+    """What `operation` makes of `source` and its other `inputs`, which may be results too."""
+
+    def __init__(
+        self,
+        operation: Operation,
+        source: Volume,
+        inputs: Mapping[str, Volume] = MappingProxyType({}),
+        run: Run | None = None,
+    ) -> None:
+        super().__init__(operation.output.shape, operation.output.dtype, run or source.run)
+        self.operation, self.source, self.inputs = operation, source, inputs
+        self._statistics: Any = _NOT_GATHERED if operation.has_statistics else None
         self.merged: dict[Box, Any] | None = None
 
     @property
@@ -40,78 +59,86 @@ class ResultVolume(Volume):
     def plan(self, box: Box | None = None) -> list[Box]:
         """Tiles that fit the device and cover the output, or a box of it."""
         box = box or self.whole
+        if self.frames > 1:  # a run's length was planned so that it is one tile
+            return [box]
         if self.merged is not None:
             return [target for target in self.merged if target.overlap(box).size]
         return plan_tiles(box, self.tile_need)
 
     def write_to(
-        self,
-        write: Callable[[Box, DeviceArray], None],
-        progress: Progress = SILENT,
-        targets: Sequence[Box] | None = None,
+        self, write: Writer, progress: Progress = SILENT, targets: Sequence[Box] | None = None
     ) -> None:
         """Compute the whole output tile by tile, or the `targets` of a `plan` made earlier."""
-        targets = targets or self.plan()
-        if targets[0] == self.whole and self.operation.region(self.whole) == self.source.whole:
+        targets, source = targets or self.plan(), self.source
+        if targets[0] == self.whole and self.operation.region(self.whole) == source.whole:
             # Read once, for both the statistics and the computation.
-            resident = ArrayVolume(self.source.read(self.source.whole))
-            self._gather(resident)
-            write(self.whole, self._compute(self.whole, progress, resident))
+            held = self._held_source()
+            self._gather(held)
+            write(self.whole, self._compute(self.whole, progress, held))
             return
-        if self.operation.merges():
+        if self.operation.merges:
             self.merge(targets, progress.part(0, 2))
             progress = progress.part(1, 2)
         for index, target in enumerate(targets):
             write(target, self._compute(target, progress.part(index, len(targets))))
 
-    def table(self, progress: Progress = SILENT) -> dict[str, NDArray[Any]]:
-        """The columns, where the output's kind is ``"table"``."""
-        targets = self.plan() if self.whole.size else []
-        return self.operation.tabulate(targets, self._surveys(targets, progress))
+    def report(self, progress: Progress = SILENT) -> Mapping[str, Any]:
+        """The outputs that have no pixels."""
+        if self.frames > 1 and self._statistics is _NOT_GATHERED:
+            self._gather(self._held_source())
+        is_surveyed = self.operation.has_surveys and self.frames * self.whole.size
+        targets = self.plan() if is_surveyed else []
+        surveys = self._surveys(targets, progress)
+        return self.operation.report(Findings(self.statistics, targets, surveys))
 
     def held_bytes(self, box: Box) -> int:
-        return 0 if self.operation.output.kind == "table" else super().held_bytes(box)
-
-    def _read_inside(self, box: Box) -> DeviceArray:
-        if not self.operation.merges():
-            return self._compute(box, SILENT)
-        part = empty(box.shape, self.dtype, exact=True)
-        targets = self.plan()
-        self.merge(targets, SILENT)
-        for target in targets:
-            if (shared := target.overlap(box)).size:
-                inside = shared.within(target).slices
-                part[shared.within(box).slices] = self._compute(target, SILENT)[inside]
-        return part
-
-    def _need_inside(self, box: Box) -> Need:
-        if not self.operation.merges():
-            return self.tile_need(box)
-        # Its own tiles are planned in whatever memory is left.
-        return Need.of([self.held_bytes(box)] * 2, box.size)
+        return super().held_bytes(box) if self.operation.output.kind.has_pixels else 0
 
     def tile_need(self, target: Box) -> Need:
         """What computing `target` as one tile asks of the device."""
-        source = self.operation.region(target)
-        reading = self.source.need(source)
-        buffers = [self.source.held_bytes(source), self.held_bytes(target), _TABLE_BYTES]
-        if self.companion is not None:
-            second = self.companion.need(source)
-            reading = Need(*map(max, reading, second._replace(total=second.total + buffers[0])))
-            buffers.append(self.companion.held_bytes(source))
-        computing = Need.of(buffers + self.operation.scratch(source, target), target.size)
-        return Need(*map(max, reading, computing))
-
-    def _gather(self, source: Volume) -> Any:
-        if self._statistics is _NOT_GATHERED:
-            self._statistics = self.operation.statistics(source)
-        return self._statistics
+        region = self.operation.region(target)
+        needs, held = [], list[int]()
+        for volume in (self.source, *self.inputs.values()):
+            box = _with_own_axes(region, volume)
+            reading = volume.need(box)
+            needs.append(reading._replace(total=reading.total + sum(held)))
+            held.append(volume.held_bytes(box))
+        scratch = [self.frames * n_bytes for n_bytes in self.operation.scratch(region, target)]
+        computing = Need.of([*held, self.held_bytes(target), _TABLE_BYTES, *scratch], target.size)
+        return Need(*map(max, computing, *needs))
 
     def merge(self, targets: Sequence[Box], progress: Progress = SILENT) -> None:
         """Survey and merge a grid of tiles. From then on, the output is computed in those tiles."""
         if self.merged is None and len(targets) > 1:
             shares = self.operation.merge(targets, self._surveys(targets, progress))
             self.merged = dict(zip(targets, shares, strict=True))
+
+    def _read_inside(self, box: Box) -> DeviceArray:
+        if not self.operation.merges:
+            return self._compute(box, SILENT)
+        part = empty((self.frames, *box.shape), self.dtype, exact=True)
+        targets = self.plan()
+        self.merge(targets, SILENT)
+        for target in targets:
+            if (shared := target.overlap(box)).size:
+                inside = shared.within(target).slices
+                part[:, *shared.within(box).slices] = self._compute(target, SILENT)[:, *inside]
+        return part
+
+    def _need_inside(self, box: Box) -> Need:
+        if not self.operation.merges:
+            return self.tile_need(box)
+        # Its own tiles are planned in whatever memory is left.
+        return Need.of([self.held_bytes(box)] * 2, box.size)
+
+    def _held_source(self) -> Volume:
+        source = self.source
+        return HeldVolume(source.read(source.whole), source.whole, source.shape, self.run)
+
+    def _gather(self, source: Volume) -> Any:
+        if self._statistics is _NOT_GATHERED:
+            self._statistics = self.operation.statistics(source, **self.inputs)
+        return self._statistics
 
     def _surveys(self, targets: Sequence[Box], progress: Progress) -> list[Any]:
         surveys = []
@@ -124,7 +151,7 @@ class ResultVolume(Volume):
     def _compute(
         self, target: Box, progress: Progress, source: Volume | None = None
     ) -> DeviceArray:
-        result = self.operation.compute(self._tile(target, progress, source or self.source))
+        result = compute_tile(self.operation, self._tile(target, progress, source or self.source))
         progress(1)
         return result
 
@@ -132,6 +159,19 @@ class ResultVolume(Volume):
         statistics = self.statistics  # before the read, while its memory is still free
         region = self.operation.region(target)
         merged = None if self.merged is None else self.merged[target]
-        data = source.read(region).astype(self.operation.source.dtype, copy=False)
-        companion = None if self.companion is None else self.companion.read(region)
-        return Tile(data, region, target, progress, statistics, merged, companion)
+        data = self._read(source, region)
+        inputs = dict(
+            zip(self.inputs, map(self._read, self.inputs.values(), repeat(region)), strict=True)
+        )
+        return Tile(data, region, target, progress, statistics, merged, inputs, self.run)
+
+    def _read(self, volume: Volume, region: Box) -> DeviceArray:
+        data = volume.read(_with_own_axes(region, volume))
+        data = data.astype(data.dtype, copy=False)  # which rounds stored float64 to float32
+        return data if self.operation.takes_runs else data.reshape(data.shape[1:])
+
+
+def _with_own_axes(region: Box, volume: Volume) -> Box:
+    """`region` in an input that may have leading axes of its own, which are read whole."""
+    own = len(volume.shape) - len(region.start)
+    return region.after(Box.whole(volume.shape[:own])) if own else region

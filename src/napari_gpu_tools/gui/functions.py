@@ -14,10 +14,11 @@ from napari.layers import Layer
 
 from ..execution import DECLARATIONS, Operation
 from ..execution.declaration import parameters
+from ..execution.declaration.inputs import Input, MoreImages
 from ..execution.declaration.parameters import REQUIRED, Parameter
 from ..workflow.nodes import Node, Settings, Step
 from .editor.controls import TextControl, choices_of, tooltip_of
-from .editor.inputs import uses_spacing
+from .editor.inputs import offers_channel
 from .session import Session, session_of, unwrapped
 
 _steps: "weakref.WeakSet[Step]" = weakref.WeakSet()  # those that these functions made
@@ -30,14 +31,13 @@ def apply(viewer: Any, declaration: type[Operation], layer: Any, **options: Any)
     source = _node_of(session, layer, declaration.takes or "image")
     if axes and (root := session.root_of(source)):
         session.set_axes(root, axes)
-    values = {
-        name: _node_of(session, value, name) if isinstance(unwrapped(value), Layer) else value
-        for name, value in options.items()
-    }
-    settings = Settings(source, values, in_units)
+    channel = options.pop("channel", None) if offers_channel(declaration) else None
+    values = {name: _with_nodes(session, value, name) for name, value in options.items()}
+    settings = Settings(source, values, in_units, channel=channel)
     session.workflow.check(declaration, settings)
     readers = [step for step in session.workflow.readers_of(source) if step in _steps]
     same = [s for s in readers if s.declaration is declaration and s.settings.source is source]
+    same = [step for step in same if step.settings.channel == channel]
     step = same[0] if same else session.add_step(declaration, settings)
     if same:
         session.workflow.edit(step, settings)
@@ -73,9 +73,16 @@ def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
         entries.append((name, _annotation(parameter), default))
     axes_help = {"tooltip": "A letter for each axis, such as TZYX. Empty keeps the layer's."}
     entries.append(("axes", Annotated[str, axes_help], ""))
-    if uses_spacing(declaration):
+    if declaration.depends_on_spacing():
         entries.append(("in_units", Annotated[bool, {"text": "sizes in the layer's units"}], False))
     entries.append(("viewer", napari.Viewer, None))
+    if offers_channel(declaration):
+        channel_help = {
+            "tooltip": "The index or name of the one channel to read. Empty reads each."
+        }
+        entries.append(
+            ("channel", Annotated[object, channel_help | {"widget_type": TextControl}], None)
+        )
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     return inspect.Signature(
         [
@@ -87,13 +94,21 @@ def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
 
 def _annotation(parameter: Parameter[Any]) -> Any:
     options: dict[str, Any] = {"tooltip": tooltip_of(parameter)}
-    if isinstance(parameter, parameters.SmallImage | parameters.Companion):
+    if isinstance(parameter, MoreImages):
+        return Annotated[list[Layer], options]
+    if isinstance(parameter, Input):
         return Annotated[Layer, options | {"nullable": True}]
     if isinstance(parameter, parameters.Flag):
         return Annotated[bool, options]
     if choices := choices_of(parameter):
         return Annotated[object, options | {"choices": choices, "nullable": False}]
     return Annotated[object, options | {"widget_type": TextControl}]
+
+
+def _with_nodes(session: Session, value: Any, argument: str) -> Any:
+    if isinstance(value, list | tuple) and any(isinstance(unwrapped(v), Layer) for v in value):
+        return [_node_of(session, layer, argument) for layer in value]
+    return _node_of(session, value, argument) if isinstance(unwrapped(value), Layer) else value
 
 
 def _node_of(session: Session, layer: Any, argument: str) -> Node:

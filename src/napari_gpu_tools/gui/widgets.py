@@ -6,7 +6,10 @@ from typing import Any
 from qtpy.QtWidgets import QPushButton
 
 from ..execution import DECLARATIONS, Operation
+from ..workflow.nodes import Node
+from ..workflow.plans import among
 from .editor.editor import Editor
+from .panels import panels_for
 from .session import session_of
 
 
@@ -16,7 +19,7 @@ class OperationWidget(Editor):
     operation: type[Operation]
 
     def __init__(self, napari_viewer: Any) -> None:
-        super().__init__(session_of(napari_viewer), self.operation)
+        super().__init__(session_of(napari_viewer), self.operation, panels_for(self.operation.name))
         self.new_button = QPushButton("New")
         self.new_button.setToolTip("Keep this result, and start another on the selected layer")
         self.new_button.clicked.connect(self.start_another)
@@ -42,7 +45,7 @@ class OperationWidget(Editor):
         if self.step is None:
             usable = self.usable_inputs()
             node = self.session.node_of(self.session.layers.selection.active)
-            is_second_input = any(node is control.value for control in self.controls.values())
+            is_second_input = node in among(self.settings().values, Node)
             if node in usable and not is_second_input:
                 self.choose_input(node)
             elif self.source is None and usable:

@@ -74,7 +74,7 @@ def write(path: str | os.PathLike[str], image: Any) -> None:
             raise ValueError(f"image must not be empty, but its shape is {image.shape}")
     n_bytes = byte_count(image.data)
     if fits_host(n_bytes):
-        image = Image(np.asarray(image.data), image.axes, image.spacing, image.origin, image.unit)
+        image = image.with_data(np.asarray(image.data))
     elif suffix != ".zarr" and shutil.disk_usage(path.parent).free < n_bytes:
         # A full disk under a memory map would end the process.
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))

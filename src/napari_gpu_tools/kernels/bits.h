@@ -9,3 +9,8 @@ INLINE int rank_of(__global const uint *words, __global const int *ranks, int i)
 {
     return ranks[i >> 5] + popcount(words[i >> 5] << (31 - (i & 31)));
 }
+
+INLINE int count_before(__global const uint *words, __global const int *ranks, int i)
+{
+    return i ? rank_of(words, ranks, i - 1) : 0;
+}

@@ -1,12 +1,11 @@
-"""Computing plans, with their inputs and intermediates kept on the device."""
+"""Computing plans for a viewer, with the frames in view kept on the device."""
 
-import itertools
-import math
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import (
@@ -21,39 +20,44 @@ from ..execution import (
     SILENT,
     ArrayVolume,
     Box,
-    Frame,
-    Job,
-    Operation,
     Progress,
+    Rearrangement,
     ResultVolume,
+    Run,
     Volume,
 )
-from ..execution.axes import SPATIAL_LETTERS, spatial_axes
+from ..execution.axes import without
+from ..execution.rearrangement import PickedVolume
 from ..execution.tiling.planning import fits, plan_tiles
 from ..execution.tiling.retries import with_retries
+from ..execution.tiling.volumes import HeldVolume
 from .host import HostArrays
 from .nodes import View
 from .plans import Plan
 
 _KEPT_SHARE = 0.5  # of the memory limit; the rest is for the work itself
 
-# The position along each looped axis, which picks one volume from every plan of a chain.
-Position = tuple[tuple[str, int], ...]
+# The place along each looped axis, which picks one frame from every plan of a chain.
+Position = Mapping[str, int]
+Entry = tuple[Hashable, Run]  # a plan's key, and one of its frames
 Result = TypeVar("Result")
 
 
 class Evaluator:
-    """The device's side of a workflow. Use it from one thread at a time, through `attempt`."""
+    """The device's side of a workflow. Use it from one thread at a time, through `attempt`.
 
-    def __init__(self, between_frames: Callable[[], None]) -> None:
-        self._between_frames = between_frames
-        self._copies: OrderedDict[tuple[Hashable, Position], DeviceArray] = OrderedDict()
-        self._statistics: dict[tuple[Hashable, Position], Any] = {}
+    `between_runs` is called during a complete result, after each run of frames but the last.
+    """
+
+    def __init__(self, between_runs: Callable[[], None]) -> None:
+        self._between_runs = between_runs
+        self._copies: OrderedDict[Entry, DeviceArray] = OrderedDict()
+        self._statistics: dict[Entry, Any] = {}
         self._host = HostArrays()
         self._checked: set[Hashable] = set()
         self._keys: frozenset[Hashable] = frozenset()
         self._settled: frozenset[Hashable] = frozenset()
-        self._in_view: set[Position] = set()
+        self._in_view: list[Position] = []
         self._may_keep = True  # not after memory has run out
 
     def retain(self, keys: frozenset[Hashable]) -> None:
@@ -85,69 +89,81 @@ class Evaluator:
 
     def preview(self, plan: Plan, view: View) -> NDArray[Any]:
         """The part of the result that is in view. Nothing else is downloaded."""
-        spans = _spans(plan, view)
-        part = self._host.empty(tuple(map(len, spans.values())), plan.image.dtype)
-        spatial = [span for letter, span in spans.items() if letter in SPATIAL_LETTERS]
-        box = Box(tuple([s.start for s in spatial]), tuple([s.stop for s in spatial]))
-        positions = list(_positions(spans)) if part.size else []
-        self._in_view = set(positions)
-        for position in positions:
-            place = tuple([(letter, at - spans[letter].start) for letter, at in position])
-            destination = ArrayVolume(part, _frame(plan, place))
-            is_whole = box.shape == destination.shape == plan.operation.output.shape
-            if is_whole:
-                self._write_whole(plan, position, destination, SILENT)
+        shown = _box_in_view(plan, view, plan.axes)
+        if plan.is_rearrangement and plan.has_all_inputs:
+            return np.array(plan.view()[shown.slices])
+        part, looped = (
+            self._host.empty(shown.shape, plan.image.dtype),
+            without(plan.axes, plan.frame_axes),
+        )
+        frames = Run(looped, _box_in_view(plan, view, looped))
+        box = _box_in_view(plan, view, plan.frame_axes)
+        self._in_view = [frame.first for frame in frames.each_frame()]
+        for frame in frames.each_frame() if part.size else []:
+            destination = ArrayVolume(part, plan.axes, plan.frame_axes, frame.within(frames))
+            if box == _box_in_view(plan, {}, plan.frame_axes):
+                self._whole(plan, frame, SILENT).write_to(destination.write)
                 continue
-            volume = self.volume(plan, position, keep=plan.operation.merges())
+            volume = self.volume(plan, frame.first, keep=plan.operation.merges)
             for tile in plan_tiles(box, volume.need):
                 destination.write(tile.within(box), volume.read(tile))
         return part
 
     def complete(self, plan: Plan, report: Callable[[float], None]) -> Any:
         """The whole result on the host. The plan's inputs must have theirs."""
-        if not plan.has_pixels:
-            return self._number_or_table(plan, report)
-        result = self._host.empty(plan.image.shape, plan.image.dtype)
-        positions = list(_positions(_spans(plan, {}))) if result.size else []
-        for index, position in enumerate(positions):
-            if index:
+        job, out = plan.on_results(), None
+
+        def result_of(run: Run, progress: Progress) -> Volume:
+            if any(run.box.start):
                 may_keep = self._may_keep
-                self._between_frames()
+                self._between_runs()
                 self._may_keep = may_keep
-            destination = ArrayVolume(result, _frame(plan, position))
-            stretch = Progress(report).part(index, len(positions))
-            self._write_whole(plan, position, destination, stretch)
-            stretch(1)
-        return result
+            if run.frames > 1:
+                return job.result_of(run)
+            if plan.has_pixels:
+                return self._whole(plan, plan.frame_at(run.first), progress)
+            return self._result(plan, run, is_whole=True)
+
+        if plan.has_pixels and not plan.is_rearrangement:
+            out = self._host.empty(plan.image.shape, plan.image.dtype)
+        return plan.evaluate(out, report, result_of)
 
     def inspect(self, plan: Plan, view: View) -> "Inspection":
-        """The volume in view, before and after a step."""
-        position = next(_positions(_spans(plan, view)))
-        self._in_view.add(position)
-        return Inspection(self, plan, position)
+        """The frame in view, before and after a step."""
+        corner = _box_in_view(plan, view, plan.axes).start
+        frame = plan.frame_at(dict(zip(plan.axes, corner, strict=True)))
+        if frame.first not in self._in_view:
+            self._in_view.append(frame.first)
+        return Inspection(self, plan, frame)
 
     def volume(self, plan: Plan, position: Position, keep: bool) -> Volume:
         """One frame of a plan. With `keep`, it is computed whole and held, if there is room."""
         heartbeat()
-        entry = (plan.key, position)
-        if entry in self._copies:
-            self._copies.move_to_end(entry)
-            return ArrayVolume(self._copies[entry])
+        frame = plan.frame_at(position)
+        if (plan.key, frame) in self._copies:
+            return self._copy((plan.key, frame))
         if plan.result is None or self._follows_from_copies(plan, position):
-            volume: Volume = self._result(plan, position, is_whole=keep)
+            volume = self._result(plan, frame, is_whole=keep)
         else:
             if plan.key not in self._checked:
                 check_survives_rounding(plan.result)
                 self._checked.add(plan.key)
-            volume = ArrayVolume(plan.result, _frame(plan, position))
-        return self._kept(entry, volume, SILENT) if keep else volume
+            volume = ArrayVolume(plan.result, plan.axes, plan.frame_axes, frame)
+        return self._kept((plan.key, frame), volume, SILENT) if keep else volume
 
-    def statistics(self, plan: Plan, position: Position, source: Volume | None = None) -> Any:
-        entry = (plan.key, position)
+    def input(self, plan: Plan, name: str, frame: Run, keep: bool) -> Volume:
+        """What one frame of a plan reads of an input."""
+        if plan.needs_result_of(name):
+            return plan.on_results().volume_of(name, frame)
+        other = plan.inputs[name]
+        # What was just edited is computed only where this step reads it.
+        is_settled = other.result is not None or other.key in self._settled
+        return self.volume(other, frame.first, keep or is_settled)
+
+    def statistics(self, plan: Plan, frame: Run, result: ResultVolume | None = None) -> Any:
+        entry = (plan.key, frame)
         if entry not in self._statistics:
-            assert plan.source is not None
-            source = source or self.volume(plan.source, position, keep=True)
-            self._statistics[entry] = plan.operation.statistics(source)
+            self._statistics[entry] = (result or self._computed(plan, frame, True)).statistics
             self._drop_other_frames(self._statistics, entry)
         return self._statistics[entry]
 
@@ -157,40 +173,50 @@ class Evaluator:
 
     def _follows_from_copies(self, plan: Plan, position: Position) -> bool:
         """Whether it can be had without an upload, which takes longer than most operations."""
-        if (plan.key, position) in self._copies:
+        if (plan.key, plan.frame_at(position)) in self._copies:
             return True
-        is_one_frame = len(position) + len(spatial_axes(plan.axes)) == len(plan.axes)
-        is_quick = plan.job is not None and not plan.operation.is_slow and is_one_frame
-        return is_quick and all(self._follows_from_copies(p, position) for p in plan.inputs)
+        if plan.job is None or plan.is_rearrangement or plan.operation.is_slow:
+            return False
+        return all(
+            not plan.needs_result_of(name) and self._follows_from_copies(other, position)
+            for name, other in plan.inputs.items()
+        )
 
-    def _result(self, plan: Plan, position: Position, is_whole: bool) -> ResultVolume:
+    def _result(self, plan: Plan, frame: Run, is_whole: bool) -> Volume:
         operation = plan.operation
-        has_statistics = type(operation).statistics is not Operation.statistics
-        reads_all = is_whole or has_statistics or operation.merges()
-        inputs = [
-            # What was just edited is computed only where this step reads it.
-            self.volume(p, position, reads_all or p.result is not None or p.key in self._settled)
-            for p in plan.inputs
-        ]
-        result = ResultVolume(operation, *inputs)
-        if has_statistics:
-            result.statistics = self.statistics(plan, position, inputs[0])
+        if isinstance(operation, Rearrangement):
+            number, position = operation.origin_of(frame)
+            name, other = list(plan.inputs.items())[number]
+            if plan.needs_result_of(name):
+                source: Volume = ArrayVolume(other.result, other.axes, run=Run.at(position))
+            else:
+                source = self.volume(other, position, keep=other.key in self._settled)
+            return PickedVolume(operation.output, operation.picked[number], source, frame)
+        result = self._computed(
+            plan, frame, is_whole or operation.has_statistics or operation.merges
+        )
+        if operation.has_statistics:
+            result.statistics = self.statistics(plan, frame, result)
         return result
 
-    def _write_whole(
-        self, plan: Plan, position: Position, destination: ArrayVolume, progress: Progress
-    ) -> None:
-        entry = (plan.key, position)
-        if entry in self._copies:
-            volume: Volume = ArrayVolume(self._copies[entry])
-        else:
-            volume = self._kept(entry, self._result(plan, position, is_whole=True), progress)
-        if isinstance(volume, ResultVolume):
-            volume.write_to(destination.write, progress)
-        else:
-            destination.write(volume.whole, volume.read(volume.whole))
+    def _computed(self, plan: Plan, frame: Run, keeps_inputs: bool) -> ResultVolume:
+        assert plan.job is not None
+        volumes = {name: self.input(plan, name, frame, keeps_inputs) for name in plan.inputs}
+        return plan.job.result_of(frame, volumes)
 
-    def _kept(self, entry: tuple[Hashable, Position], volume: Volume, progress: Progress) -> Volume:
+    def _whole(self, plan: Plan, frame: Run, progress: Progress) -> Volume:
+        """All of a frame: its copy, made now if there is room, or else a volume to be tiled."""
+        entry = (plan.key, frame)
+        if entry in self._copies:
+            return self._copy(entry)
+        return self._kept(entry, self._result(plan, frame, is_whole=True), progress)
+
+    def _copy(self, entry: Entry) -> Volume:
+        self._copies.move_to_end(entry)
+        shape = self._copies[entry].shape[1:]
+        return HeldVolume(self._copies[entry], Box.whole(shape), shape, entry[1])
+
+    def _kept(self, entry: Entry, volume: Volume, progress: Progress) -> Volume:
         self._drop_other_frames(self._copies, entry)
         if not self._make_room(volume):
             return volume
@@ -200,7 +226,7 @@ class Evaluator:
             self._copies[entry] = tiles[volume.whole]
         else:
             self._copies[entry] = volume.read(volume.whole)
-        return ArrayVolume(self._copies[entry])
+        return self._copy(entry)
 
     def _make_room(self, volume: Volume) -> bool:
         """Drop the copies that were used longest ago, until this volume fits in one piece."""
@@ -212,19 +238,12 @@ class Evaluator:
         need = volume.tile_need if isinstance(volume, ResultVolume) else volume.need
         return fits(need(volume.whole))
 
-    def _drop_other_frames(self, store: dict[Any, Any], entry: tuple[Hashable, Position]) -> None:
-        for key, position in list(store):
-            if key == entry[0] and position != entry[1] and position not in self._in_view:
-                del store[key, position]
-
-    def _number_or_table(self, plan: Plan, report: Callable[[float], None]) -> Any:
-        assert plan.source is not None
-        operation = plan.operation
-        companions = {name: other.holding(other.result) for name, other in plan.companions.items()}
-        image, values = plan.source.holding(plan.source.result), {**plan.values, **companions}
-        return Job(type(operation), image, values, spacing=operation.given_spacing).run(
-            None, report
-        )
+    def _drop_other_frames(self, store: dict[Entry, Any], entry: Entry) -> None:
+        for key, frame in list(store):
+            if key == entry[0] and frame != entry[1]:
+                place = frame.first.items()
+                if not any(place <= shown.items() for shown in self._in_view):
+                    del store[key, frame]
 
 
 @dataclass(frozen=True)
@@ -233,36 +252,26 @@ class Inspection:
 
     _evaluator: Evaluator
     plan: Plan
-    position: Position
+    frame: Run
 
     def source(self) -> Volume:
-        assert self.plan.source is not None
-        return self._evaluator.volume(self.plan.source, self.position, keep=True)
+        return self._evaluator.input(self.plan, next(iter(self.plan.inputs)), self.frame, keep=True)
 
     def output(self) -> Volume:
-        return self._evaluator.volume(self.plan, self.position, keep=True)
+        return self._evaluator.volume(self.plan, self.frame.first, keep=True)
 
     def statistics(self) -> Any:
-        return self._evaluator.statistics(self.plan, self.position)
+        return self._evaluator.statistics(self.plan, self.frame)
 
 
 def voxels_in_view(plan: Plan, view: View) -> int:
-    return math.prod(map(len, _spans(plan, view).values()))
+    return _box_in_view(plan, view, plan.axes).size
 
 
-def _spans(plan: Plan, view: View) -> dict[str, range]:
-    spans = {}
-    for letter, length in zip(plan.axes, plan.image.shape, strict=True):
-        at = max(min(view.get(letter, 0), length - 1), 0)
-        spans[letter] = range(length)[at : at + 1] if letter in view else range(length)
-    return spans
-
-
-def _positions(spans: dict[str, range]) -> Iterator[Position]:
-    looped = [letter for letter in spans if letter not in SPATIAL_LETTERS]
-    for indices in itertools.product(*[spans[letter] for letter in looped]):
-        yield tuple(zip(looped, indices, strict=True))
-
-
-def _frame(plan: Plan, position: Position) -> Frame:
-    return tuple(map(dict(position).get, plan.axes))
+def _box_in_view(plan: Plan, view: View, axes: str) -> Box:
+    """What is shown of a plan, along some of its axes."""
+    lengths, start, stop = dict(zip(plan.axes, plan.image.shape, strict=True)), [], []
+    for letter in axes:
+        start.append(max(min(view.get(letter, 0), lengths[letter] - 1), 0))
+        stop.append(min(start[-1] + 1, lengths[letter]) if letter in view else lengths[letter])
+    return Box(tuple(start), tuple(stop))

@@ -6,11 +6,19 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from ..execution import Image, Operation
-from ..execution.axes import SPATIAL_LETTERS
+from ..execution import Image, Kind, Operation
+from ..execution.axes import resolve_axes, spatial_axes
 from ..execution.declaration.parameters import REQUIRED
 from .nodes import Node, Outcome, Settings, Source, Step
-from .plans import NotReadyError, Plan, plan_of_call, plan_of_data
+from .plans import (
+    Calibration,
+    NotReadyError,
+    Plan,
+    plan_of_call,
+    plan_of_channel,
+    plan_of_data,
+    replaced,
+)
 
 # "edited" is about a node's own settings or data; "planned" is about what it would now compute.
 Event = Literal[
@@ -56,13 +64,13 @@ class Workflow:
         source = Source(name)
         self.sources.append(source)
         if image is not None:
-            source.image, source.plan = image, plan_of_data(image, kind)
+            source.image, source.plan = image, _plan_on_grid(image, kind)
         self.notify("added", source)
         return source
 
     def set_data(self, source: Source, image: Image, kind: str = "image") -> None:
         """Give a source new pixels, axes or calibration."""
-        source.image, source.plan, source.problem = image, plan_of_data(image, kind), None
+        source.image, source.plan, source.problem = image, _plan_on_grid(image, kind), None
         self._replan([source])
         self.notify("edited", source)
 
@@ -85,7 +93,7 @@ class Workflow:
             step.preview = step.preview if step.result is None else None
             if step.frozen is None and step.result is not None and step.plan is not None:
                 step.frozen = _plan_of_outcome(step.result) if step.plan.has_pixels else None
-        self._apply(self._state() | {s: _rewired(s.settings, source, None) for s in readers})
+        self._apply(self._state() | {s: s.settings.without(source) for s in readers})
 
     def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
         taken = {node.name for node in (*self.sources, *self.steps)}
@@ -109,15 +117,16 @@ class Workflow:
                 raise ValueError(f"{step.name!r} cannot read {node.name!r}, which is made from it")
         before = step.settings.values
         changed = [name for name, value in settings.values.items() if value is not before.get(name)]
-        gesture = (step, *changed) if settings.inputs == step.settings.inputs else None
+        reads = [(one.inputs, one.channel) for one in (settings, step.settings)]
+        gesture = (step, *changed) if reads[0] == reads[1] else None
         self._commit(self._state() | {step: settings}, gesture)
 
     def remove_step(self, step: Step) -> None:
         """Take a step out of its chain: the steps that read it now read its input."""
         state = self._state()
         del state[step]
-        source = step.settings.source
-        self._commit(state | {s: _rewired(s.settings, step, source) for s in self.readers_of(step)})
+        readers = self.readers_of(step)
+        self._commit(state | {s: s.settings.without(step, step.settings) for s in readers})
 
     def rename(self, node: Node, name: str) -> None:
         if name != node.name:
@@ -131,7 +140,7 @@ class Workflow:
             node.result = replace(node.result, value=pixels)
             node.frozen = _plan_of_outcome(node.result)
         elif isinstance(node, Source) and node.image is not None and node.plan is not None:
-            node.plan = plan_of_data(node.image, node.plan.kind)
+            node.plan = _plan_on_grid(node.image, node.plan.kind)
         self._replan([node])
         self.notify("painted", node)
 
@@ -162,7 +171,8 @@ class Workflow:
     def show_interim(self, step: Step, volume: Any) -> None:
         """Show one volume of a running step, such as an estimate, as its preview."""
         if step.wanted is not None and step.progress is not None:
-            index = tuple([slice(None) if a in SPATIAL_LETTERS else None for a in step.wanted.axes])
+            frame_axes = step.wanted.frame_axes
+            index = tuple([slice(None) if a in frame_axes else None for a in step.wanted.axes])
             step.preview = replace(Outcome.of(step.wanted, volume[index]), key=None)
             self.notify("preview", step)
 
@@ -182,6 +192,7 @@ class Workflow:
         """The keys of all plans that still matter."""
         plans = [node.plan for node in (*self.sources, *self.steps)]
         plans += [step.wanted for step in self.steps]
+        plans += [plan.source for plan in plans if plan and plan.source and plan.source.is_view]
         return frozenset([plan.key for plan in plans if plan is not None])
 
     @property
@@ -263,27 +274,35 @@ def _plan_of_step(step: Step) -> Plan:
     for name, parameter in step.declaration.parameters.items():
         if parameter.default is REQUIRED and settings.values.get(name) is None:
             raise NotReadyError(f"Choose the {name.replace('_', ' ')}.")
-    values = {
-        name: value.plan if isinstance(value, Node) else value
-        for name, value in settings.values.items()
-    }
-    grid = None if settings.grid is None else settings.grid.plan
-    source = settings.source.plan
-    return plan_of_call(step.declaration, source, values | step.callbacks, settings.in_units, grid)
+    declaration, source = step.declaration, plan_of_channel(settings.source.plan, settings.channel)
+    values = replaced(values_of(step), Node, lambda node: node.plan) | step.callbacks
+    spacing = source.image.spacing if settings.in_units or declaration.takes is None else None
+    if settings.grid is None or (grid := settings.grid.plan) is None:
+        return plan_of_call(declaration, source, values, spacing, output=settings.output)
+    if spatial_axes(grid.axes) != (axes := spatial_axes(source.axes)):
+        raise ValueError(f"The layer to resample onto must have the axes {axes} too.")
+    calibration = Calibration(grid.image.spacing, grid.image.origin, grid.image.unit)
+    plan = plan_of_call(declaration, source, values, spacing, calibration, settings.output)
+    return replace(plan, root=grid.root)
+
+
+def values_of(step: Step) -> dict[str, Any]:
+    """The values that a step runs with: its settings', but labels are never interpolated."""
+    source = step.settings.source
+    kind = source.plan.kind if source is not None and source.plan is not None else Kind.IMAGE
+    values = {**step.settings.values, **step.declaration.fixed_in_workflows}
+    return step.declaration.suited_to(kind, values)
+
+
+def _plan_on_grid(image: Image, kind: str, root: Image | None = None) -> Plan:
+    """Uncalibrated pixels get a grid of unit steps, which operations can move and scale."""
+    geometry = (resolve_axes(image.axes, image.shape), image.spacing or 1, image.origin or 0)
+    placed = Image(image.data, *geometry, image.unit, image.channels, image.interval)
+    return plan_of_data(placed, Kind(kind), root)
 
 
 def _plan_of_outcome(outcome: Outcome) -> Plan:
-    image = outcome.image
-    held = Image(outcome.value, image.axes, image.spacing, image.origin, image.unit)
-    return plan_of_data(held, outcome.kind, outcome.root)
-
-
-def _rewired(settings: Settings, old: Node, new: Node | None) -> Settings:
-    values = {name: new if value is old else value for name, value in settings.values.items()}
-    source = new if settings.source is old else settings.source
-    return Settings(
-        source, values, settings.in_units, None if settings.grid is old else settings.grid
-    )
+    return _plan_on_grid(outcome.image.with_data(outcome.value), outcome.kind, outcome.root)
 
 
 def _inputs_first(state: _State) -> Iterator[Step]:

@@ -1,12 +1,13 @@
 """Keeps a workflow's previews and results up to date, off the caller's thread."""
 
+import math
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..execution.axes import SPATIAL_LETTERS, spatial_axes
+from ..execution.axes import SPATIAL_LETTERS
 from .evaluation import Evaluator, Inspection, voxels_in_view
 from .graph import Event, Workflow
 from .nodes import Node, Outcome, Step, View
@@ -182,7 +183,7 @@ class Live:
             step = self._queue.pop(0)
             plan = step.wanted
             is_needed = step.is_painted or not step.is_complete
-            if plan and is_needed and all(other.result is not None for other in plan.inputs):
+            if plan and is_needed and plan.has_all_inputs:
                 work = partial(Evaluator.complete, plan=plan, report=self._report)
                 finish = partial(self._finish_run, step, plan)
                 self._running = (step, Task((step, "run"), plan.key, step.name, work, finish))
@@ -244,15 +245,20 @@ def waits_for_run(plan: Plan) -> bool:
 
 
 def _is_slow(plan: Plan) -> bool:
-    axes = plan.operation.source.axes
-    joins_frames = axes != spatial_axes(axes)  # as a projection over time does
-    has_all_frames = all(other.result is not None for other in plan.inputs)
-    return plan.operation.is_slow or (joins_frames and not has_all_frames)
+    missing = [name for name, other in plan.inputs.items() if other.result is None]
+    return plan.operation.is_slow or any(map(plan.needs_result_of, missing))
 
 
 def is_quick(step: Step) -> bool:
     plan = step.wanted
     if plan is None or step.problem or step.frozen or step.declaration.is_slow:
         return False
-    one_frame = {letter: 0 for letter in plan.axes if letter not in SPATIAL_LETTERS}
-    return voxels_in_view(plan, {}) == voxels_in_view(plan, one_frame) <= _MOST_QUICK_VOXELS
+    return frames_of(plan) == 1 and voxels_in_view(plan, {}) <= _MOST_QUICK_VOXELS
+
+
+def frames_of(plan: Plan) -> int:
+    """How many frames a complete result takes."""
+    if plan.job is not None and not plan.is_rearrangement:
+        return plan.job.frames.frames
+    lengths = zip(plan.axes, plan.image.shape, strict=True)
+    return math.prod(length for letter, length in lengths if letter not in SPATIAL_LETTERS)

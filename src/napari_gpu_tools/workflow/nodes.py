@@ -1,11 +1,13 @@
 """What a live workflow is made of: sources that hold data, and steps that compute it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..execution import Image, Operation
-from .plans import Plan
+from ..execution import Image, Kind, Operation
+from ..execution.axes import resolve_axes
+from ..execution.image import blank
+from .plans import Plan, among, replaced
 
 # The position along each axis that is not in view, by its letter.
 View = Mapping[str, int]
@@ -28,6 +30,11 @@ class Node:
         self.problem: str | None = None
         self.is_painted = False
 
+    @property
+    def is_calibrated(self) -> bool:
+        image = None if self.plan is None else self.plan.image
+        return image is not None and (image.unit is not None or set(image.spacing or ()) != {1})
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 
@@ -36,6 +43,32 @@ class Source(Node):
     """Data from outside the workflow, as an `Image` with its axes and calibration."""
 
     image: Image | None = None
+    channel_of: "ChannelOf | None" = None
+
+
+@dataclass(frozen=True)
+class ChannelOf:
+    """Says that a source is one channel of a file, as after splitting a layer.
+
+    Attributes
+    ----------
+    whole
+        Stands for the file, and is shared by its channels. It holds no data.
+    axis, index, count
+        Where C lies among the file's axes, this channel's place along it, and its length.
+    """
+
+    whole: Source
+    axis: int
+    index: int
+    count: int
+    names: tuple[str, ...] | None = None
+
+    def whole_image(self, own: Image) -> Image:
+        """The file's geometry, from that of this channel."""
+        at, axes = self.axis, resolve_axes(own.axes, own.shape)
+        data = blank((*own.shape[:at], self.count, *own.shape[at:]), own.dtype)
+        return replace(own, data=data, axes=f"{axes[:at]}C{axes[at:]}", channels=self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +83,32 @@ class Settings:
         Whether sizes are in the input's units, as with ``spacing=image.spacing``.
     grid
         The node whose calibration the result takes, after resampling onto it.
+    channel
+        The one channel of `source` to read, by index or name. With None, all are processed.
+    output
+        Which of the operation's outputs the step gives. By default, the first.
     """
 
     source: Node | None
     values: Mapping[str, Any] = field(default_factory=dict)
     in_units: bool = False
     grid: Node | None = None
+    channel: int | str | None = None
+    output: str | None = None
 
     @property
     def inputs(self) -> list[Node]:
-        candidates = (self.source, *self.values.values(), self.grid)
-        return [node for node in candidates if isinstance(node, Node)]
+        return list(filter(None, (self.source, *among(self.values, Node), self.grid)))
+
+    def without(self, old: Node, bypassed: "Settings | None" = None) -> "Settings":
+        """No longer reading `old`: but what it read, if it was a step with these settings."""
+        new = None if bypassed is None else bypassed.source
+        values = replaced(self.values, Node, lambda node: new if node is old else node)
+        settings = replace(self, values=values, grid=None if self.grid is old else self.grid)
+        if self.source is not old:
+            return settings
+        channel = None if bypassed is None else bypassed.channel
+        return replace(settings, source=new, channel=self.channel if channel is None else channel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +121,7 @@ class Outcome:
 
     key: Hashable
     image: Image
-    kind: str
+    kind: Kind
     root: Image
     value: Any
     view: View
@@ -117,3 +165,8 @@ class Step(Node):
 
     def answers(self, outcome: Outcome | None) -> bool:
         return outcome is not None and self.wanted is not None and outcome.key == self.wanted.key
+
+
+def file_of(node: Any) -> Any:
+    """What stands for a node's file: itself, unless it is a source that holds one channel of it."""
+    return node.channel_of.whole if isinstance(node, Source) and node.channel_of else node

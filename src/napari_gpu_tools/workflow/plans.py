@@ -1,16 +1,23 @@
-"""Plans: snapshots of what to compute, which a worker can use while the steps are edited."""
+"""Plans: snapshots of what to compute, which a worker can use while the steps are edited.
+
+`plan_of_call` is the one planner, and `Plan.evaluate` the one way to a complete result, for live
+workflows and saved ones alike.
+"""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..execution import Image, Job, Operation
-from ..execution.axes import resolve_axes, spatial_axes
-from ..execution.declaration.parameters import SmallImage
+from ..engine import cache_key
+from ..execution import Image, Job, Kind, Operation, Rearrangement, Run
+from ..execution.axes import resolve_axes, spatial_axes, without
+from ..execution.calls import result_in_kind
+from ..execution.declaration.inputs import Input, SmallImage
+from ..execution.image import blank, readable
+from ..execution.running import ResultOf
+from ..ops.transform.select import Select
 
 _LARGEST_SMALL_IMAGE = 2**26  # it is read whole, on the caller's thread
 
@@ -19,9 +26,15 @@ class NotReadyError(ValueError):
     """A step cannot be planned until the user has chosen or run one of its inputs."""
 
 
+class Calibration(NamedTuple):
+    spacing: tuple[float, ...] | None
+    origin: tuple[float, ...] | None
+    unit: str | None
+
+
 @dataclass(eq=False)
 class Plan:
-    """Pixels that exist already, or one checked call on other plans.
+    """Pixels that exist already, or one output of one checked call on other plans.
 
     Attributes
     ----------
@@ -29,27 +42,39 @@ class Plan:
         Equal for plans that give equal results.
     image
         The result's axes, calibration, shape and dtype. Its data is a stand-in, never read.
+        For a table or a number, it is that of the first input.
     root
         The same for the data at the top of the chain, from whose grid the result's is derived.
-    companions
-        Second inputs that are read box by box, like `source`.
-    result
-        The complete result on the host, once there is one.
+    inputs
+        The images that are read box by box, under the job's names for them.
+    is_view
+        Whether it is no step of its own, but one channel of its input, read where that lies.
     """
 
     key: Hashable
     image: Image
-    kind: str
+    kind: Kind
     root: Image
     job: Job | None = None
-    values: Mapping[str, Any] = field(default_factory=dict)
-    source: "Plan | None" = None
-    companions: Mapping[str, "Plan"] = field(default_factory=dict)
-    result: Any = None
+    output: str = ""
+    inputs: Mapping[str, "Plan"] = field(default_factory=dict)
+    is_view: bool = False
+    _result: Any = None
+
+    @property
+    def result(self) -> Any:
+        """The complete result, once there is one."""
+        if self._result is None and self.is_view and self.has_all_inputs:
+            self._result = self.view()
+        return self._result
+
+    @result.setter
+    def result(self, value: Any) -> None:
+        self._result = value
 
     @property
     def axes(self) -> str:
-        return self.image.axes or ""
+        return resolve_axes(self.image.axes, self.image.shape)
 
     @property
     def operation(self) -> Operation:
@@ -57,97 +82,187 @@ class Plan:
         return self.job.operation
 
     @property
-    def has_pixels(self) -> bool:
-        return self.kind in ("image", "mask", "labels")
+    def source(self) -> "Plan | None":
+        return next(iter(self.inputs.values()), None)
 
     @property
-    def inputs(self) -> list["Plan"]:
-        return [plan for plan in (self.source, *self.companions.values()) if plan is not None]
+    def has_pixels(self) -> bool:
+        return self.kind.has_pixels
+
+    @property
+    def has_all_inputs(self) -> bool:
+        return all(plan.result is not None for plan in self.inputs.values())
+
+    @property
+    def is_rearrangement(self) -> bool:
+        return self.job is not None and isinstance(self.operation, Rearrangement)
+
+    @property
+    def frame_axes(self) -> str:
+        """The axes of one frame of the result."""
+        is_computed = self.job is not None and not self.is_rearrangement
+        return self.operation.output.axes if is_computed else spatial_axes(self.axes)
+
+    def frame_at(self, position: Mapping[str, int]) -> Run:
+        """Its frame at a position, which may also be along axes that it lacks."""
+        looped = without(self.axes, self.frame_axes)
+        if self.job is not None and not self.has_pixels:
+            looped = self.job.frames.axes
+        return Run.at({letter: position.get(letter, 0) for letter in looped})
+
+    def needs_result_of(self, name: str) -> bool:
+        """Whether it cannot read an input frame by frame, as when it projects over time."""
+        assert self.job is not None
+        plan, axes = self.inputs[name], self.job.operands[name].layout.axes
+        is_stored_wide = (
+            plan.job is not None and plan.image.dtype == "float64"
+        )  # no kernel reads it
+        return is_stored_wide or plan.frame_axes != (
+            spatial_axes(axes) if self.is_rearrangement else axes
+        )
 
     def unfinished(self) -> Iterator["Plan"]:
         """This plan and those above it, as far as they have no result yet."""
         if self.result is None:
             yield self
-            for plan in self.inputs:
+            for plan in self.inputs.values():
                 yield from plan.unfinished()
 
     def holding(self, data: Any) -> Image:
         """`data` with this plan's geometry."""
-        image = self.image
-        return Image(data, image.axes, image.spacing, image.origin, image.unit)
+        return self.image.with_data(data)
+
+    def on_results(self) -> Job:
+        """The job, reading what results its inputs have."""
+        assert self.job is not None
+        return self.job.reading({name: plan.result for name, plan in self.inputs.items()})
+
+    def view(self) -> Any:
+        """A rearrangement's result, in the memory of its inputs' results where that can be."""
+        assert isinstance(self.operation, Rearrangement)
+        return self.operation.view([plan.result for plan in self.inputs.values()])
+
+    def evaluate(
+        self, out: Any = None, progress: Any = None, result_of: ResultOf | None = None
+    ) -> Any:
+        """The complete result, just as Python's function gives it. The inputs must have theirs."""
+        return result_in_kind(self.on_results(), self.output, out, progress, result_of)
 
 
-def plan_of_data(image: Image, kind: str, root: Image | None = None) -> Plan:
-    """A plan for pixels that exist. Uncalibrated ones get a grid that steps can move and scale."""
-    axes = resolve_axes(image.axes, image.shape)
-    calibration = (image.spacing or 1, image.origin or 0, image.unit)
-    geometry = _geometry(image.shape, image.dtype, axes, *calibration)
-    return Plan(object(), geometry, kind, root or geometry, result=image.data)
+def plan_of_data(image: Image, kind: Kind = Kind.IMAGE, root: Image | None = None) -> Plan:
+    """A plan for pixels that exist."""
+    data = readable(image)
+    geometry = image.with_data(blank(tuple(data.shape), data.dtype))
+    return Plan(object(), geometry, kind, root or geometry, _result=data)
+
+
+def plan_of_channel(source: Plan, channel: int | str | None) -> Plan:
+    """One channel of a plan, or with None all of it."""
+    if channel is None:
+        return source
+    return replace(plan_of_call(Select, source, {"channel": channel}), is_view=True)
 
 
 def plan_of_call(
     declaration: type[Operation],
-    source: Plan,
+    source: Plan | None,
     values: Mapping[str, Any],
-    in_units: bool,
-    grid: Plan | None = None,
+    spacing: tuple[float, ...] | None = None,
+    calibration: Calibration | None = None,
+    output: str | None = None,
+    contents: Callable[[Plan], Any] = lambda plan: plan.result,
 ) -> Plan:
-    """Check a call, without device work. A value may be a plan, for a second input."""
-    arguments, companions = dict(values), {}
-    frozen = _frozen({name: value for name, value in values.items() if not callable(value)})
+    """Check a call, without device work. A further input is given as its plan.
+
+    Parameters
+    ----------
+    calibration
+        Replaces the result's, after resampling onto another image.
+    output
+        Which of the operation's outputs the plan is for. By default, the first.
+    contents
+        Gives the value of an input that is used whole, such as a PSF.
+    """
+    output = output or next(iter(declaration.outputs))
+    if output not in declaration.outputs:
+        raise ValueError(f"output must be one of {list(declaration.outputs)}, not {output!r}")
+    first, named = declaration.takes or "image", _plans_among(values)
+    if declaration.takes and source is not None:
+        named = {first: source} | named
+    arguments = dict(values)
     for name, value in values.items():
-        if not isinstance(value, Plan):
-            continue
-        if not isinstance(declaration.parameters.get(name), SmallImage):
-            arguments[name], companions[name] = value.image, value
-        elif math.prod(value.image.shape) > _LARGEST_SMALL_IMAGE:
-            raise ValueError(
-                f"{name} must have at most {_LARGEST_SMALL_IMAGE:,} voxels, not shape "
-                f"{value.image.shape}. Choose another layer."
-            )
-        elif value.result is None:
-            raise NotReadyError(f"Run the step that makes the {name} first.")
-        else:
-            arguments[name] = value.result
-    spacing = source.image.spacing if in_units or declaration.takes is None else None
-    job = Job(declaration, source.image, arguments, spacing=spacing)
-    output, root = job.operation.output, (grid or source).root
-    if declaration.takes is None:  # the source only lends its voxel size
-        nothing = plan_of_data(Image(job.array), "image")
-        geometry = (job.output_axes, spacing, output.origin, source.image.unit)
-        image = _geometry(job.output_shape, output.dtype, *geometry)
-        key = (declaration.name, frozen, spacing)
-        return Plan(key, image, output.kind, root, job, arguments, nothing)
-    kind: str = output.kind
-    if kind == "image" and output.dtype == np.dtype(source.image.dtype).newbyteorder("="):
-        kind = source.kind  # values were picked, so labels are still labels
-    if kind in ("image", "mask", "labels"):
-        geometry = (job.output_axes, output.spacing, output.origin, source.image.unit)
-        image = _geometry(job.output_shape, output.dtype, *geometry)
-    else:
-        image = source.image
-    if grid is not None:
-        if spatial_axes(grid.axes) != output.axes:
-            raise ValueError(f"The layer to resample onto must have the axes {output.axes} too.")
-        other = grid.image
-        image = Image(image.data, image.axes, other.spacing, other.origin, other.unit)
-    call = (declaration.name, source.key, frozen, in_units, image.spacing)
-    return Plan(call, image, kind, root, job, arguments, source, companions)
+        arguments |= replaced({name: value}, Plan, partial(_argument, declaration, name, contents))
+    if declaration.takes and source is not None and not source.has_pixels:
+        raise ValueError(f"{first} must be an image, not a {source.kind}")
+    kinds = {name: plan.kind for name, plan in named.items()}
+    job = Job(declaration, source and source.image, arguments, spacing=spacing, kinds=kinds)
+    # An operation without an input reads an empty array. Its source lends only the voxel size.
+    inputs = {name: named.get(name) or plan_of_data(Image(job.array)) for name in job.operands}
+
+    kind, image = declaration.outputs[output], inputs[first].image
+    if kind.has_pixels:
+        kind = job.operation.output.kind
+        image = job.as_image(blank(job.output_shape, job.operation.output.dtype))
+        if source is not None and not declaration.takes:
+            image = replace(image, unit=source.image.unit)
+    if calibration is not None:
+        if not kind.has_pixels:
+            raise ValueError(f"calibration is for images, and the result is a {kind}")
+        image = replace(image, **calibration._asdict())
+    plain = {name: value for name, value in values.items() if not callable(value)}
+    settings = cache_key((replaced(plain, Plan, lambda _: "plan"), spacing, calibration))
+    key = (
+        declaration.name,
+        output,
+        settings,
+        *[(name, plan.key) for name, plan in sorted(named.items())],
+    )
+    return Plan(key, image, kind, source.root if source else image, job, output, inputs)
 
 
-@lru_cache(maxsize=64)
-def _geometry(shape: tuple[int, ...], dtype: Any, *calibration: Any) -> Image:
-    """An image with a stand-in for its data."""
-    return Image(np.broadcast_to(np.zeros((), dtype), shape), *calibration)
+def among(values: Mapping[str, Any], kind: type) -> list[Any]:
+    """The values of this type, those within lists too."""
+    lists = [value if isinstance(value, list | tuple) else [value] for value in values.values()]
+    return [item for items in lists for item in items if isinstance(item, kind)]
 
 
-def _frozen(value: Any) -> Hashable:
-    if isinstance(value, Plan):
-        return value.key
-    if isinstance(value, Mapping):
-        return tuple([(name, _frozen(value[name])) for name in sorted(value)])
-    if isinstance(value, list | tuple):
-        return tuple(map(_frozen, value))
-    if isinstance(value, np.ndarray):
-        return (value.shape, value.dtype.str, value.tobytes())
-    return value if isinstance(value, Hashable) and value == value else repr(value)
+def replaced(values: Mapping[str, Any], kind: type, by: Callable[[Any], Any]) -> dict[str, Any]:
+    """`values`, with what `among` finds replaced. In a list, None drops the item."""
+
+    def new(value: Any) -> Any:
+        if isinstance(value, list | tuple) and any(isinstance(item, kind) for item in value):
+            return [item for item in map(new, value) if item is not None]
+        return by(value) if isinstance(value, kind) else value
+
+    return {name: new(value) for name, value in values.items()}
+
+
+def _plans_among(values: Mapping[str, Any]) -> dict[str, Plan]:
+    """Under the names that a job gives its inputs."""
+    named = {}
+    for name, value in values.items():
+        for at, plan in enumerate(among({name: value}, Plan)):
+            named[name if plan is value else f"{name}[{at}]"] = plan
+    return named
+
+
+def _argument(
+    declaration: type[Operation], name: str, contents: Callable[[Plan], Any], plan: Plan
+) -> Any:
+    """What stands for a plan while the call is checked."""
+    parameter = declaration.parameters.get(name)
+    if plan.kind.form != getattr(parameter, "form", "pixels"):
+        raise ValueError(
+            f"{name} cannot be read from {'an image' if plan.has_pixels else f'a {plan.kind}'}"
+        )
+    if isinstance(parameter, Input) and plan.has_pixels and not isinstance(parameter, SmallImage):
+        return plan.image
+    if plan.has_pixels and math.prod(plan.image.shape) > _LARGEST_SMALL_IMAGE:
+        raise ValueError(
+            f"{name} must have at most {_LARGEST_SMALL_IMAGE:,} voxels, not shape "
+            f"{plan.image.shape}. Choose another layer."
+        )
+    if (value := contents(plan)) is None:
+        raise NotReadyError(f"Run the step that makes the {name} first.")
+    is_named = plan.has_pixels and value.shape == plan.image.shape
+    return plan.holding(value) if is_named and isinstance(parameter, Input) else value

@@ -12,7 +12,7 @@ import numpy as np
 from skimage.measure import label as label_by_value
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.execution import DECLARATIONS, Operation
+from napari_gpu_tools.execution import DECLARATIONS
 from support import blobs
 
 SECOND_IMAGE = object()
@@ -22,7 +22,7 @@ SECOND_IMAGE = object()
 class Case:
     operation: str
     variant: str
-    values: dict = field(default_factory=dict)  # SECOND_IMAGE stands for a Companion's array
+    values: dict = field(default_factory=dict)  # SECOND_IMAGE stands for a second image
     takes: str = "intensity"  # uint16; or "float", "mask" or "labels"
     shape: tuple = (24, 60, 70)  # large enough to be tiled in a tenth of the memory
     tiny_shape: tuple = (5, 7, 37)  # for Oclgrind and the fault tests; of the same ndim
@@ -49,7 +49,7 @@ class Case:
 
     @property
     def makes_pixels(self):
-        return DECLARATIONS[self.operation].compute is not Operation.compute
+        return DECLARATIONS[self.operation].pixel_output() is not None
 
     def values_for(self, image):
         def second_image():
@@ -58,8 +58,8 @@ class Case:
 
         return {k: second_image() if v is SECOND_IMAGE else v for k, v in self.values.items()}
 
-    def __call__(self, image, **options):
-        inputs = [image] if self.has_input else []
+    def __call__(self, image, *more, **options):
+        inputs = [image, *more] if self.has_input else []
         return getattr(gt, self.operation)(*inputs, **self.values_for(image) | options)
 
     def outcome(self, image):

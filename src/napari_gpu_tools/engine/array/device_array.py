@@ -1,29 +1,61 @@
-"""Arrays that stay on the device."""
+"""Arrays that stay on the device, with NumPy's operators and reductions."""
 
-import math
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..device.runtime import Runtime
-from ..device.selection import current_runtime, pinned_to
-from ..errors import DeviceError
-from ..memory.dtypes import bits_of, check_survives_rounding, device_dtype
-from ..memory.pool import Loan
-from ..programs.program import kernels
-from . import transfer
-from .foreign import to_host
-from .operators import Operators
+from .elementwise import apply
+from .foreign import is_foreign
+from .reductions import reduce
+from .storage import Storage
 from .thumbnail import summary_html
-from .windows import Window, copy_window
 
-_NO_BYTES = np.dtype([])  # for letting NumPy check a shape
-_MOST_RECOGNISED = 4096  # bytes of a table
+Operator = Callable[[Any, Any], "DeviceArray"]
 
 
-class DeviceArray(Operators):
+def _operator(function: np.ufunc, *, reflected: bool = False) -> Operator:
+    def method(self: Any, other: Any) -> Any:
+        is_numeric = isinstance(other, Storage | int | float | np.generic | np.ndarray | list)
+        if not (is_numeric or is_foreign(other)):
+            return NotImplemented
+        return apply(function, other, self) if reflected else apply(function, self, other)
+
+    return method
+
+
+def _three_ways(function: np.ufunc) -> tuple[Operator, Operator, Operator]:
+    """The methods for ``array + other``, ``other + array`` and ``array += other``."""
+    forward = _operator(function)
+
+    def in_place(self: Any, other: Any) -> Any:
+        result = forward(self, other)
+        if result is NotImplemented:
+            return result
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            raise TypeError(
+                f"{function.__name__} gives {result.dtype} here, which cannot be stored in place "
+                f"in an array of {self.dtype}"
+            )
+        self[...] = result
+        return self
+
+    return forward, _operator(function, reflected=True), in_place
+
+
+def _reduction(name: str) -> Callable[..., Any]:
+    def method(self: Any, axis: Any = None, *, keepdims: bool = False, **unused: None) -> Any:
+        if any(value is not None for value in unused.values()):  # np.sum passes dtype and out
+            raise TypeError(f"DeviceArray.{name} takes axis and keepdims, not {unused}")
+        return reduce(self, name, axis, keepdims)
+
+    method.__name__ = name
+    method.__doc__ = f"As NumPy's `{name}`: a `DeviceArray`, or a number if no axis is left."
+    return method
+
+
+class DeviceArray(Storage):
     """A C-ordered array in device memory. Make one with `to_device`; `np.asarray` brings it back.
 
     Slicing, operators and reductions run on the device and follow NumPy, except that a slice is
@@ -31,131 +63,57 @@ class DeviceArray(Operators):
     last reference to it dies.
     """
 
-    __slots__ = ("__weakref__", "_loan", "dtype", "runtime", "shape")
+    __slots__ = ()
+    __array_priority__ = 100  # so that ``ndarray + DeviceArray`` comes here
+    __hash__ = object.__hash__
 
-    def __init__(
-        self, shape: tuple[int, ...], dtype: np.dtype[Any], runtime: Runtime, loan: Loan | None
-    ) -> None:
-        self.shape, self.dtype, self.runtime, self._loan = shape, dtype, runtime, loan
+    __add__, __radd__, __iadd__ = _three_ways(np.add)
+    __sub__, __rsub__, __isub__ = _three_ways(np.subtract)
+    __mul__, __rmul__, __imul__ = _three_ways(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _three_ways(np.true_divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _three_ways(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _three_ways(np.remainder)
+    __pow__, __rpow__, __ipow__ = _three_ways(np.power)
+    __and__, __rand__, __iand__ = _three_ways(np.bitwise_and)
+    __or__, __ror__, __ior__ = _three_ways(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _three_ways(np.bitwise_xor)
+    __eq__: Any = _operator(np.equal)
+    __ne__: Any = _operator(np.not_equal)
+    __lt__ = _operator(np.less)
+    __le__ = _operator(np.less_equal)
+    __gt__ = _operator(np.greater)
+    __ge__ = _operator(np.greater_equal)
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    sum = _reduction("sum")
+    mean = _reduction("mean")
+    min = _reduction("min")
+    max = _reduction("max")
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def __neg__(self) -> "DeviceArray":
+        if self.dtype.kind == "b":
+            raise TypeError("A bool array cannot be negated with -; use ~")
+        return self * -1 if self.dtype.kind == "f" else 0 - self
 
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+    def __abs__(self) -> "DeviceArray":
+        return _operator(np.absolute)(self, self)
 
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of a 0-dimensional array")
-        return self.shape[0]
+    def __invert__(self) -> "DeviceArray":
+        return self ^ ~np.zeros((), self.dtype)
 
-    def __repr__(self) -> str:
-        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, on {self.runtime.device.name})"
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
 
-    def _repr_html_(self) -> str:
-        return summary_html(self)
+    def __int__(self) -> int:
+        return int(np.asarray(self))
+
+    def __float__(self) -> float:
+        return float(np.asarray(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return to_device, (np.asarray(self),)
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        self.runtime.check_usable()
-        if copy is False:
-            raise ValueError("A DeviceArray cannot become a NumPy array without a copy")
-        host = np.empty(self.shape, self.dtype)
-        self.download_into(host)
-        return host if dtype is None else host.astype(dtype, copy=False)
-
-    def download_into(self, target: NDArray[Any]) -> None:
-        """Fill a NumPy array of this shape, in any layout."""
-        if target.shape != self.shape:
-            raise ValueError(f"target must have shape {self.shape}, not {target.shape}")
-        if self.size:
-            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, target)
-
-    def download_run(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
-        """The elements from number `first` on, as a NumPy array of this shape."""
-        host, start = np.empty(shape, self.dtype), first * self.dtype.itemsize
-        if host.size:
-            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, host, start)
-        return host
-
-    def upload_run(self, first: int, host: NDArray[Any]) -> None:
-        """Set the elements from number `first` on, from an array that has this device dtype."""
-        if device_dtype(host.dtype) != self.dtype or not 0 <= first <= self.size - host.size:
-            raise ValueError(f"{host.size} {host.dtype} values do not fit {self} at {first}")
-        if host.size:
-            start = first * self.dtype.itemsize
-            transfer.upload(self.runtime, self.buffer_on(self.runtime), host, start)
-
-    def reshape(self, *shape: int | tuple[int, ...]) -> "DeviceArray":
-        """The same memory in another shape."""
-        template: Any = np.empty(self.shape, _NO_BYTES)
-        return DeviceArray(template.reshape(*shape).shape, self.dtype, self.runtime, self._loan)
-
-    def view(self, dtype: DTypeLike) -> "DeviceArray":
-        """The same bits as another device dtype of the same width."""
-        other = device_dtype(dtype, "dtype")
-        if other != np.dtype(dtype) or other.itemsize != self.dtype.itemsize:
-            raise ValueError(f"dtype must be a device dtype as wide as {self.dtype}, not {dtype}")
-        return DeviceArray(self.shape, other, self.runtime, self._loan)
-
-    def copy(self) -> "DeviceArray":
-        return self[...]
-
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "DeviceArray":
-        """Convert as NumPy does, except that every float dtype means float32."""
-        wanted = device_dtype(dtype, "dtype")
-        if wanted == self.dtype:
-            return self.copy() if copy else self
-        with pinned_to(self.runtime):
-            if self.dtype == np.float64:  # no kernel reads it
-                return upload(np.asarray(self, wanted))
-            result = empty(self.shape, wanted)
-            program = kernels("engine/convert", FROM=self.dtype, TO=wanted)
-            program.launch("convert", self.size, self, result, self.size, wanted.kind == "b")
-        return result
-
-    def __getitem__(self, index: Any) -> "DeviceArray":
-        """A copy of the part chosen by integers, slices, None and an ellipsis."""
-        window = Window.of(self.shape, index)
-        with pinned_to(self.runtime):
-            result = empty(window.shape, self.dtype, exact=True)
-            copy_window(self, window, result, Window.of(window.shape, ...))
-        return result
-
-    def __setitem__(self, index: Any, values: "DeviceArray | ArrayLike") -> None:
-        window = Window.of(self.shape, index)
-        with pinned_to(self.runtime):
-            if not isinstance(values, DeviceArray):
-                values = np.asarray(values, self.dtype)
-            source = to_device(values)
-            if source.dtype != self.dtype == np.float64:
-                source = upload(np.asarray(values, np.float64).view(np.uint64))
-            elif source.dtype != self.dtype:
-                source = source.astype(self.dtype)
-            elif self.shares_memory(source):
-                source = source.copy()
-            copy_window(source, Window.of(source.shape, ...).broadcast(window.shape), self, window)
-
-    def shares_memory(self, other: object) -> bool:
-        return isinstance(other, DeviceArray) and self.size > 0 and other._loan is self._loan
-
-    def buffer_on(self, runtime: Runtime) -> Any:
-        """The OpenCL buffer, for work on `runtime`."""
-        if runtime is not self.runtime:
-            self.runtime.check_usable()
-            raise DeviceError(
-                f"This array is on {self.runtime.device.name}, but the work is on "
-                f"{runtime.device.name}. Move it there with to_device."
-            )
-        return None if self._loan is None else self._loan.buffer
+    def _repr_html_(self) -> str:
+        return summary_html(self)
 
 
 def empty(
@@ -166,37 +124,17 @@ def empty(
     Floats are float32, unless `exact` asks for float64 as mere storage: kernels write it as
     ulong bits, and it is rounded to float32 before anything computes with it.
     """
-    try:
-        sizes, kind, n_bytes = _remembered_layout(shape, dtype, exact)
-    except TypeError:  # such as a list, which cannot be remembered
-        sizes, kind, n_bytes = _layout(shape, dtype, exact)
-    runtime = current_runtime()
-    return DeviceArray(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
-
-
-def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dtype[Any], int]:
-    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
-    if sizes and min(sizes) < 0:
-        raise ValueError(f"shape must have no negative lengths, not {shape!r}")
-    kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
-    return sizes, kind, math.prod(sizes) * kind.itemsize
-
-
-_remembered_layout: Any = lru_cache(maxsize=256)(_layout)
+    return DeviceArray.empty(shape, dtype, exact)
 
 
 def full(shape: int | tuple[int, ...], value: float, dtype: DTypeLike = np.float32) -> DeviceArray:
     """An array on the current device, filled with one value."""
-    result = empty(shape, dtype)
-    bits = bits_of(result.dtype)
-    pattern = np.array(value, result.dtype).view(bits)
-    kernels("engine/copy", T=bits).launch("fill", result.size, result, result.size, pattern)
-    return result
+    return DeviceArray.full(shape, value, dtype)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> DeviceArray:
     """An array of zeros on the current device."""
-    return full(shape, 0, dtype)
+    return DeviceArray.full(shape, 0, dtype)
 
 
 def to_device(array: DeviceArray | ArrayLike) -> DeviceArray:
@@ -205,31 +143,7 @@ def to_device(array: DeviceArray | ArrayLike) -> DeviceArray:
     Bool and integer dtypes are kept. Floats are rounded to float32; where that makes finite
     values infinite or a varying array constant, a `ValueError` says so.
     """
-    if isinstance(array, DeviceArray) and array.runtime is current_runtime():
-        return array
-    host = to_host(array)
-    device_dtype(host.dtype, "array")
-    check_survives_rounding(host)
-    return upload(host)
+    return DeviceArray.to_device(array)
 
 
-def upload(host: NDArray[Any]) -> DeviceArray:
-    """`to_device` for a part of an image, which may well be constant in float32."""
-    result = empty(host.shape, host.dtype)
-    result.upload_run(0, host)
-    return result
-
-
-def table(values: ArrayLike, dtype: DTypeLike) -> DeviceArray:
-    """Parameters too long for kernel arguments, such as weights. Nothing may write to them.
-
-    They are sent without waiting, or not at all if an idle buffer still holds them.
-    """
-    host, runtime = np.asarray(values, device_dtype(dtype, "dtype")), current_runtime()
-    if not (contents := host.tobytes()):
-        return empty(host.shape, host.dtype)
-    loan = runtime.pool.lend(len(contents), contents)
-    if loan.contents is None:
-        transfer.upload_table(runtime, loan.buffer, contents)
-        loan.contents = contents if len(contents) <= _MOST_RECOGNISED else None
-    return DeviceArray(host.shape, host.dtype, runtime, loan)
+upload, table = DeviceArray.upload, DeviceArray.table

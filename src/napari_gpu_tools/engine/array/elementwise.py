@@ -8,7 +8,7 @@ import numpy as np
 from ..device.selection import pinned_to
 from ..memory.dtypes import device_dtype
 from ..programs.program import kernels
-from .device_array import DeviceArray, empty, full, table, to_device
+from .storage import Array, Storage
 
 # As numbered in elementwise.cl.
 _ARITHMETIC: list[np.ufunc] = [
@@ -21,11 +21,11 @@ _COMPARISONS: list[np.ufunc] = [
 _ON_BOOLS: dict[np.ufunc, np.ufunc] = {np.add: np.bitwise_or}
 
 
-def apply(function: np.ufunc, first: Any, second: Any) -> DeviceArray:
+def apply(function: np.ufunc, first: Any, second: Any) -> Any:
     """`function` of two arrays of one shape, or an array and a number; one is on the device."""
-    lead = first if isinstance(first, DeviceArray) else second
+    lead = first if isinstance(first, Storage) else second
     with pinned_to(lead.runtime):
-        first, second = (_operand(value, lead.shape) for value in (first, second))
+        first, second = (_operand(value, lead) for value in (first, second))
         if function in _COMPARISONS:
             return _compare(function, first, second)
         dtype = result_dtype(function, _kind(first), _kind(second))
@@ -34,7 +34,7 @@ def apply(function: np.ufunc, first: Any, second: Any) -> DeviceArray:
         if dtype.kind == "b":
             function = _ON_BOOLS.get(function, function)
         operation = _ARITHMETIC.index(function)
-        return _launch("arithmetic", operation, first, second, dtype, empty(lead.shape, dtype))
+        return _launch("arithmetic", operation, first, second, dtype, lead.empty(lead.shape, dtype))
 
 
 def result_dtype(function: np.ufunc, first: Any, second: Any) -> np.dtype[Any]:
@@ -43,47 +43,48 @@ def result_dtype(function: np.ufunc, first: Any, second: Any) -> np.dtype[Any]:
     return device_dtype(resolving.resolve_dtypes((first, second, None))[0])
 
 
-def _operand(value: Any, shape: tuple[int, ...]) -> Any:
-    if np.ndim(value) == 0 and not (isinstance(value, DeviceArray) and shape == ()):
+def _operand(value: Any, lead: Storage) -> Any:
+    shape = lead.shape
+    if np.ndim(value) == 0 and not (isinstance(value, Storage) and shape == ()):
         return value if type(value) in (int, float) else np.asarray(value)[()]
     if tuple(np.shape(value)) != shape:
         raise ValueError(
             f"The other operand must be a number or have shape {shape}, not {np.shape(value)}"
         )
-    return to_device(value)
+    return lead.to_device(value)
 
 
 def _kind(operand: Any) -> Any:
     return getattr(operand, "dtype", type(operand))
 
 
-def _compare(function: np.ufunc, first: Any, second: Any) -> DeviceArray:
+def _compare(function: np.ufunc, first: Array, second: Any) -> Array:
     """Python turns ``number < array`` around, so only `second` can be a number."""
-    if first.dtype.kind != "f" and not isinstance(second, DeviceArray):
+    if first.dtype.kind != "f" and not isinstance(second, Storage):
         # Integers are compared exactly, with the number moved to an integer in their range.
         number = np.asarray(second).item()
         limits = np.iinfo(np.uint8 if first.dtype == bool else first.dtype)
         if not limits.min <= number <= limits.max:
-            return full(first.shape, function(0.0, float(number)), bool)
+            return first.full(first.shape, function(0.0, float(number)), bool)
         if number != int(number) and function in (np.equal, np.not_equal):
-            return full(first.shape, function is np.not_equal, bool)
+            return first.full(first.shape, function is np.not_equal, bool)
         rounding = math.ceil if function in (np.less, np.greater_equal) else math.floor
         dtype, second = np.dtype(limits.dtype), rounding(number)
     else:
         dtype = result_dtype(np.maximum, first.dtype, _kind(second))
     operation = _COMPARISONS.index(function)
-    return _launch("compare", operation, first, second, dtype, empty(first.shape, bool))
+    return _launch("compare", operation, first, second, dtype, first.empty(first.shape, bool))
 
 
 def _launch(
-    kernel: str, operation: int, first: Any, second: Any, dtype: np.dtype[Any], result: DeviceArray
-) -> DeviceArray:
+    kernel: str, operation: int, first: Any, second: Any, dtype: np.dtype[Any], result: Array
+) -> Array:
     operands: list[Any] = []
     for value in (first, second):
-        if isinstance(value, DeviceArray):
+        if isinstance(value, Storage):
             operands += [value.astype(dtype, copy=False), 1]
         else:
-            operands += [table(value, dtype), 0]
+            operands += [result.table(value, dtype), 0]
     program = kernels("engine/elementwise", T=dtype)
     program.launch(kernel, result.size, operation, *operands, result, result.size)
     return result

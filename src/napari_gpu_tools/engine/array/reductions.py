@@ -7,13 +7,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..device.selection import pinned_to
+from ..integers import ceil_div
 from ..programs.program import kernels
-from .device_array import DeviceArray, empty, to_device
+from .elementwise import apply
+from .storage import Array, Storage
 
 STEPS_PER_LEVEL = 128  # few enough for a float32 sum to stay accurate
 
 
-def reduce(array: DeviceArray, method: str, axis: Any, keepdims: bool) -> Any:
+def reduce(array: Storage, method: str, axis: Any, keepdims: bool) -> Any:
     """NumPy's `method` over `axis`: a `DeviceArray`, or a NumPy scalar if no axis is left."""
     axes = range(array.ndim) if axis is None else normalize_axis_tuple(axis, array.ndim)
     shape = [
@@ -22,7 +24,7 @@ def reduce(array: DeviceArray, method: str, axis: Any, keepdims: bool) -> Any:
     with pinned_to(array.runtime):
         if array.size == 0:  # there is nothing to read, and NumPy words the errors
             host = getattr(np.empty(array.shape, array.dtype), method)(axis, keepdims=keepdims)
-            return to_device(host) if shape else host
+            return array.to_device(host) if shape else host
         if not shape:
             return _scalar(array, method)
         result = array
@@ -31,7 +33,7 @@ def reduce(array: DeviceArray, method: str, axis: Any, keepdims: bool) -> Any:
         return (result if axes else result.copy()).reshape(*shape)
 
 
-def reduce_axis(array: DeviceArray, method: str, axis: int) -> DeviceArray:
+def reduce_axis(array: Array, method: str, axis: int) -> Array:
     """Reduce one axis of a non-empty array away."""
     outer, inner = math.prod(array.shape[:axis]), math.prod(array.shape[axis + 1 :])
     length = array.shape[axis]
@@ -40,23 +42,27 @@ def reduce_axis(array: DeviceArray, method: str, axis: int) -> DeviceArray:
     level = array
     while level is array or level.size > outer * inner:
         steps = level.size // (outer * inner)
-        parts = -(-steps // STEPS_PER_LEVEL)
+        parts = ceil_div(steps, STEPS_PER_LEVEL)
         program = kernels("engine/reduce", T=level.dtype, SUM=sum_dtype(level.dtype))
         is_sum = method in ("sum", "mean")
-        reduced = empty(outer * parts * inner, sum_dtype(level.dtype) if is_sum else level.dtype)
+        reduced = array.empty(
+            outer * parts * inner, sum_dtype(level.dtype) if is_sum else level.dtype
+        )
         kernel, extra = ("add_up", ()) if is_sum else ("pick_extreme", (method == "max",))
         arguments = (level, outer, steps, inner, parts, reduced, *extra)
         program.launch(kernel, reduced.size, *arguments, work=16 * steps / parts)
         level = reduced
     level = level.reshape((*array.shape[:axis], *array.shape[axis + 1 :]))
-    return level / length if method == "mean" else level
+    if method == "mean":
+        level = apply(np.true_divide, level, length)
+    return level
 
 
 def sum_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype({"f": np.float32, "u": np.uint64}.get(dtype.kind, np.int64))
 
 
-def _scalar(array: DeviceArray, method: str) -> Any:
+def _scalar(array: Storage, method: str) -> Any:
     if array.dtype == np.float64:  # float32 would lose what it was stored for
         return getattr(np.asarray(array), method)()
     if method == "mean" and array.dtype.kind != "f" and array.dtype.itemsize < 8:

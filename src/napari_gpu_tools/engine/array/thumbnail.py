@@ -3,22 +3,21 @@
 import base64
 import html
 import io
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import format_bytes
-
-if TYPE_CHECKING:
-    from .device_array import DeviceArray
+from ..integers import ceil_div
+from .reductions import reduce
+from .storage import Storage
 
 _EDGE = 256
 
 
-def summary_html(array: "DeviceArray") -> str:
+def summary_html(array: Storage) -> str:
     facts = {"shape": array.shape, "dtype": array.dtype, "size": format_bytes(array.nbytes)}
     if array.size:
-        facts |= {"min": array.min(), "max": array.max()}
+        facts |= {end: reduce(array, end, None, False) for end in ("min", "max")}
     facts["device"] = array.runtime.device.name
     rows = "".join(f"<tr><th>{k}</th><td>{html.escape(str(v))}</td></tr>" for k, v in facts.items())
     picture = ""
@@ -29,12 +28,13 @@ def summary_html(array: "DeviceArray") -> str:
     return f'<div style="{style}">{picture}<table>{rows}</table></div>'
 
 
-def _thumbnail(array: "DeviceArray") -> bytes:
+def _thumbnail(array: Storage) -> bytes:
     """The maximum over all but the last two axes, thinned on the device."""
     from PIL import Image
 
-    step = -(-max(array.shape[-2:]) // _EDGE)
-    plane = np.asarray(array[..., ::step, ::step].max(tuple(range(array.ndim - 2))), np.float64)
+    step = ceil_div(max(array.shape[-2:]), _EDGE)
+    leading = tuple(range(array.ndim - 2))
+    plane = np.asarray(reduce(array[..., ::step, ::step], "max", leading, False), np.float64)
     finite = plane[np.isfinite(plane)]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
     grey = np.nan_to_num((plane - low) / ((high - low) or 1)).clip(0, 1) * 255

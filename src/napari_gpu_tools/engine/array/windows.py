@@ -2,17 +2,15 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..device.driver import opencl
 from ..memory.dtypes import bits_of
 from ..programs.program import kernels
-
-if TYPE_CHECKING:
-    from .device_array import DeviceArray
 
 _KERNEL_AXES = 4
 
@@ -57,6 +55,10 @@ class Window:
             axis += 1
         return cls(offset, tuple(lengths), tuple(strides))
 
+    def transposed(self, order: Sequence[int]) -> "Window":
+        shape, strides = ([values[at] for at in order] for values in (self.shape, self.strides))
+        return Window(self.offset, tuple(shape), tuple(strides))
+
     def broadcast(self, shape: tuple[int, ...]) -> "Window":
         if np.broadcast_shapes(self.shape, shape) != shape:
             raise ValueError(f"values of shape {self.shape} do not fit a part of shape {shape}")
@@ -64,8 +66,8 @@ class Window:
         return Window(self.offset, shape, (*[0] * (len(shape) - len(own)), *own))
 
 
-def copy_window(source: "DeviceArray", read: Window, target: "DeviceArray", write: Window) -> None:
-    """Copy between two windows of one shape, in arrays of one dtype."""
+def copy_window(source: Any, read: Window, target: Any, write: Window) -> None:
+    """Copy between two windows of one shape, in device arrays of one dtype."""
     if 0 in write.shape:
         return
     axes = _merged_axes(read, write)
@@ -74,7 +76,7 @@ def copy_window(source: "DeviceArray", read: Window, target: "DeviceArray", writ
         runtime.call(
             opencl().enqueue_copy,
             runtime.queue,
-            target.buffer_on(runtime),
+            target.writable_buffer_on(runtime),
             source.buffer_on(runtime),
             byte_count=axes[0][0] * size,
             src_offset=read.offset * size,

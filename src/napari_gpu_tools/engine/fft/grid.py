@@ -4,9 +4,8 @@ A padded volume in C order is one line, and convolving two such lines convolves 
 no axis needs a length with small factors, and thin or long volumes cost the same for each voxel.
 """
 
-import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..array.device_array import DeviceArray, empty, table
 from ..device.selection import keep, traits
+from ..integers import ceil_div
 from ..programs.program import kernels
 from .transform import MOST_SAMPLES, Fft
 
@@ -85,7 +85,7 @@ class Grid:
         _launch("cut_out", volume.size, *places, scale, offset)
         return volume
 
-    def spectrum(self, kernel: NDArray[np.float64], key: bytes) -> DeviceArray:
+    def spectrum(self, kernel: NDArray[np.float64], key: Hashable) -> DeviceArray:
         """The spectrum of a kernel in the grid's corner, kept under its `fingerprint`."""
 
         def transform() -> DeviceArray:
@@ -96,10 +96,6 @@ class Grid:
         return keep(("spectrum", self.shape, key), transform)
 
 
-def fingerprint(kernel: NDArray[np.float64]) -> bytes:
-    return hashlib.sha256(kernel.tobytes()).digest() + str(kernel.shape).encode()
-
-
 def unit_for(magnitude: float) -> float:
     """A power of two near `magnitude`. Signals are divided by it, so that no sum overflows."""
     return math.ldexp(1, min(max(math.frexp(magnitude)[1], -126), 126))
@@ -107,7 +103,7 @@ def unit_for(magnitude: float) -> float:
 
 def _launch(name: str, samples: int, *arguments: Any) -> None:
     run = _CPU_RUN if traits().is_cpu else 1
-    kernels("fft/grid", RUN=run).launch(name, -(-samples // run), *arguments, work=32 * run)
+    kernels("fft/grid", RUN=run).launch(name, ceil_div(samples, run), *arguments, work=32 * run)
 
 
 def _padded(values: Sequence[int], fill: int) -> tuple[int, ...]:

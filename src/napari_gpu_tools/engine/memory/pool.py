@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, Protocol, TypeVar, cast
 
 from ..errors import DeviceMemoryError, format_bytes
+from ..integers import ceil_div
 
 _SMALLEST_BUFFER = 256
 _SMALL_BUFFER = 4096
@@ -37,11 +38,12 @@ class Loan:
     A borrower that will not change the buffer may note its `contents`, to find them there again.
     """
 
-    __slots__ = ("_returns", "buffer", "contents", "size", "slack")
+    __slots__ = ("_returns", "buffer", "contents", "is_read_only", "size", "slack")
 
     def __init__(self, buffer: Any, size: int, slack: int, returns: deque[Any]) -> None:
         self.buffer, self.size, self.slack, self._returns = buffer, size, slack, returns
         self.contents: bytes | None = None
+        self.is_read_only = False
 
     def __del__(self) -> None:
         # The collector can run this while the pool's lock is held, so it takes no lock.
@@ -196,4 +198,4 @@ def rounded_size(n_bytes: int) -> int:
     if n_bytes <= _SMALL_BUFFER:
         return max(_SMALLEST_BUFFER, 1 << (n_bytes - 1).bit_length())
     step = 1 << (n_bytes.bit_length() - 6)
-    return -(-n_bytes // step) * step
+    return ceil_div(n_bytes, step) * step

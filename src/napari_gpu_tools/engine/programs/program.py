@@ -18,8 +18,9 @@ from ..device.pacing import Pacer
 from ..device.runtime import Runtime, add_to_total
 from ..device.selection import current_runtime, open_runtimes
 from ..errors import DeviceError
+from ..integers import ceil_div
 from ..memory.dtypes import C_TYPES, c_name
-from .sources import Define, is_slow_to_build, program_text, signatures
+from .sources import Argument, Define, is_slow_to_build, program_text, signatures
 
 _WORK_PER_ITEM = 32  # about what a plain read and write cost, in arithmetic operations
 _STRUCT_CODES = dict(zip(C_TYPES, "bBhHiIqQf", strict=True))
@@ -92,21 +93,25 @@ class Program:
                 self._built[part] = _build(self.runtime, self.family, text)
         return self._built[part]
 
-    def launch(self, name: str, items: int, *args: Any, work: float | None = None) -> None:
+    def launch(
+        self, name: str, items: int, /, *args: Any, work: float | None = None, **arguments: Any
+    ) -> None:
         """Queue a kernel on a 1D grid of `items`, rounded up to whole work-groups.
 
         Parameters
         ----------
-        args
-            A `DeviceArray` or None for a pointer, a number for a scalar, and a sequence for a
-            vector such as ``int4``, which is filled up with zeros.
+        arguments
+            By their names in the kernel. A `DeviceArray` or None for a pointer, a number for a
+            scalar, and a sequence for a vector such as ``int4``, which is filled up with zeros.
         work
             Roughly the arithmetic operations of one work-item, if more than a few dozen.
             Long launches are cut into slices by it.
         """
         if items > 0:
             kernel = self.launched.get(name) or self.launched.setdefault(name, _Kernel(self, name))
-            kernel.launch(items, args, items * (work or _WORK_PER_ITEM))
+            kernel.launch(
+                items, args or kernel.in_order(arguments), items * (work or _WORK_PER_ITEM)
+            )
 
 
 class _Kernel:
@@ -115,9 +120,17 @@ class _Kernel:
         self._kernel = self._runtime.call(opencl().Kernel, program.built_with(name), name)
         self._lock = threading.Lock()  # a kernel object holds its arguments until it is queued
         self._pacer = Pacer(self._runtime)
-        forms = [self._form(kind, program.defines) for kind in signatures(program.family)[name]]
+        signature = signatures(program.family)[name]
+        self._name, self._names = name, [argument.name for argument in signature[1:]]
+        forms = [self._form(argument, program.defines) for argument in signature]
         self._converters = [convert for _, convert in forms[1:]]  # after first_group
         self._kernel.set_scalar_arg_dtypes([dtype for dtype, _ in forms])
+
+    def in_order(self, arguments: dict[str, Any]) -> tuple[Any, ...]:
+        if len(arguments) == len(self._names):
+            with contextlib.suppress(KeyError):
+                return tuple([arguments[name] for name in self._names])
+        raise TypeError(f"The kernel {self._name} takes {self._names}, not {list(arguments)}")
 
     def launch(self, items: int, args: tuple[Any, ...], work: float) -> None:
         runtime, group = self._runtime, self._group
@@ -131,14 +144,16 @@ class _Kernel:
                     self._kernel, runtime.queue, (groups * group,), (group,), first, *values
                 )
 
-        self._pacer.run(enqueue, -(-items // group), work)
+        self._pacer.run(enqueue, ceil_div(items, group), work)
 
     def _form(
-        self, type_name: str | None, defines: dict[str, Define]
+        self, argument: Argument, defines: dict[str, Define]
     ) -> tuple[np.dtype[Any] | None, Callable[[Any], Any]]:
         """How pyopencl is told to pack an argument, and how to bring a value into that form."""
+        type_name, runtime = argument.c_type, self._runtime
+        if argument.is_written:
+            return None, lambda array: None if array is None else array.writable_buffer_on(runtime)
         if type_name is None:
-            runtime = self._runtime
             return None, lambda array: None if array is None else array.buffer_on(runtime)
         if isinstance(macro := defines.get(type_name), np.dtype):
             type_name = c_name(macro)

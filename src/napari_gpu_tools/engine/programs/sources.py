@@ -3,7 +3,7 @@
 import re
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,12 +41,27 @@ def is_slow_to_build(family: str) -> bool:
     return "\n#define SLOW_TO_BUILD" in _read(f"{family}.cl")
 
 
+class Argument(NamedTuple):
+    """One argument of a kernel."""
+
+    name: str
+    c_type: str | None  # None for a pointer
+    is_written: bool
+
+    @classmethod
+    def of(cls, declaration: str) -> "Argument":
+        *words, name = re.findall(r"\w+", declaration)
+        if "*" in declaration:
+            return cls(name, None, "const" not in words)
+        return cls(name, words[-1], False)
+
+
 @cache
-def signatures(family: str) -> dict[str, list[str | None]]:
-    """For each kernel, the type names of its arguments, with None for pointers."""
+def signatures(family: str) -> dict[str, list[Argument]]:
+    """The arguments of each kernel in a file."""
     code = _COMMENT.sub("", _read(f"{family}.cl"))
     return {
-        name: [None if "*" in part else part.split()[-2] for part in arguments.split(",")]
+        name: [Argument.of(part) for part in arguments.split(",")]
         for name, arguments in _KERNEL.findall(code)
     }
 

@@ -1,68 +1,41 @@
 """The one declaration of an operation, from which everything else about it follows."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ...engine import DeviceArray
 from ..axes import spatial_axes
 from ..progress import Progress
 from ..tiling.boxes import Box
-from .parameters import REQUIRED, Callback, Parameter
+from ..tiling.runs import ONE_FRAME, Run
+from .layout import Kind, Layout
+from .parameters import REQUIRED, Callback, Parameter, Size
 
-if TYPE_CHECKING:
-    from ..tiling.volumes import Volume
-
-Kind = Literal["image", "mask", "labels", "number", "table"]
 Menu = Literal["filter", "segment", "transform", "measure"]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """All that is known of one volume without touching its pixels. It covers spatial axes only."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]  # on the device
-    axes: str
-    spacing: tuple[float, ...] | None = None
-    origin: tuple[float, ...] | None = None
-    kind: Kind = "image"
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def holding(self, kind: Kind, dtype: DTypeLike) -> "Layout":
-        """The same grid with other values on it."""
-        return Layout(self.shape, np.dtype(dtype), self.axes, self.spacing, self.origin, kind)
-
-
-@dataclass(frozen=True)
-class Tile:
-    """What `Operation.compute` is given.
+class Tile(NamedTuple):
+    """What `Operation.compute` is given: a box of one frame, or a run of whole frames.
 
     Attributes
     ----------
     data
-        The input's voxels in `source`. It must not be changed.
+        The first input's voxels in `source`. It must not be changed. For an operation that
+        `takes_runs`, this, `inputs` and the result have a leading axis of frames.
     source
         The box that `Operation.region` asked for.
     target
         The box of the output to return.
     statistics, merged
         What `Operation.statistics` returned, and this tile's share of `Operation.merge`'s
-        answer. `merged` is None when the tile is the whole output.
-    companion
-        The same box of the second image, where the operation has a `Companion` parameter.
+        answer. `merged` is None when the tile holds whole frames.
+    inputs
+        The same box of each `ImageInput`, by name.
     """
 
     data: DeviceArray
@@ -71,40 +44,68 @@ class Tile:
     progress: Progress
     statistics: Any = None
     merged: Any = None
-    companion: DeviceArray | None = None
+    inputs: Mapping[str, DeviceArray] = MappingProxyType({})
+    run: Run = ONE_FRAME
 
     def crop(self, array: DeviceArray) -> DeviceArray:
         """The target's part of an array that covers the source box."""
         if self.source == self.target:
             return array
-        return array[self.target.within(self.source).slices]
+        return array[..., *self.target.within(self.source).slices]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What `Operation.report` is given about a run. Empty frames have no tiles to survey."""
+
+    statistics: Any
+    targets: Sequence[Box]
+    surveys: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A run's part of a table. `frames` has each row's frame, counted from the run's first."""
+
+    columns: Mapping[str, NDArray[Any]]
+    units: Mapping[str, str]
+    frames: NDArray[Any] | int = 0
 
 
 class Operation:
     """Subclass this, list the parameters as class attributes, and pass the class to `declare`.
 
-    An instance is one checked call on one volume's layout; making it does no device work. Equal
-    calls share one, so it never changes after `prepare`. Of the five parts (`describe`,
-    `statistics`, `region`, `compute` and `merge`), only `compute` has no default. The class's
-    docstring becomes the function's.
+    An instance is one checked call on one frame's layout; making it does no device work. Equal
+    calls share one, so it never changes after `prepare`. The class's docstring becomes the
+    function's.
     """
 
+    name: ClassVar[str]  # of the function, and in saved workflows
     title: ClassVar[str]
     menu: ClassVar[Menu]
     # The name of the first argument, such as "image", "mask" or "labels". With None there is no
     # input: `source` is empty, with an axis for each entry of `spacing`.
     takes: ClassVar[str | None] = "image"
     positional: ClassVar[tuple[str, ...]] = ()  # the other parameters are keyword-only
+    # Each result's name and kind; several come back as a named tuple. At most one has pixels: it
+    # comes from `compute`, and `describe` may narrow its kind. The rest come from `report`.
+    outputs: ClassVar[Mapping[str, Kind]]
+
+    # Capabilities. `declare` refuses a class whose methods do not match them.
+    takes_runs: ClassVar[bool] = False  # a tile may be many frames
+    has_statistics: bool = False  # `prepare` may switch it off for values that need none
+    has_surveys: ClassVar[bool] = False  # `report` wants a `survey` of every tile
+    merges: ClassVar[bool] = False  # a frame's tiles must be surveyed and merged to agree
+    trims: ClassVar[bool] = False  # `describe` gives only a bound on the shape
     uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
+    uses_calibration: ClassVar[bool] = False  # without `spacing`, it takes an Image's own
+    is_slow: ClassVar[bool] = False  # a widget waits for its Run button
     # Values that a live workflow always has: widgets leave them out, and recordings state them.
     fixed_in_workflows: ClassVar[Mapping[str, Any]] = {}
-    is_slow: ClassVar[bool] = False  # a widget waits for its Run button
 
-    name: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter[Any]]]
 
     def __init_subclass__(cls) -> None:
-        cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
         found: dict[str, Parameter[Any]] = {}
         for owner in cls.__mro__:
             for name, value in vars(owner).items():
@@ -115,7 +116,7 @@ class Operation:
     def __init__(
         self, source: Layout, values: Mapping[str, Any], spacing: tuple[float, ...] | None = None
     ) -> None:
-        self.source = source
+        self.source, self._given_values = source, values
         self.given_spacing = spacing
         self.spacing = spacing or (1.0,) * source.ndim  # the caller's units for each pixel
         for unknown in values.keys() - self.parameters.keys():
@@ -131,55 +132,76 @@ class Operation:
         self.prepare()
         self.output = self.describe()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process prepares it again, since what `prepare` keeps may not pickle.
+        return type(self), (self.source, self._given_values, self.given_spacing)
+
     def prepare(self) -> None:
-        """Check the parameters against each other, and work out what the parts share."""
+        """Check the parameters against each other, and work out what the other methods share."""
 
     def describe(self) -> Layout:
-        """The output's layout. By default, float32 on the input's grid."""
-        return self.source.holding("image", np.float32)
+        """The layout of the output's pixels. By default, float32 on the input's grid.
 
-    def statistics(self, volume: "Volume") -> Any:
+        An operation that gives no pixels describes the grid on which it is tiled.
+        """
+        return self.source.holding(Kind.IMAGE, np.float32)
+
+    def statistics(self, *volumes: Any, **named: Any) -> Any:
         """Values gathered over ``volume.tiles()`` before any tile is computed.
 
-        They are the result itself where the output's kind is ``"number"``.
+        It is passed the first input's `Volume`, and that of each `ImageInput` by its name.
         """
-        return None
+        raise NotImplementedError
 
     def region(self, target: Box) -> Box:
         """The input box needed for an output box. What sticks out of the image wraps around."""
         return target if self.takes else Box.whole(self.source.shape)
+
+    def scratch(self, source: Box, target: Box) -> list[int]:
+        """The bytes of each buffer that a tile holds for one frame, besides input and output."""
+        return []
 
     def compute(self, tile: Tile) -> DeviceArray:
         """Launch the kernels for one tile, and return the voxels of ``tile.target``."""
         raise NotImplementedError
 
     def survey(self, tile: Tile) -> Any:
-        """What `merge` needs to know of a tile, as host data."""
+        """What `merge` or `report` needs to know of a tile, as host data."""
         raise NotImplementedError
 
     def merge(self, targets: Sequence[Box], surveys: Sequence[Any]) -> Sequence[Any]:
         """For an output that no halo can bound: what each tile needs to agree with the others.
 
-        The targets are a grid that covers the output, in C order. Every tile is surveyed, the
+        The targets are a grid that covers one frame, in C order. Every tile is surveyed, the
         surveys are merged, and then each tile is computed with its share as ``tile.merged``.
         """
         raise NotImplementedError
 
-    def tabulate(self, targets: Sequence[Box], surveys: Sequence[Any]) -> dict[str, NDArray[Any]]:
-        """What takes the place of `merge` and `compute` where the output's kind is ``"table"``.
-
-        Such an output is described on the input's grid. An empty input has no surveys.
-        """
+    def report(self, findings: Findings) -> Mapping[str, Any]:
+        """The outputs without pixels, by name: a number for each frame, or `Rows` of a table."""
         raise NotImplementedError
 
-    def scratch(self, source: Box, target: Box) -> list[int]:
-        """The bytes of each buffer that a tile holds at its peak, besides input and output."""
-        return []
+    def trim(self, pixels: NDArray[Any]) -> Box:
+        """The part of a lone frame's result to return, where its shape depends on the data."""
+        raise NotImplementedError
 
     @classmethod
     def axes_together(cls, axes: str, values: Mapping[str, Any]) -> str:
-        """The axes of one volume, in array order. All others are looped over."""
+        """The axes of one frame, in array order. All others are looped over."""
         return spatial_axes(axes)
+
+    @classmethod
+    def pixel_output(cls) -> str | None:
+        return next((name for name, kind in cls.outputs.items() if kind.has_pixels), None)
+
+    @classmethod
+    def sizes(cls) -> list[str]:
+        """The parameters that are lengths, in pixels or in the units of `spacing`."""
+        return [name for name, kind in cls.parameters.items() if isinstance(kind, Size)]
+
+    @classmethod
+    def depends_on_spacing(cls) -> bool:
+        return cls.uses_spacing or bool(cls.sizes())
 
     @classmethod
     def adjustable(cls) -> dict[str, Parameter[Any]]:
@@ -191,5 +213,11 @@ class Operation:
         }
 
     @classmethod
-    def merges(cls) -> bool:
-        return cls.merge is not Operation.merge
+    def suited_to(cls, kind: Kind, values: Mapping[str, Any]) -> dict[str, Any]:
+        """`values`, with those replaced that make no sense for an input of this kind."""
+        suited = dict(values)
+        for name, parameter in cls.parameters.items():
+            given = values.get(name, parameter.default)
+            if (value := parameter.suited_to(kind, given)) is not given:
+                suited[name] = value
+        return suited

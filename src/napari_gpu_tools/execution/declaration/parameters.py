@@ -8,25 +8,30 @@ import inspect
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...engine.array.foreign import to_host
-from ..axes import is_number, per_axis
-
-if TYPE_CHECKING:
-    from .operation import Operation
+from ..axes import check_spacing, is_number, per_axis
+from .layout import Kind, Layout
 
 Value = TypeVar("Value")
 REQUIRED: Any = inspect.Parameter.empty
+
+
+class Context(Protocol):
+    """What a parameter may ask of the call that it is checked for."""
+
+    source: Layout
+    given_spacing: tuple[float, ...] | None
+    spacing: tuple[float, ...]  # the caller's units for each pixel
 
 
 class Parameter(Generic[Value]):
     """The base of all kinds. One whose default is None also accepts None."""
 
     name: str
+    annotation: str  # the type that callers pass, as it stands in the package's stub
 
     def __init__(self, default: Any, doc: str) -> None:
         self.default, self.doc = default, doc
@@ -47,9 +52,13 @@ class Parameter(Generic[Value]):
         """What is accepted, as it reads after "must be"."""
         raise NotImplementedError
 
-    def check(self, value: Any, operation: "Operation") -> Value:
-        """The value as `operation` will use it. Parameters declared earlier are set on it."""
+    def check(self, value: Any, call: Context) -> Value:
+        """The value as the operation will use it."""
         raise NotImplementedError
+
+    def suited_to(self, kind: Kind, value: Any) -> Any:
+        """The value to use where the first input is known to be of this kind, as a layer is."""
+        return value
 
     def refusal(self, value: Any, error: type[Exception] = ValueError) -> Exception:
         shown = f"an array of shape {value.shape}" if getattr(value, "shape", ()) else repr(value)
@@ -65,6 +74,7 @@ class _Ranged(Parameter[Value]):
     """`minimum` and `maximum` are enforced; `usual` is the span that a slider offers."""
 
     noun = "a finite number"
+    annotation = "float"
 
     def __init__(
         self,
@@ -97,7 +107,7 @@ class _Ranged(Parameter[Value]):
 class Number(_Ranged[float]):
     """A number. An integer stays a Python int, so that 64-bit values are exact."""
 
-    def check(self, value: Any, operation: "Operation") -> float:
+    def check(self, value: Any, call: Context) -> float:
         if not is_number(value):
             raise self.refusal(value, TypeError)
         is_whole = isinstance(value, int) or np.asarray(value).dtype.kind in "iu"
@@ -115,8 +125,8 @@ class PixelValue(Number):
 
     noun = "a number that a float can hold"
 
-    def check(self, value: Any, operation: "Operation") -> float:
-        return super().check(int(value) if isinstance(value, bool | np.bool_) else value, operation)
+    def check(self, value: Any, call: Context) -> float:
+        return super().check(int(value) if isinstance(value, bool | np.bool_) else value, call)
 
     def _accepts(self, number: float) -> bool:
         return isinstance(number, float) or abs(number) <= sys.float_info.max
@@ -124,8 +134,9 @@ class PixelValue(Number):
 
 class Integer(_Ranged[int]):
     noun = "a whole number"
+    annotation = "int"
 
-    def check(self, value: Any, operation: "Operation") -> int:
+    def check(self, value: Any, call: Context) -> int:
         if not is_number(value):
             raise self.refusal(value, TypeError)
         if not (-math.inf < value < math.inf and value == int(value) and self._is_in_range(value)):
@@ -137,6 +148,7 @@ class Size(_Ranged[tuple[float, ...]]):
     """A length along each spatial axis, given in the units of `spacing` and held in pixels."""
 
     noun = "a size in pixels"
+    annotation = "PerAxis"
 
     def __init__(self, default: Any, doc: str, *, maximum: float, usual: tuple[float, float]):
         super().__init__(default, doc, minimum=0, maximum=maximum, usual=usual)
@@ -145,9 +157,9 @@ class Size(_Ranged[tuple[float, ...]]):
     def allowed(self) -> str:
         return f"from 0 to {self.maximum:g} pixels, as one number or one for each spatial axis"
 
-    def check(self, value: Any, operation: "Operation") -> tuple[float, ...]:
-        lengths = per_axis(value, self.name, operation.source.axes)
-        pixels = tuple([n / step for n, step in zip(lengths, operation.spacing, strict=True)])
+    def check(self, value: Any, call: Context) -> tuple[float, ...]:
+        lengths = per_axis(value, self.name, call.source.axes)
+        pixels = tuple([n / step for n, step in zip(lengths, call.spacing, strict=True)])
         if all(map(self._is_in_range, pixels)):
             return pixels
         note = "" if pixels == lengths else f", which is {pixels} pixels at this spacing"
@@ -158,89 +170,87 @@ class Choice(Parameter[Value]):
     def __init__(self, default: Value, doc: str, options: Sequence[Value]) -> None:
         super().__init__(default, doc)
         self.options = tuple(options)
+        self.annotation = type(self.options[0]).__name__
 
     @property
     def allowed(self) -> str:
         return f"one of {', '.join(map(repr, self.options))}"
 
-    def check(self, value: Any, operation: "Operation") -> Value:
+    def check(self, value: Any, call: Context) -> Value:
         if not (isinstance(value, str) or is_number(value)) or value not in self.options:
             raise self.refusal(value)
         return self.options[self.options.index(value)]
 
 
+class Interpolation(Choice[int]):
+    """The order of an interpolation. Labels and masks are never interpolated."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            1,
+            "The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 "
+            "is linear; 3 is a cubic spline.",
+            (0, 1, 3),
+        )
+
+    def suited_to(self, kind: Kind, value: Any) -> Any:
+        return 0 if kind.holds_ids else value
+
+
 class Flag(Parameter[bool]):
+    annotation = "bool"
+
     @property
     def allowed(self) -> str:
         return "True or False"
 
-    def check(self, value: Any, operation: "Operation") -> bool:
+    def check(self, value: Any, call: Context) -> bool:
         if not isinstance(value, bool | np.bool_):
             raise self.refusal(value, TypeError)
         return bool(value)
 
 
+class PositivePerAxis(Parameter[tuple[float, ...]]):
+    """Unlike a `Size`, it is never converted to pixels. `usual` is the span of a slider."""
+
+    annotation = "PerAxis"
+
+    def __init__(self, default: Any, doc: str, *, usual: tuple[float, float]) -> None:
+        super().__init__(default, doc)
+        self.usual = usual
+
+    @property
+    def allowed(self) -> str:
+        return "a number above 0, or one for each spatial axis"
+
+    def check(self, value: Any, call: Context) -> tuple[float, ...]:
+        return check_spacing(value, call.source.axes, self.name)
+
+
 class Shape(Parameter[tuple[int, ...]]):
+    annotation = "PerAxis"
+
     @property
     def allowed(self) -> str:
         return "a whole number of pixels, 0 or more, for each spatial axis"
 
-    def check(self, value: Any, operation: "Operation") -> tuple[int, ...]:
-        lengths = per_axis(value, self.name, operation.source.axes)
+    def check(self, value: Any, call: Context) -> tuple[int, ...]:
+        lengths = per_axis(value, self.name, call.source.axes)
         if not all(n == int(n) and 0 <= n < 2**31 for n in lengths):
             raise self.refusal(value)
         return tuple(map(int, lengths))
 
 
-class SmallImage(Parameter[NDArray[np.float64]]):
-    """A second array that is used whole, such as a PSF. A widget takes it from a layer."""
-
-    @property
-    def allowed(self) -> str:
-        return "a non-empty array of finite numbers, with one axis for each spatial axis"
-
-    def check(self, value: Any, operation: "Operation") -> NDArray[np.float64]:
-        array = to_host(value)
-        if array.dtype.kind not in "biuf":
-            raise self.refusal(value, TypeError)
-        if array.ndim != operation.source.ndim or array.size == 0:
-            raise ValueError(f"{self.refusal(array)}; those axes are {operation.source.axes}")
-        if not np.isfinite(array).all():
-            raise ValueError(f"{self.name} must be finite, but it holds NaN or infinity")
-        return array.astype(np.float64, order="C")
-
-
-class Companion(Parameter[Any]):
-    """A second image of the first one's shape, which is looped over and tiled along with it.
-
-    The operation holds its `Layout`, and finds its pixels in ``tile.companion``. With `or_number`,
-    a number is accepted too, and held as it is.
-    """
-
-    def __init__(self, default: Any, doc: str, *, or_number: bool = False) -> None:
-        super().__init__(default, doc)
-        self.or_number = or_number
-
-    @property
-    def allowed(self) -> str:
-        return f"{'a number or ' if self.or_number else ''}an array of the first one's shape"
-
-    def check(self, value: Any, operation: "Operation") -> Any:
-        if isinstance(value, type(operation.source)):
-            return value
-        if not (self.or_number and (is_number(value) or isinstance(value, bool | np.bool_))):
-            raise self.refusal(value, TypeError)
-        return np.asarray(value).item()
-
-
 class Callback(Parameter[Callable[..., Any]]):
     """A function of the caller's. Widgets and saved workflows leave it out."""
+
+    annotation = "Callable[..., Any]"
 
     @property
     def allowed(self) -> str:
         return "a callable"
 
-    def check(self, value: Any, operation: "Operation") -> Callable[..., Any]:
+    def check(self, value: Any, call: Context) -> Callable[..., Any]:
         if not callable(value):
             raise self.refusal(value, TypeError)
         return cast("Callable[..., Any]", value)

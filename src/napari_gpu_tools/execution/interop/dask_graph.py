@@ -1,86 +1,179 @@
 """A job on a dask array as a dask graph, for any of dask's schedulers.
 
-Each block of the output is a task that depends on the input blocks of its region. Statistics and
-merges are one more task for each frame. Dask would hold all of a frame's blocks while that task
-runs, so a large frame is streamed instead: each task reads what it needs by itself.
+Small frames are computed whole, many to a task. A large frame is cut into blocks, each a task that
+depends on the input blocks of its region; its statistics and merges are one more task. Dask would
+hold all of a frame's blocks while that task runs, so a very large frame is streamed instead: each
+task reads what it needs by itself.
 """
 
 import bisect
 import itertools
+import operator
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 
 from ...engine import DeviceArray
 from ..job import Job
+from ..matching import Operand
 from ..tiling.boxes import Box
-from ..tiling.planning import Need
-from ..tiling.volumes import Frame, Volume
-from .dask_tasks import Input, Patchwork, Streamed, Tasks
+from ..tiling.runs import Run
+from .dask_tasks import Extent, Patchwork, Streamed, Tasks
 
 LARGEST_HELD_FRAME = 512 * 2**20
 STREAMED_BLOCK_VOXELS = 2**25  # large, because neighbouring blocks each read their shared halo
+RUN_VOXELS = 2**24  # of the frames that one task takes together
+
+Chunks = dict[str, tuple[int, ...]]  # along each letter
+Graph = dict[Any, Any]
 
 
 def lazy_result(job: Job) -> Any:
     operation = job.operation
-    output = operation.output
-    arrays = [job.array] if job.companion is None else [job.array, _lazy(job.companion, job.array)]
     if any(np.isnan(job.array.shape)):
         raise ValueError("image must have known chunk sizes; call its compute_chunk_sizes()")
     if 0 in job.output_shape:
-        return da.empty(job.output_shape, dtype=output.dtype, chunks=-1)
-
-    needs_whole_frames = _needs_whole_frames(job)
+        return da.empty(job.output_shape, dtype=operation.output.dtype, chunks=-1)
+    job = job.reading({name: _lazy(job, name) for name in job.arrays})
+    needs_whole_frames = operation.has_statistics or operation.merges
     is_streamed = needs_whole_frames and _is_too_large_to_hold(job)
-    chunks = _output_chunks(job, is_streamed)
-    edges = [_edges(chunks[letter]) for letter in output.axes]
+    frames_per_task = RUN_VOXELS // max(operation.source.size, operation.output.size)
+    if job.takes_runs and min(frames_per_task, job.frames.frames) > 1 and not is_streamed:
+        name, chunks, layer = _by_runs(job, frames_per_task)
+    else:
+        name, chunks, layer = _by_blocks(job, needs_whole_frames, is_streamed)
+    arrays = [] if is_streamed else list(job.arrays.values())
+    graph = HighLevelGraph.from_collections(name, layer, arrays)
+    meta = np.empty((0,) * len(job.output_shape), operation.output.dtype)
+    return da.Array(graph, name, tuple(chunks[a] for a in job.output_axes), meta=meta)
+
+
+class _RunLayer(MaterializedLayer):  # type: ignore[misc]
+    """Blocks that share tasks, which are planned again when only some of them are asked for.
+
+    So one frame of a result reads one frame of its input, while all of them make long runs.
+    """
+
+    def __init__(self, graph_of: Callable[[Iterable[Any]], Graph], blocks: Iterable[Any]) -> None:
+        self._graph_of, self._blocks = graph_of, set(blocks)
+        super().__init__(graph_of(self._blocks))
+
+    def cull(self, keys: set[Any], all_hlg_keys: Any) -> Any:
+        graph = self._graph_of(self._blocks.intersection(keys))
+        layer = MaterializedLayer(graph, self.annotations, self.collection_annotations)
+        return layer.cull(keys, {*all_hlg_keys, *graph})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MaterializedLayer, (self.mapping, self.annotations, self.collection_annotations)
+
+
+def _by_runs(job: Job, frames_per_task: int) -> tuple[str, Chunks, Any]:
+    tasks, looped, output = Tasks(job.reading({})), job.frames.axes, job.operation.output
+    name, sources = f"{job.operation.name}-{tasks.token}", _Blocks.of(job)
+    chunks = _run_chunks(job, frames_per_task) | {a: (n,) for a, n in output.lengths.items()}
+    edges = [_edges(chunks[letter]) for letter in looped]
+    along = int(np.argmax(list(map(len, edges))))  # the axis along which blocks are joined
+    region = job.operation.region(Box.whole(output.shape))
+
+    def graph_of(keys: Iterable[Any]) -> Graph:
+        places = {tuple([key[1 + job.output_axes.index(a)] for a in looped]): key for key in keys}
+        graph: Graph = {}
+        order = sorted(places, key=lambda place: (place[:along], place[along + 1 :], place))
+        boxes = {_block_at(edges, place): places[place] for place in order}
+        for box, members in _joined(boxes, frames_per_task):
+            run, shared = Run(looped, box), (f"run-{name}", *box.start, *box.stop)
+            inputs = [source.task(run, region) for source in sources]
+            graph[shared] = (partial(tasks.whole_frames, run), *inputs)
+            for member in members:
+                slices = dict(zip(looped, member.within(box).slices, strict=True))
+                index = tuple([slices.get(letter, slice(None)) for letter in job.output_axes])
+                graph[boxes[member]] = (operator.itemgetter(index), shared)
+        return graph
+
+    counts = [range(len(chunks[letter])) for letter in job.output_axes]
+    return name, chunks, _RunLayer(graph_of, itertools.product([name], *counts))
+
+
+def _joined(boxes: Iterable[Box], most: int) -> list[tuple[Box, list[Box]]]:
+    """Neighbouring boxes as larger ones of up to `most` frames, each with its members."""
+    groups: list[tuple[Box, list[Box]]] = []
+    for box in boxes:
+        if (
+            groups
+            and (hull := groups[-1][0].hull(box)).size == groups[-1][0].size + box.size <= most
+        ):
+            groups[-1] = (hull, [*groups[-1][1], box])
+        else:
+            groups.append((box, [box]))
+    return groups
+
+
+def _run_chunks(job: Job, frames_per_task: int) -> Chunks:
+    """The input's chunks along the looped axes, cut where they hold too many frames."""
+    chunks: Chunks = {}
+    for letter in reversed(job.frames.axes):
+        name = next(name for name, operand in job.operands.items() if letter in operand.axes)
+        given = job.arrays[name].chunks[job.operands[name].axes.index(letter)]
+        cut = [min(frames_per_task, n - at) for n in given for at in range(0, n, frames_per_task)]
+        chunks[letter], frames_per_task = tuple(cut), frames_per_task // max(cut)
+    return chunks
+
+
+def _by_blocks(job: Job, needs_whole_frames: bool, is_streamed: bool) -> tuple[str, Chunks, Any]:
+    operation, chunks = job.operation, _block_chunks(job, is_streamed)
+    edges = [_edges(chunks[letter]) for letter in operation.output.axes]
     is_gathered = needs_whole_frames and any(len(axis) > 2 for axis in edges)
-    tasks = Tasks(operation, tuple(tuple(axis[:-1]) for axis in edges))
+    tasks = Tasks(job.reading({}), tuple(tuple(axis[:-1]) for axis in edges))
     name = f"{operation.name}-{tasks.token}"
-    whole, sources = Box.whole(operation.source.shape), list(map(_Blocks, arrays))
+    whole, sources = Box.whole(operation.source.shape), _Blocks.of(job)
+    streams = list(map(Streamed, job.arrays.values()))
 
-    streams = list(map(Streamed, arrays))
-
-    def inputs(frame: Frame, region: Box) -> list[Any]:
+    def inputs(frame: Run, region: Box) -> list[Any]:
         return streams if is_streamed else [source.task(frame, region) for source in sources]
 
-    graph: dict[Any, Any] = {}
+    def in_output_order(own: Sequence[int], looped: Mapping[str, int]) -> tuple[int, ...]:
+        values = {**dict(zip(operation.output.axes, own, strict=True)), **looped}
+        return tuple(map(values.__getitem__, job.output_axes))
+
+    graph: Graph = {}
     positions = itertools.product(*[range(len(axis) - 1) for axis in edges])
     boxes = {position: _block_at(edges, position) for position in positions}
     is_read_whole = needs_whole_frames and not is_gathered
-    regions = {box: whole if is_read_whole else operation.region(box) for box in boxes.values()}
-    places = job.frames(job.output_axes)
-    for index, (frame, place) in enumerate(zip(job.frames(), places, strict=True)):
+    for index, frame in enumerate(job.frames.each_frame()):
         gathered = (f"gather-{name}", index) if is_gathered else None
         if gathered:
             graph[gathered] = (partial(tasks.gather, frame), *inputs(frame, whole))
+        region_of = job.operation_at(frame).region
         for position, box in boxes.items():
-            compute = partial(tasks.block, frame, box, _spread(box.shape, place, lambda _: 1))
-            key = (name, *_spread(position, place, int))
-            graph[key] = (compute, gathered, *inputs(frame, regions[box]))
-
-    layers = HighLevelGraph.from_collections(name, graph, [] if is_streamed else arrays)
-    meta = np.empty((0,) * len(job.output_shape), output.dtype)
-    return da.Array(layers, name, tuple(chunks[a] for a in job.output_axes), meta=meta)
+            shape = in_output_order(box.shape, dict.fromkeys(frame.axes, 1))
+            reads = inputs(frame, whole if is_read_whole else region_of(box))
+            key = (name, *in_output_order(position, frame.first))
+            graph[key] = (partial(tasks.block, frame, box, shape), gathered, *reads)
+    return name, chunks, graph
 
 
 class _Blocks:
     """Finds the blocks of a dask array that a box touches."""
 
-    def __init__(self, array: Any) -> None:
-        self._name, self._like = array.name, Input(array.shape, array.dtype)
-        self._edges = list(map(_edges, array.chunks))
+    def __init__(self, array: Any, operand: Operand) -> None:
+        self._name, self._like = array.name, Extent(array.shape, array.dtype)
+        self._edges, self._operand = list(map(_edges, array.chunks)), operand
 
-    def task(self, frame: Frame, region: Box) -> tuple[Any, ...]:
+    @classmethod
+    def of(cls, job: Job) -> list["_Blocks"]:
+        return list(map(cls, job.arrays.values(), job.operands.values()))
+
+    def task(self, run: Run, region: Box) -> tuple[Any, ...]:
         """The task that makes a `Patchwork` of them."""
-        start = _spread(region.start, frame, int)
-        stop = _spread(region.stop, frame, lambda at: at + 1)
+        layout = self._operand.layout
+        own = Box.whole(layout.shape[: layout.ndim - len(region.start)])
+        box, order = region.after(own).after(run.box), run.axes + layout.axes
+        start, stop = ([ends[order.index(a)] for a in self._operand.axes] for ends in box)
         positions = list(itertools.product(*map(_touched, self._edges, start, stop)))
         boxes = [_block_at(self._edges, at) for at in positions]
         return partial(Patchwork, self._like, boxes), [(self._name, *at) for at in positions]
@@ -105,38 +198,14 @@ def _is_too_large_to_hold(job: Job) -> bool:
         return False
     # Blocks that were persisted on a cluster can only arrive as a task's inputs.
     distributed = sys.modules.get("distributed")
-    return not (distributed and distributed.futures_of([job.array, job.companion]))
+    return not (distributed and distributed.futures_of(list(job.arrays.values())))
 
 
-class _PixelsWantedError(Exception):
-    pass
-
-
-class _Unreadable(Volume):
-    def _read_inside(self, box: Box) -> DeviceArray:
-        raise _PixelsWantedError
-
-    def _need_inside(self, box: Box) -> Need:
-        raise _PixelsWantedError
-
-    def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
-        raise _PixelsWantedError
-
-
-def _needs_whole_frames(job: Job) -> bool:
-    source = job.operation.source
-    try:
-        job.operation.statistics(_Unreadable(source.shape, source.dtype))
-    except _PixelsWantedError:
-        return True
-    return job.operation.merges()
-
-
-def _output_chunks(job: Job, is_streamed: bool) -> dict[str, tuple[int, ...]]:
+def _block_chunks(job: Job, is_streamed: bool) -> Chunks:
     """The input's along the output's spatial axes, and single frames along the others."""
-    chunks = {}
+    chunks, own = {}, _first_chunks(job)
     for letter, length in zip(job.output_axes, job.output_shape, strict=True):
-        given = tuple(n for n in job.array.chunks[job.axes.index(letter)] if n)
+        given = tuple(n for n in own.get(letter, (length,)) if n)
         if letter not in job.operation.output.axes:
             chunks[letter] = (1,) * length
         elif sum(given) == length:
@@ -146,23 +215,26 @@ def _output_chunks(job: Job, is_streamed: bool) -> dict[str, tuple[int, ...]]:
             chunks[letter] = da.core.normalize_chunks(edge, (length,))[0]
     output = job.operation.output
     if is_streamed:
-        given = tuple(chunks[letter] for letter in output.axes)
-        larger = da.core.normalize_chunks("auto", output.shape, STREAMED_BLOCK_VOXELS, "u1", given)
+        small = tuple(chunks[letter] for letter in output.axes)
+        larger = da.core.normalize_chunks("auto", output.shape, STREAMED_BLOCK_VOXELS, "u1", small)
         chunks.update(zip(output.axes, larger, strict=True))
     return chunks
 
 
-def _spread(values: Sequence[int], frame: Frame, of_looped: Any) -> tuple[int, ...]:
-    """Values for the spatial axes, with ``of_looped(position)`` put in for the others."""
-    spatial = iter(values)
-    return tuple(next(spatial) if at is None else of_looped(at) for at in frame)
+def _first_chunks(job: Job) -> Chunks:
+    return dict(zip(next(iter(job.operands.values())).axes, job.array.chunks, strict=True))
 
 
 def _edges(chunks: Sequence[int]) -> list[int]:
     return [0, *itertools.accumulate(chunks)]
 
 
-def _lazy(array: Any, like: Any) -> Any:
-    if isinstance(array, DeviceArray):
-        array = np.asarray(array)
-    return array if isinstance(array, da.Array) else da.from_array(array, like.chunks, name=False)
+def _lazy(job: Job, name: str) -> Any:
+    """An input as a dask array; if it is none yet, chunked like the first."""
+    array, first = job.arrays[name], _first_chunks(job)
+    if isinstance(array, da.Array):
+        return array
+    chunks = tuple([first.get(letter, 1) for letter in job.operands[name].axes])
+    return da.from_array(
+        np.asarray(array) if isinstance(array, DeviceArray) else array, chunks, name=False
+    )

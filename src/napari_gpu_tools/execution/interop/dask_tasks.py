@@ -1,4 +1,4 @@
-"""What the tasks of a lazy result do: gather a frame's shared values, and compute one block."""
+"""What the tasks of a lazy result do: compute a run of frames, or a block of one frame."""
 
 import threading
 import uuid
@@ -10,32 +10,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray, current_runtime, pinned_to
-from ..declaration.operation import Operation
-from ..results import ResultVolume
+from ..job import Job
+from ..progress import SILENT
+from ..running import fill
 from ..tiling.boxes import Box
 from ..tiling.planning import Allowance, planning_within, refined
 from ..tiling.retries import with_retries
-from ..tiling.volumes import ArrayVolume, Frame
+from ..tiling.runs import Run
 from .cluster import claim_device
 
 _MOST_REMEMBERED = 64
 
 # One task at a time plans with the device's memory. A streamed frame computes its inputs inside.
 _device_turn = threading.RLock()
-_remembered: OrderedDict[tuple[str, Frame], Any] = OrderedDict()
+_remembered: OrderedDict[tuple[str, Run], Any] = OrderedDict()
 
 
 class Patchwork:
     """An array of which only some blocks are at hand."""
 
-    def __init__(self, like: "Input", boxes: list[Box], blocks: list[NDArray[Any]]) -> None:
+    def __init__(self, like: "Extent", boxes: list[Box], blocks: list[NDArray[Any]]) -> None:
         self.shape, self.dtype = like.shape, like.dtype
         self._blocks = dict(zip(boxes, blocks, strict=True))
 
-    def __getitem__(self, index: tuple[int | slice, ...]) -> NDArray[Any]:
-        spans = [range(n)[at] for n, at in zip(self.shape, index, strict=True)]
-        ends = [(s.start, s.stop) if isinstance(s, range) else (s, s + 1) for s in spans]
-        box = Box(*map(tuple, zip(*ends, strict=True)))
+    def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
+        box = Box(tuple([at.start for at in index]), tuple([at.stop for at in index]))
         part, filled = np.empty(box.shape, self.dtype), 0
         for place, block in self._blocks.items():
             shared = place.overlap(box)
@@ -43,7 +42,7 @@ class Patchwork:
             filled += shared.size
         if filled != box.size:
             raise RuntimeError(f"{box} lies outside the region that the operation declared")
-        return part.reshape([len(span) for span in spans if isinstance(span, range)])
+        return part
 
 
 class Streamed:
@@ -57,7 +56,7 @@ class Streamed:
 
 
 @dataclass(frozen=True)
-class Input:
+class Extent:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
@@ -72,13 +71,23 @@ class Gathered:
 
 @dataclass(frozen=True)
 class Tasks:
-    """The work of one lazy call. `arrays` are the image and perhaps its companion."""
+    """The work of one lazy call. `arrays` stand for the job's, which it does not hold."""
 
-    operation: Operation
-    cuts: tuple[tuple[int, ...], ...]  # where the output's blocks begin along each axis
+    job: Job
+    cuts: tuple[tuple[int, ...], ...] = ()  # where the output's blocks begin along each axis
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def gather(self, frame: Frame, *arrays: Any) -> Gathered:
+    def whole_frames(self, run: Run, *arrays: Any) -> NDArray[Any]:
+        """The output for some frames."""
+        claim_device()
+        job = self._reading(arrays)
+        lengths = job.operation.output.lengths | dict(zip(run.axes, run.box.shape, strict=True))
+        block = np.empty([lengths[a] for a in job.output_axes], job.operation.output.dtype)
+        with _device_turn, pinned_to(current_runtime()):
+            fill(job, block, run, SILENT)
+        return block
+
+    def gather(self, frame: Run, *arrays: Any) -> Gathered:
         """The statistics and merged shares of one frame."""
         claim_device()
         with _device_turn, pinned_to(current_runtime()):
@@ -92,17 +101,17 @@ class Tasks:
             return found
 
     def block(
-        self, frame: Frame, box: Box, shape: tuple[int, ...], gathered: Any, *arrays: Any
+        self, frame: Run, box: Box, shape: tuple[int, ...], gathered: Any, *arrays: Any
     ) -> NDArray[Any]:
         """One box of one frame's output, in the given shape."""
         claim_device()
-        block = np.empty(box.shape, self.operation.output.dtype)
+        block = np.empty(box.shape, self.job.operation.output.dtype)
 
         def write(target: Box, values: DeviceArray) -> None:
-            values.download_into(block[target.within(box).slices])
+            values.reshape(target.shape).download_into(block[target.within(box).slices])
 
         def compute() -> None:
-            result = self._result(frame, arrays)
+            result = self._reading(arrays).result_of(frame)
             if gathered is not None:
                 result.statistics, result.merged = gathered.statistics, gathered.merged
             result.write_to(write, targets=result.plan(box))
@@ -111,13 +120,13 @@ class Tasks:
             with_retries(compute)
         return block.reshape(shape)
 
-    def _gather(self, frame: Frame, arrays: tuple[Any, ...]) -> Gathered:
-        result = self._result(frame, arrays)
+    def _gather(self, frame: Run, arrays: tuple[Any, ...]) -> Gathered:
+        result = self._reading(arrays).result_of(frame)
         # Half is left for the steps that make this one's input, and for those that read its tiles.
         with planning_within(Allowance(current_runtime().pool.available() // 2)):
-            if self.operation.merges():
+            if self.job.operation.merges:
                 result.merge(refined(result.plan(), self.cuts))
             return Gathered(result.statistics, result.merged)
 
-    def _result(self, frame: Frame, arrays: tuple[Any, ...]) -> ResultVolume:
-        return ResultVolume(self.operation, *[ArrayVolume(array, frame) for array in arrays])
+    def _reading(self, arrays: tuple[Any, ...]) -> Job:
+        return self.job.reading(dict(zip(self.job.operands, arrays, strict=True)))

@@ -39,6 +39,14 @@ class Box(NamedTuple):
         start = tuple(map(max, self.start, other.start))
         return Box(start, tuple(map(max, start, map(min, self.stop, other.stop))))
 
+    def hull(self, other: "Box") -> "Box":
+        """The smallest box that holds both."""
+        return Box(tuple(map(min, self.start, other.start)), tuple(map(max, self.stop, other.stop)))
+
+    def after(self, leading: "Box") -> "Box":
+        """With the axes of `leading` in front."""
+        return Box(leading.start + self.start, leading.stop + self.stop)
+
     def clipped(self, shape: Sequence[int]) -> "Box":
         return self.overlap(Box.whole(shape))
 

@@ -8,10 +8,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...engine import DeviceMemoryError, current_runtime, format_bytes, rounded_size
+from ...engine import (
+    DeviceMemoryError,
+    ceil_div,
+    current_runtime,
+    format_bytes,
+    rounded_size,
+    traits,
+)
 from .boxes import Box
 
 MOST_VOXELS = 2**30  # kernels index a tile with an int
+# Longer runs would gain nothing, and keep progress and previews waiting.
+MOST_RUN_VOXELS = {"cpu": 2**24, "gpu": 2**27}
+_MOST_RUN_BYTES = 2**31  # so that an int indexes any buffer, however its frames are padded
 _FEWEST_VOXELS, _MOST_TINY_TILES = 64, 1000
 
 
@@ -54,6 +64,16 @@ def planning_within(allowance: Allowance) -> Iterator[None]:
 
 def fits(need: Need) -> bool:
     return _overload(need, *_room()) <= 1
+
+
+def frames_that_fit(need: Need) -> int:
+    """How many frames to take in one run, where `need` is that of one. At least 1."""
+    free, largest = _room()
+    most_voxels = min(MOST_RUN_VOXELS["cpu" if traits().is_cpu else "gpu"], MOST_VOXELS)
+    load = max(_overload(need, min(free, _MOST_RUN_BYTES), largest), need.voxels / most_voxels)
+    frames = max(int(1 / max(load, 1 / most_voxels)), 1)
+    _planned([], need._replace(total=need.total * frames))
+    return frames
 
 
 def plan_tiles(whole: Box, need_of: Callable[[Box], Need]) -> list[Box]:
@@ -115,7 +135,7 @@ def _best_cut(
     for axis, (length, edge) in enumerate(zip(shape, edges, strict=True)):
         if edge > 1:
             count = math.ceil(length / edge * 1.4)
-            shorter = (*edges[:axis], min(-(-length // count), edge - 1), *edges[axis + 1 :])
+            shorter = (*edges[:axis], min(ceil_div(length, count), edge - 1), *edges[axis + 1 :])
             growth = math.log(total_load(shorter) / before) / math.log(edge / shorter[axis])
             # Where no cut helps yet, as under a halo wider than the image, cut the longest edge.
             options.append((round(growth, 1), -edge if growth > 0.5 else 0, axis, shorter))

@@ -1,26 +1,32 @@
-"""Volumes: things of one to three spatial axes from which any box can be read onto the device."""
+"""Volumes: a run of frames, of which any box can be read onto the device."""
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ...engine import DeviceArray, device_dtype, empty, heartbeat
+from ...engine.array.windows import Window
 from ...engine.memory.dtypes import pieces
+from ..axes import SPATIAL_LETTERS, without
+from ..progress import SILENT, Progress
 from .boxes import Box
 from .planning import Need, plan_tiles
+from .runs import ONE_FRAME, Run
 
 _PIECE_BYTES = 256 * 2**20
 
-# For each axis of an array, its position if it is looped over, or None if it is spatial.
-Frame = tuple[int | None, ...]
+Writer = Callable[[Box, DeviceArray], None]
 
 
 class Volume(ABC):
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """`shape` and boxes are those of one frame. What is read has a leading axis of `frames`."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], run: Run = ONE_FRAME) -> None:
         self.shape, self.dtype, self.whole = shape, dtype, Box.whole(shape)
+        self.run, self.frames = run, run.frames
 
     @abstractmethod
     def _read_inside(self, box: Box) -> DeviceArray: ...
@@ -32,23 +38,23 @@ class Volume(ABC):
         """The voxels of `box`, which must not be changed. What sticks out wraps around."""
         if box == self.whole or box.clipped(self.shape) == box:
             return self._read_inside(box)
-        joined = empty(box.shape, self.dtype)
+        joined = empty((self.frames, *box.shape), self.dtype)
         for inside, place in self._unwrapped(box):
-            joined[place.slices] = self._read_inside(inside)
+            joined[..., *place.slices] = self._read_inside(inside)
         return joined
 
     def need(self, box: Box) -> Need:
         """What `read` asks of the device."""
         if box == self.whole or box.clipped(self.shape) == box:
             return self._need_inside(box)
-        joined = Need.of([box.size * self.dtype.itemsize], box.size)
+        joined = Need.of([self.frames * box.size * self.dtype.itemsize], box.size)
         parts = [self._need_inside(inside) for inside, _ in self._unwrapped(box)]
         total, largest, voxels = map(max, zip(*parts, strict=True))
         return Need(joined.total + total, max(joined.largest, largest), max(box.size, voxels))
 
     def held_bytes(self, box: Box) -> int:
         """The new device memory that the array from `read` holds."""
-        return box.size * self.dtype.itemsize
+        return self.frames * box.size * self.dtype.itemsize
 
     def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
         """Every voxel once, in tiles that leave `spare_bytes` of device memory free."""
@@ -61,6 +67,11 @@ class Volume(ABC):
         for box in plan_tiles(self.whole, need_of) if self.whole.size else []:
             heartbeat()
             yield self.read(box)
+
+    def write_to(self, write: Writer, progress: Progress = SILENT) -> None:
+        """Hand every voxel to `write`, tile by tile."""
+        for box in plan_tiles(self.whole, self.need):
+            write(box, self.read(box))
 
     def _unwrapped(self, box: Box) -> Iterator[tuple[Box, Box]]:
         """The parts of a box that sticks out: each one's place in the volume, and in the box."""
@@ -75,43 +86,75 @@ class Volume(ABC):
 
 
 class ArrayVolume(Volume):
-    """One frame of a device, host or lazy array. By default, all of its axes are spatial."""
+    """A run of frames in a device, host or lazy array.
 
-    def __init__(self, array: Any, frame: Frame | None = None) -> None:
-        self.array, self.frame = array, frame or (None,) * len(array.shape)
-        shape = tuple([n for n, at in zip(array.shape, self.frame, strict=True) if at is None])
-        super().__init__(shape, device_dtype(array.dtype))
+    Parameters
+    ----------
+    axes
+        The array's letters. By default, it is one frame.
+    together
+        The letters of one frame, in the order wanted. By default, those that are not the run's.
+    run
+        It may loop over axes that the array lacks. The same pixels then serve at each position.
+    """
+
+    def __init__(
+        self, array: Any, axes: str | None = None, together: str | None = None, run: Run = ONE_FRAME
+    ) -> None:
+        axes = axes or SPATIAL_LETTERS[-len(array.shape) :]
+        together = without(axes, run.axes) if together is None else together
+        shape = tuple([array.shape[axes.index(letter)] for letter in together])
+        super().__init__(shape, device_dtype(array.dtype), run)
+        self.array, self._axes, self._order = array, axes, run.axes + together
         is_on_device = isinstance(array, DeviceArray) and array.dtype == self.dtype
-        self.is_resident = is_on_device and array.size == self.whole.size
+        is_all = axes == self._order and array.shape == run.box.shape + shape
+        self.is_resident = is_on_device and is_all
 
     def write(self, box: Box, values: DeviceArray) -> None:
+        box = box.after(self.run.box)
         if isinstance(self.array, np.ndarray):
-            values.download_into(self.array[self._index(box)])
+            values.reshape(box.shape).download_into(self._host_part(box))
         elif isinstance(self.array, DeviceArray):
-            self.array[self._index(box)] = values
+            self.array.put(self._window(box), values.reshape(box.shape))
         else:
             first = 0
             for piece in self._pieces(box):
-                self.array[self._index(piece)] = values.download_run(first, piece.shape)
+                part = values.download_run(first, piece.shape)
+                self.array[self._index(piece)] = arranged(part, self._order, self._axes)
                 first += piece.size
 
     def held_bytes(self, box: Box) -> int:
         return 0 if self.is_resident and box == self.whole else super().held_bytes(box)
 
     def _need_inside(self, box: Box) -> Need:
-        return Need.of([self.held_bytes(box)], box.size)
+        is_repeated = self.frames > 1 and len(self._axes) < len(self._order)
+        return Need.of([self.held_bytes(box)] * (1 + is_repeated), box.size)
 
     def _read_inside(self, box: Box) -> DeviceArray:
+        shape, wanted = (self.frames, *box.shape), box.after(self.run.box)
         if self.is_resident and box == self.whole:
-            whole: DeviceArray = self.array
-            return whole if whole.shape == self.shape else whole.reshape(self.shape)
-        if isinstance(self.array, DeviceArray):
-            return self.array[self._index(box)].astype(self.dtype, copy=False)
-        values, first = empty(box.shape, self.dtype), 0
-        for piece in [box] if isinstance(self.array, np.ndarray) else self._pieces(box):
-            values.upload_run(first, np.asarray(self.array[self._index(piece)]))
+            values: DeviceArray = self.array
+        elif isinstance(self.array, DeviceArray):
+            window = self._window(wanted).broadcast(wanted.shape)
+            values = self.array.gathered(window).astype(self.dtype, copy=False)
+        else:
+            values = self._uploaded(wanted)
+        return values if values.shape == shape else values.reshape(shape)
+
+    def _uploaded(self, wanted: Box) -> DeviceArray:
+        """Pixels that serve several frames are sent once, and repeated on the device."""
+        ends = zip(self._order, *wanted, strict=True)
+        stop = tuple([b if letter in self._axes else a + 1 for letter, a, b in ends])
+        own = Box(wanted.start, stop)
+        values, first = empty(own.shape, self.dtype), 0
+        for piece in [own] if isinstance(self.array, np.ndarray) else self._pieces(own):
+            values.upload_run(first, self._host_part(piece))
             first += piece.size
-        return values
+        if own == wanted:
+            return values
+        return values.gathered(Window.of(own.shape, ...).broadcast(wanted.shape))
+
+    # The boxes below have the run's axes, and then the frame's.
 
     def _pieces(self, box: Box) -> Iterator[Box]:
         """A lazy array passes through the host in pieces, however large the device's tiles are."""
@@ -121,6 +164,51 @@ class ArrayVolume(Volume):
                 spans[axis] = spans[axis][at if isinstance(at, slice) else slice(at, at + 1)]
             yield Box(tuple([s.start for s in spans]), tuple([s.stop for s in spans]))
 
-    def _index(self, box: Box) -> tuple[int | slice, ...]:
-        slices = iter(box.slices)
-        return tuple([next(slices) if at is None else at for at in self.frame])
+    def _index(self, box: Box) -> tuple[slice, ...]:
+        slices = box.slices
+        return tuple([slices[self._order.index(letter)] for letter in self._axes])
+
+    def _host_part(self, box: Box) -> Any:
+        return arranged(np.asarray(self.array[self._index(box)]), self._axes, self._order)
+
+    def _window(self, box: Box) -> Window:
+        return arranged_window(self.array.shape, self._index(box), self._axes, self._order)
+
+
+class HeldVolume(Volume):
+    """A box of a volume that is on the device already, from which parts of that box are read."""
+
+    def __init__(self, data: DeviceArray, held: Box, shape: tuple[int, ...], run: Run) -> None:
+        super().__init__(shape, data.dtype, run)
+        self._data, self._held = data, held
+
+    def held_bytes(self, box: Box) -> int:
+        return 0 if box == self._held else super().held_bytes(box)
+
+    def _need_inside(self, box: Box) -> Need:
+        return Need.of([self.held_bytes(box)], box.size)
+
+    def _read_inside(self, box: Box) -> DeviceArray:
+        if box == self._held:
+            return self._data
+        # The held box may stick out of an image that wraps around.
+        starts = map(int.__mod__, box.within(self._held).start, self.shape)
+        return self._data[:, *[slice(a, a + n) for a, n in zip(starts, box.shape, strict=True)]]
+
+
+def arranged(array: Any, axes: str, wanted: str) -> Any:
+    """An array with its axes in another order, and length 1 along the letters that it lacks."""
+    if axes == wanted:
+        return array
+    if isinstance(array, DeviceArray):
+        return array.gathered(arranged_window(array.shape, (), axes, wanted))
+    lacking = without(wanted, axes)
+    return array[(None,) * len(lacking)].transpose(list(map((lacking + axes).index, wanted)))
+
+
+def arranged_window(
+    shape: tuple[int, ...], index: tuple[slice, ...], axes: str, wanted: str
+) -> Window:
+    lacking = without(wanted, axes)
+    window = Window.of(shape, (None,) * len(lacking) + index)
+    return window.transposed(list(map((lacking + axes).index, wanted)))

@@ -7,16 +7,21 @@ from napari import layers
 
 from ...execution import DECLARATIONS, Image
 from ...execution.axes import SPATIAL_LETTERS, spatial_axes
-from ...execution.declaration.parameters import Companion, SmallImage
+from ...execution.declaration.inputs import Input as InputParameter
+from ...execution.image import channel_count
 from ...io.units import micrometres_in, scaled
-from ...workflow.nodes import Node, Settings, Source
+from ...ops.transform.select import Select
+from ...workflow.nodes import Node, Settings, Source, file_of
+from ...workflow.plans import replaced
 from ...workflow.recording.recipe import OF_INPUT, Call, Input, Recipe, Reference
 from ..session import Session
 
 
 def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
     """Add the recipe's steps below `node` and run them. Returns warnings."""
-    notes = _calibrate(session, recipe, node) if isinstance(node, Source) else []
+    notes = []
+    for top in [top for top in session.source_layers if file_of(top) is file_of(node)]:
+        notes += _calibrate(session, recipe, top)
     if node.plan is None or not node.plan.has_pixels:
         raise ValueError(f"{node.name!r} cannot be used. {node.problem or ''}")
     if recipe.input.unit not in (None, node.plan.image.unit) and _follows_calibration(recipe):
@@ -33,24 +38,46 @@ def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
 
     steps = []
     for call in recipe.calls:
+        if sibling := _sibling_layer(session, recipe, call, node):
+            nodes[call.name] = sibling
+            continue
         declaration, values = DECLARATIONS[call.operation], dict(call.values)
         source = node if call.input is None else node_named(call.input)
         for name, value in call.values.items():
-            if isinstance(value, Reference):
-                takes_layer = isinstance(declaration.parameters[name], SmallImage | Companion)
-                is_array = value.name in recipe.fixed and not takes_layer
-                values[name] = recipe.fixed[value.name].data if is_array else node_named(value.name)
+            takes_layer = isinstance(declaration.parameters[name], InputParameter)
+            if isinstance(value, Reference) and value.name in recipe.fixed and not takes_layer:
+                values[name] = recipe.fixed[value.name].data
+        values = replaced(values, Reference, lambda reference: node_named(reference.name))
         grid = None
         if call.calibration is not None:
             axes = source.plan.axes if source.plan else recipe.input.axes
             blank = Image(np.zeros((1,) * len(axes), np.uint8), axes, *call.calibration)
             grid = _add_layer(session, f"Grid of {call.name}", blank)
-        settings = Settings(source, values, _is_in_units(call, source, notes), grid)
+        settings = Settings(
+            source, values, _is_in_units(call, source, notes), grid, output=call.output
+        )
         step = nodes[call.name] = session.add_step(declaration, settings)
         steps.append(step)
     for step in steps:
         session.run(step)
     return notes
+
+
+def _sibling_layer(session: Session, recipe: Recipe, call: Call, node: Node) -> Source | None:
+    """Where `node` is one channel of a split file: the layer of the channel that `call` selects."""
+    is_pick = (call.operation, call.input, *call.values) == (
+        Select.name,
+        recipe.input.name,
+        "channel",
+    )
+    if not (is_pick and isinstance(node, Source) and node.channel_of):
+        return None
+    for source in session.source_layers:
+        if (part := source.channel_of) is not None and part.whole is node.channel_of.whole:
+            names = part.names or recipe.input.channels or ()
+            if call.values["channel"] in (part.index, *names[part.index : part.index + 1]):
+                return source
+    return None
 
 
 def _follows_calibration(recipe: Recipe) -> bool:
@@ -80,7 +107,17 @@ def _calibrate(session: Session, recipe: Recipe, source: Source) -> list[str]:
     if not is_named and len(axes) == len(recorded.axes) and axes != recorded.axes:
         session.set_axes(source, recorded.axes)
         notes.append(f"{layer.name!r} names no axes, so it was given the recorded {recorded.axes}.")
-    image = source.image
+    image, names = source.image, recorded.channels
+    if (
+        image
+        and names
+        and not image.channels
+        and len(names) == channel_count(image.axes, image.shape)
+    ):
+        layer.metadata = layer.metadata | {"channels": names}
+        notes.append(
+            f"{layer.name!r} names no channels, so they are taken to be {', '.join(names)}."
+        )
     if image is None or not _follows_calibration(recipe):
         return notes
     spatial = spatial_axes(image.axes or "")

@@ -22,6 +22,7 @@ from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
 from ..editor.editor import Editor, dispose_with
 from ..editor.status import state_of, text_label
+from ..panels import panels_for
 from ..session import session_of
 from .device import DeviceLine
 
@@ -186,7 +187,8 @@ class WorkflowDock(QWidget):
 
     def _editor_for(self, declaration: type[Operation]) -> Editor:
         if declaration.name not in self._editors:
-            editor = self._editors[declaration.name] = Editor(self.session, declaration)
+            editor = Editor(self.session, declaration, panels_for(declaration.name))
+            self._editors[declaration.name] = editor
             self._page.insertWidget(0, editor.native)
             self._run_bars.addWidget(editor.run_bar)
         return self._editors[declaration.name]
@@ -215,6 +217,10 @@ class WorkflowDock(QWidget):
             source = step.settings.source
             is_next = row > 0 and source is steps[row - 1]
             origin = "" if is_next or source is None else f"  ← {source.name}"
+            if (channel := step.settings.channel) is not None:
+                origin = (
+                    f" ({channel if isinstance(channel, str) else f'channel {channel}'}){origin}"
+                )
             item.setText(0, " ".join(f"{row + 1}. {step.name}{origin}".splitlines()))
             item.setText(1, state_of(step, self.session.live))
         chosen = steps.index(self.current) if self.current in steps else -1

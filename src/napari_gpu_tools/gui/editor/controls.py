@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +11,18 @@ from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, Sli
 from magicgui.widgets.bases import ValuedContainerWidget
 from qtpy.QtWidgets import QComboBox, QSizePolicy
 
+from ...execution import Image
 from ...execution.axes import is_number
 from ...execution.declaration import parameters
+from ...execution.declaration.inputs import Input, MoreImages
 from ...execution.declaration.parameters import REQUIRED, Parameter
+from ...execution.declaration.positions import Positions, channel_choice
+from ...execution.image import channel_count
 from ...workflow.nodes import Node
 
 _FIELD_WIDTH, _LABEL_WIDTH = 58, 84
 _SLIDER_STEPS = 200
+_MOST_LISTED_LAYERS = 7
 
 
 class Control(ValuedContainerWidget[Any]):
@@ -233,6 +239,44 @@ class LayerControl(ChoiceControl):
             self.number.show_value(value)
 
 
+class LayersControl(Control):
+    """A list of layers or steps, with an empty row for one more."""
+
+    def __init__(self, **options: Any) -> None:
+        self.rows = [LayerControl(is_optional=True) for _ in range(_MOST_LISTED_LAYERS)]
+        super().__init__(self.rows, "vertical", **options)
+        for line in self.rows:
+            line.changed.connect(self._on_row_changed)
+
+    def offer(self, nodes: Sequence[Node]) -> None:
+        for line in self.rows:
+            line.offer(nodes)
+
+    def _display(self, value: Any) -> None:
+        for at, line in enumerate(self.rows):
+            line.show_value(value[at] if at < len(value) else None)
+            line.native.setHidden(at > len(value))
+
+    def _on_row_changed(self) -> None:
+        self._take([line.value for line in self.rows if line.value is not None])
+
+
+class ChannelControl(ChoiceControl):
+    """One channel of an image, or None for all of them."""
+
+    def __init__(self, everything: str, **options: Any) -> None:
+        self._everything = [(everything, None)]
+        super().__init__(self._everything, **options)
+
+    def adapt(self, image: Image | None) -> None:
+        values = []
+        if image is not None and "C" in (image.axes or ""):
+            count = channel_count(image.axes, image.shape)
+            values = [channel_choice(image.channels, at) for at in range(count)]
+        labels = [" ".join(v.split()) if isinstance(v, str) else f"channel {v}" for v in values]
+        self.set_choices([*self._everything, *zip(labels, values, strict=True)])
+
+
 class FlagControl(Control):
     def __init__(self, **options: Any) -> None:
         self.box = CheckBox(text="")
@@ -253,7 +297,11 @@ def control_for(parameter: Parameter[Any]) -> Control:
         "tooltip": tooltip_of(parameter),
     }
     is_optional = parameter.default is None
-    if isinstance(parameter, parameters.SmallImage | parameters.Companion):
+    if isinstance(parameter, MoreImages):
+        return LayersControl(**options)
+    if isinstance(parameter, Positions) and parameter.letter == "C":
+        return ChannelControl("all", **options)
+    if isinstance(parameter, Input):
         return LayerControl(is_optional, getattr(parameter, "or_number", False), **options)
     if isinstance(parameter, parameters.Flag):
         return FlagControl(**options)
@@ -269,6 +317,8 @@ def control_for(parameter: Parameter[Any]) -> Control:
     control = SliderControl(span, is_whole, **options) if is_single else TextControl(**options)
     if not is_optional:
         control.field.native.setPlaceholderText("")
+    elif isinstance(parameter, Positions):
+        control.field.native.setPlaceholderText("all; or 3, or 2:10")
     return control
 
 
@@ -317,6 +367,9 @@ def round_step(step: float) -> float:
 def format_value(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, slice):
+        ends = (value.start, value.stop, value.step)
+        return ":".join(map(format_value, ends if value.step else ends[:2]))
     if isinstance(value, list | tuple):
         forms = ["[{}]" if isinstance(part, list | tuple) else "{}" for part in value]
         return ", ".join(map(str.format, forms, map(format_value, value)))
@@ -327,6 +380,8 @@ def parse_value(text: str) -> Any:
     text = text.strip()
     if text.lower() in ("", "auto", "none"):
         return None
+    if re.fullmatch(r"(-?\d+)?(\s*:\s*(-?\d+)?){1,2}", text):
+        return slice(*[int(end) if end.strip() else None for end in text.split(":")])
     for parse in (int, float, ast.literal_eval):
         try:
             return parse(text)

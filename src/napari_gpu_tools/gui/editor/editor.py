@@ -2,25 +2,36 @@
 
 import contextlib
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from magicgui.widgets import Container, Widget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from ...execution import Operation
-from ...execution.axes import is_number, spatial_axes
-from ...execution.declaration.parameters import Size
+from ...execution import Kind, Operation
+from ...execution.axes import spatial_axes
+from ...workflow.evaluation import Inspection
 from ...workflow.graph import Event
 from ...workflow.live import Probe
 from ...workflow.nodes import Node, Settings, Step
-from ..panels import panels_for
+from ...workflow.units import converted, starts_in_units
 from ..session import Session
-from .controls import Control, LayerControl, SizeControl, align_labels, control_for, set_row_hidden
-from .inputs import InputRows, is_calibrated, starts_in_units
+from .controls import (
+    ChannelControl,
+    Control,
+    LayerControl,
+    LayersControl,
+    SizeControl,
+    align_labels,
+    control_for,
+    set_row_hidden,
+)
+from .inputs import InputRows
 from .status import RunBar, explanation_of
 
 _LAYER_LIST_EVENTS = ("added", "removed", "renamed", "edited")
+_ANY = object()
 _waiting_hooks: set[Callable[[], None]] = set()
 
 
@@ -30,7 +41,9 @@ class Editor(Container[Widget]):
     Each parameter's control is an attribute of the same name, and is also in `controls`.
     """
 
-    def __init__(self, session: Session, declaration: type[Operation]) -> None:
+    def __init__(
+        self, session: Session, declaration: type[Operation], panels: Sequence[type["Panel"]] = ()
+    ) -> None:
         self.session, self.declaration = session, declaration
         self.step: Step | None = None
         self.rows = InputRows(session, declaration)
@@ -43,14 +56,16 @@ class Editor(Container[Widget]):
         self._probes: list[Probe] = []
         self._grid: Node | None = None
         self._sizes: tuple[str, float] | None = None
+        self._overruled: dict[str, Any] = {}
         self._is_open = False
-        self.panels = [panel(self) for panel in panels_for(declaration.name)]
+        self.panels = [panel(self) for panel in panels]
         self.run_bar = RunBar()
         for part in (*self.panels, self.run_bar):
             self.native.layout().addWidget(part)
         for name in [name for panel in self.panels for name in panel.replaces]:
             set_row_hidden(self.controls[name], True)
         self.rows.input.changed.connect(self._on_input_chosen)
+        self.rows.channel.changed.connect(self._on_channel_chosen)
         self.rows.in_units.changed.connect(self._on_unit_chosen)
         for control in self.controls.values():  # after the panels, which may add to an edit
             control.changed.connect(self._on_value_changed)
@@ -88,6 +103,8 @@ class Editor(Container[Widget]):
 
     def choose_input(self, node: Node | None) -> None:
         """Set the input of the step that is yet to be made."""
+        if node is not self.source:
+            self.rows.channel.show_value(None)
         self.rows.input.show_value(node)
         self.rows.in_units.show_value(starts_in_units(self.declaration, node))
         self.refresh()
@@ -95,9 +112,14 @@ class Editor(Container[Widget]):
     def settings(self) -> Settings:
         """What the controls say."""
         values = {name: control.value for name, control in self.controls.items()}
-        in_units = bool(self.rows.in_units.value) and is_calibrated(self.source)
+        in_units = (
+            bool(self.rows.in_units.value) and self.source is not None and self.source.is_calibrated
+        )
+        # A control that is locked shows the value in use, while the user's own is kept for later.
+        values |= self._overruled
         grid = self._grid if self.step is None else self.step.settings.grid
-        return Settings(self.source, values, in_units, grid)
+        output = None if self.step is None else self.step.settings.output
+        return Settings(self.source, values, in_units, grid, self.rows.channel.value, output)
 
     def set_values(self, **values: Any) -> None:
         """Change several parameters in one edit."""
@@ -124,6 +146,7 @@ class Editor(Container[Widget]):
         self._offer_layers()
         self.rows.refresh()
         self._adapt_sizes()
+        self._adapt_to_input()
         for panel in self.panels:
             panel.refresh()
         self._show_state()
@@ -131,7 +154,8 @@ class Editor(Container[Widget]):
     def _show(self, settings: Settings) -> None:
         self._grid = settings.grid
         shown: list[tuple[Control, Any]] = [(self.rows.input, settings.source)]
-        shown.append((self.rows.in_units, settings.in_units))
+        shown += [(self.rows.in_units, settings.in_units), (self.rows.channel, settings.channel)]
+        self._overruled = {}
         for name, control in self.controls.items():
             default = self.declaration.parameters[name].default
             shown.append((control, settings.values.get(name, default)))
@@ -151,19 +175,19 @@ class Editor(Container[Widget]):
             message = source.problem or "Change a value, or press Run."
             self.run_bar.show_state(message, bool(source.problem), not source.problem, None)
 
-    def usable_inputs(self) -> list[Node]:
-        """The layers and steps with pixels that are not made from this editor's step."""
+    def usable_inputs(self, form: str = "pixels") -> list[Node]:
+        """The layers and steps of this form that are not made from this editor's step."""
         workflow = self.session.workflow
         excluded = [self.step, *workflow.below([self.step])] if self.step else []
         nodes = [node for node in (*workflow.sources, *workflow.steps) if node not in excluded]
-        return [node for node in nodes if node.plan is None or node.plan.has_pixels]
+        return [node for node in nodes if node.plan is None or node.plan.kind.form == form]
 
     def _offer_layers(self) -> None:
-        nodes = self.usable_inputs()
-        self.rows.input.offer(nodes)
+        self.rows.input.offer(self.usable_inputs())
         for name, control in self.controls.items():
-            if isinstance(control, LayerControl):
-                control.offer(nodes)
+            if isinstance(control, LayerControl | LayersControl):
+                form = getattr(self.declaration.parameters[name], "form", "pixels")
+                control.offer(nodes := self.usable_inputs(form))
                 if self.step is None and control.value is None:
                     # A layer named "PSF" is surely meant for the parameter of that name.
                     named = [node for node in nodes if name in node.name.lower().split()]
@@ -177,8 +201,25 @@ class Editor(Container[Widget]):
                 self._sizes = sizes
                 for name, control in self.controls.items():
                     if isinstance(control, SizeControl):
-                        is_length = isinstance(self.declaration.parameters[name], Size)
+                        is_length = name in self.declaration.sizes()
                         control.adapt(sizes[0], unit_size if is_length else 1)
+
+    def _adapt_to_input(self) -> None:
+        """Offer its channels, and lock the values that its kind decides, as for labels."""
+        plan = None if self.source is None else self.source.plan
+        own = self.settings().values
+        suited = self.declaration.suited_to(
+            Kind.IMAGE if plan is None else plan.kind, dict.fromkeys(own, _ANY)
+        )
+        self._overruled = {name: own[name] for name in own if suited[name] is not _ANY}
+        for name, control in self.controls.items():
+            if isinstance(control, ChannelControl):
+                control.adapt(None if plan is None else plan.image)
+            is_free = name not in self._overruled
+            if control.enabled != is_free:
+                control.enabled = is_free
+            if control.value is not (value := own[name] if is_free else suited[name]):
+                control.show_value(value)
 
     def _callbacks(self) -> dict[str, Any]:
         return {name: call for panel in self.panels for name, call in panel.callbacks().items()}
@@ -208,6 +249,8 @@ class Editor(Container[Widget]):
         for control in self.controls.values():
             if isinstance(control, LayerControl) and (node := self.session.node_of(control.value)):
                 control.show_value(node)  # a script gave it a layer
+            elif isinstance(control, LayersControl):
+                control.show_value([self.session.node_of(item) or item for item in control.value])
         self.apply(self.settings())
 
     def _on_input_chosen(self, chosen: Any) -> None:
@@ -218,24 +261,54 @@ class Editor(Container[Widget]):
             self.choose_input(node)
             return
         self.rows.input.show_value(node)
+        self.rows.channel.adapt(node.plan.image if node is not None and node.plan else None)
+        if self.rows.channel.value not in self.rows.channel.choices:
+            self.rows.channel.show_value(None)
         self._adapt_sizes()
         self.apply(self.settings())
 
-    def _on_unit_chosen(self, in_units: bool) -> None:
-        """Convert the sizes, so that they stay as long as they were along the last axis."""
-        settings = self.settings()
-        plan = settings.source.plan if settings.source is not None else None
-        spacing = (plan.image.spacing if plan is not None else None) or (1.0,)
-        factors = [step if in_units else 1 / step for step in spacing]
-        values = dict(settings.values)
-        for name, value in values.items():
-            if isinstance(self.declaration.parameters[name], Size):
-                values[name] = _scaled(value, factors)
+    def _on_channel_chosen(self) -> None:
+        if self.step is not None:
+            self.apply(self.settings())
+
+    def _on_unit_chosen(self) -> None:
+        settings = converted(self.declaration, self.settings())
         if self.step is None:
-            self._show(replace(settings, values=values))
+            self._show(settings)
             self.refresh()
         else:
-            self.apply(replace(settings, values=values))
+            self.apply(settings)
+
+
+class Panel(QWidget):
+    """Sits below an editor's generated controls, and edits through ``editor.set_values``."""
+
+    operations: ClassVar[tuple[str, ...]]
+    replaces: ClassVar[tuple[str, ...]] = ()  # parameters whose own rows are hidden
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self.editor = editor
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(3)
+
+    @property
+    def asks(self) -> bool:
+        return type(self).ask is not Panel.ask
+
+    def refresh(self) -> None:
+        """The editor's step, input, values or result have changed."""
+
+    def ask(self, inspection: Inspection) -> Any:
+        """Find something out about the frame in view. This runs on the worker's thread."""
+
+    def tell(self, answer: Any) -> None:
+        """Show what `ask` returned."""
+
+    def callbacks(self) -> dict[str, Any]:
+        """Bound methods for the `Callback` parameters, while the editor has the step."""
+        return {}
 
 
 def dispose_with(native: Any, dispose: Callable[[], None]) -> None:
@@ -251,9 +324,3 @@ def dispose_with(native: Any, dispose: Callable[[], None]) -> None:
     # The collector must not take it apart along with the widget, or PyQt crashes on calling it.
     _waiting_hooks.add(on_destroyed)
     native.destroyed.connect(on_destroyed)
-
-
-def _scaled(size: Any, factors: list[float]) -> Any:
-    if isinstance(size, tuple | list):
-        return tuple([_scaled(one, [factor]) for one, factor in zip(size, factors, strict=False)])
-    return float(f"{size * factors[-1]:.12g}") if is_number(size) else size

@@ -3,46 +3,36 @@
 from magicgui.widgets import LineEdit
 
 from ...execution import Operation
-from ...execution.declaration.parameters import Size
-from ...workflow.nodes import Node, Source
+from ...workflow.nodes import Source
 from ..session import Session
-from .controls import ChoiceControl, LayerControl, set_row_hidden
+from .controls import ChannelControl, ChoiceControl, LayerControl, set_row_hidden
 
+_CHANNEL_HELP = "<p>Read only one channel of the input, such as the one that shows the nuclei.</p>"
 _AXES_HELP = (
     "<p>A letter for each axis of the source layer. Z, Y and X are processed together, and any "
     "other letter, such as T or C, one position at a time. Clear it to have it guessed.</p>"
 )
 
 
-def has_sizes(declaration: type[Operation]) -> bool:
-    return any(isinstance(parameter, Size) for parameter in declaration.parameters.values())
-
-
-def uses_spacing(declaration: type[Operation]) -> bool:
-    return has_sizes(declaration) or declaration.uses_spacing
-
-
-def is_calibrated(node: Node | None) -> bool:
-    image = node.plan.image if node is not None and node.plan is not None else None
-    return image is not None and (image.unit is not None or set(image.spacing or ()) != {1})
-
-
-def starts_in_units(declaration: type[Operation], node: Node | None) -> bool:
-    """Default sizes are in pixels, while measurements and angles are best physical."""
-    return is_calibrated(node) and uses_spacing(declaration) and not has_sizes(declaration)
+def offers_channel(declaration: type[Operation]) -> bool:
+    """Not where there is no input, or the operation picks channels itself."""
+    return declaration.takes is not None and "channel" not in declaration.parameters
 
 
 class InputRows:
-    """The input, its source's axes and level, and the unit of sizes."""
+    """The input and its channel, its source's axes and level, and the unit of sizes."""
 
     def __init__(self, session: Session, declaration: type[Operation]) -> None:
         self._session, self._declaration = session, declaration
         self._root: Source | None = None
         self.input = LayerControl(name="input", label=declaration.takes or "voxels of")
+        self.channel = ChannelControl(
+            "each on its own", name="input_channel", label="channel", tooltip=_CHANNEL_HELP
+        )
         self.axes = LineEdit(name="axes", tooltip=_AXES_HELP)
         self.level = ChoiceControl(name="level", tooltip="Which level of the pyramid to process")
         self.in_units = ChoiceControl(name="in_units", label="sizes in", value=False)
-        self.widgets = [self.input, self.axes, self.level, self.in_units]
+        self.widgets = [self.input, self.channel, self.axes, self.level, self.in_units]
         self.axes.native.editingFinished.connect(self._on_axes_typed)
         self.axes.changed.connect(self._on_axes_set)
         self.level.changed.connect(self._on_level_chosen)
@@ -51,6 +41,9 @@ class InputRows:
         session, node = self._session, self.input.value
         self._root = root = session.root_of(node)
         layer = session.layer_of(root)
+        self.channel.adapt(node.plan.image if node is not None and node.plan else None)
+        has_choice = len(self.channel.choices) > 1 or self.channel.value is not None
+        set_row_hidden(self.channel, not (has_choice and offers_channel(self._declaration)))
         self.axes.enabled = root is not None
         if not (self.axes.native.hasFocus() and self.axes.native.isModified()):
             with self.axes.changed.blocked():
@@ -59,7 +52,9 @@ class InputRows:
         self.level.set_choices([("×".join(map(str, s)), at) for at, s in enumerate(shapes)])
         self.level.show_value(session.source_layers[root].level if root else 0)
         set_row_hidden(self.level, not shapes)
-        is_offered = uses_spacing(self._declaration) and is_calibrated(node)
+        is_offered = (
+            self._declaration.depends_on_spacing() and node is not None and node.is_calibrated
+        )
         if is_offered:
             image = node.plan.image
             voxel = " × ".join(f"{step:.3g}" for step in image.spacing)

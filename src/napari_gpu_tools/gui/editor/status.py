@@ -1,14 +1,12 @@
 """What a step is doing, in words, and the bar that runs and cancels it."""
 
-import math
 from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
-from ...execution.axes import SPATIAL_LETTERS
-from ...workflow.live import Live, is_quick, waits_for_run
+from ...workflow.live import Live, frames_of, is_quick, waits_for_run
 from ...workflow.nodes import Step
 from ...workflow.worker import PATIENCE_SECONDS
 
@@ -79,9 +77,7 @@ def explanation_of(step: Step, live: Live) -> str:
         return f"{_summary(step.result.value) if plan.kind == 'number' else 'Up to date'}{took}"
     if live.is_previewing(step) or (is_quick(step) and not waits_for_run(plan)):
         return "Preview of what is in view." if step.preview else "Computing…"
-    frames = math.prod(
-        n for a, n in zip(plan.axes, plan.image.shape, strict=True) if a not in SPATIAL_LETTERS
-    )
+    frames = frames_of(plan)
     start = "Preview." if step.answers(step.preview) else "Out of date." if step.result else ""
     return f"{start} Run computes {f'all {frames} frames' if frames > 1 else 'it'}.".strip()
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from magicgui.widgets import Container
@@ -22,11 +22,8 @@ from ..editor.controls import (
     parse_value,
     set_row_hidden,
 )
+from ..editor.editor import Editor, Panel
 from ..session.sources import unit_ratio
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 Matrix = NDArray[np.float64]
 _COLUMN_WIDTH, _LINE_HEIGHT = 62, 13
@@ -97,7 +94,7 @@ class AffinePanel(Panel):
     operations = ("affine_transform",)
     replaces = ("matrix",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.plane = ChoiceControl(name="plane", tooltip="The axes that the angle and shear mix")
         self.angle = SliderControl((-180, 180), name="angle", tooltip="Degrees, about the centre")

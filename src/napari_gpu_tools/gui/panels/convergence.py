@@ -2,7 +2,7 @@
 
 import time
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QObject, QPointF, QRectF, Qt, Signal  # type: ignore[attr-defined]
@@ -13,12 +13,9 @@ from ...engine import DeviceArray
 from ...ops.restoration.richardson_lucy import RichardsonLucy
 from ...workflow.graph import Event, Workflow
 from ...workflow.nodes import Node, Step
+from ..editor.editor import Editor, Panel
 from ..editor.status import text_label
 from ..session.appearance import PREVIEW_COLOUR
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 _PICTURE_SECONDS = (0.3, 5)  # the shortest and the longest time between two pictures
 _WORK_PER_DOWNLOAD = 5  # so that showing a large estimate takes little of the time
@@ -123,7 +120,7 @@ class FitPlot(QWidget):
 class ConvergencePanel(Panel):
     operations = ("richardson_lucy",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.plot, self.label = FitPlot(), text_label()
         self.stop_button = QPushButton("Stop and keep")

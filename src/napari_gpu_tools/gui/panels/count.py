@@ -1,14 +1,9 @@
 """The number of objects in the frame in view."""
 
-from typing import TYPE_CHECKING
-
-from ...ops.measure._histogram import finite_extent
+from ...ops.measure._extent import finite_extent
 from ...workflow.evaluation import Inspection
+from ..editor.editor import Editor, Panel
 from ..editor.status import text_label
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 
 class CountPanel(Panel):
@@ -16,7 +11,7 @@ class CountPanel(Panel):
 
     operations = ("label", "split_touching")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.label = text_label(style="font-weight: bold;")
         self.column.addWidget(self.label)
@@ -27,7 +22,7 @@ class CountPanel(Panel):
 
     def ask(self, inspection: Inspection) -> str:
         count = int(finite_extent(inspection.output()).high)
-        frame = ", ".join(f"{letter} = {at}" for letter, at in inspection.position)
+        frame = ", ".join(f"{letter} = {at}" for letter, at in inspection.frame.first.items())
         return f"{count:,} object{'' if count == 1 else 's'}{f' at {frame}' if frame else ''}"
 
     def tell(self, answer: str) -> None:

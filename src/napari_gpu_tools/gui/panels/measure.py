@@ -2,25 +2,20 @@
 
 import re
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QSizePolicy
 
-from ...execution.axes import spatial_axes
-from ...workflow.nodes import Step
+from ..editor.editor import Editor, Panel
 from ..editor.status import text_label
 from ..session.features import labels_layer, show_object
-from . import Panel
 from .table import TableWidget
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 
 class MeasurePanel(Panel):
     operations = ("measure",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.summary, self.table = text_label(style="font-weight: bold;"), TableWidget()
         self.alone = QCheckBox("Show alone")
@@ -39,7 +34,7 @@ class MeasurePanel(Panel):
         table = step.result.value if step and step.result else None
         is_current = step is not None and step.is_complete
         if table is not self.table.model.table:
-            self.table.show_table(table, _units(step) if step and is_current else {})
+            self.table.show_table(table, _units(table) if is_current else {})
         if not is_current:
             self._let_go()
         self.table.setEnabled(is_current)
@@ -77,10 +72,6 @@ class MeasurePanel(Panel):
         self.table.view.clearSelection()
 
 
-def _units(step: Step) -> dict[str, str]:
-    """The unit of each column that has one."""
-    if step.result is None or not step.settings.in_units or not step.result.image.unit:
-        return {}
-    unit, ndim = step.result.image.unit, len(spatial_axes(step.result.image.axes or ""))
-    lengths = [name for name in step.result.value if name.startswith(("centroid", "bbox"))]
-    return dict.fromkeys(lengths, unit) | {"size": unit + ("", "²", "³")[ndim - 1]}
+def _units(table: Any) -> dict[str, str]:
+    """The units worth a place in the headings."""
+    return {name: unit for name, unit in table.attrs["units"].items() if unit and "px" not in unit}

@@ -1,6 +1,6 @@
 """Making the PSF without leaving the deconvolution's widget: from the optics, or from a bead."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pint
 from qtpy.QtWidgets import QGroupBox, QHBoxLayout, QPushButton, QVBoxLayout
@@ -9,12 +9,8 @@ from ...execution import Operation
 from ...ops.restoration.prepare_psf import PreparePsf
 from ...ops.restoration.theoretical_psf import TheoreticalPsf
 from ...workflow.nodes import Node, Settings, Step
-from ..editor.inputs import is_calibrated
+from ..editor.editor import Editor, Panel
 from ..session.sources import unit_ratio
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 
 class PsfSteps(Panel):
@@ -22,7 +18,7 @@ class PsfSteps(Panel):
 
     operations = ("richardson_lucy",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.form: Editor | None = None
         self.optics_button = QPushButton("PSF from optics")
@@ -57,8 +53,6 @@ class PsfSteps(Panel):
             self.form.native.deleteLater()
             self.form = None
         if is_made and self.form is None:
-            from ..editor.editor import Editor  # which finds its panels in this package
-
             self.form = Editor(self.editor.session, psf.declaration)
             self.form.bind(psf)
             self.form.native.destroyed.connect(self.form.dispose)
@@ -71,7 +65,7 @@ class PsfSteps(Panel):
     def _from_bead(self) -> None:
         bead, image = self.editor.controls["psf"].value, self.editor.source
         values: dict[str, Any] = {}
-        if image and image.plan and is_calibrated(image) and is_calibrated(bead):
+        if image and image.plan and image.is_calibrated and bead.is_calibrated:
             own, wanted, ratio = bead.plan.image, image.plan.image, 1.0
             if own.unit and wanted.unit:
                 unit = pint.get_application_registry().Unit

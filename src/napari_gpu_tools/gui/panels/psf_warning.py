@@ -1,18 +1,13 @@
 """A warning for a PSF that was not sampled like the image."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pint
 
 from ...execution import Image
 from ...workflow.nodes import Node
+from ..editor.editor import Editor, Panel
 from ..editor.status import WARNING_STYLE, text_label
 from ..session.sources import unit_ratio
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 _TOLERANCE = 0.03  # files round their voxel sizes
 
@@ -20,7 +15,7 @@ _TOLERANCE = 0.03  # files round their voxel sizes
 class VoxelSizeWarning(Panel):
     operations = ("richardson_lucy",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.label = text_label(style=WARNING_STYLE)
         self.column.addWidget(self.label)

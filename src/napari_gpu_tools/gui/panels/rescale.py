@@ -1,19 +1,14 @@
 """A factor or a voxel size, whichever was touched last, and a button for neither."""
 
-from typing import TYPE_CHECKING
-
 from qtpy.QtWidgets import QPushButton
 
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
+from ..editor.editor import Editor, Panel
 
 
 class RescalePanel(Panel):
     operations = ("rescale",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.isotropic_button = QPushButton("Make isotropic")
         self.isotropic_button.setToolTip("Give every axis the finest voxel size of the input")

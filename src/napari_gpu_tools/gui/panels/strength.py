@@ -1,12 +1,7 @@
 """Sliders for parameters in the image's own units, whose usual span the image decides."""
 
-from typing import TYPE_CHECKING
-
 from ..editor.controls import SliderControl
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
+from ..editor.editor import Editor, Panel
 
 _SHARE_OF_CONTRAST = 0.25
 
@@ -14,7 +9,7 @@ _SHARE_OF_CONTRAST = 0.25
 class StrengthSliders(Panel):
     operations = ("non_local_means",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self._reach = 0.0
         self.hide()

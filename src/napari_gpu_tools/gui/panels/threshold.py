@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,14 @@ from qtpy.QtCore import QPointF, QRectF, Qt, Signal  # type: ignore[attr-defined
 from qtpy.QtGui import QColor, QPainter, QPen
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
+from ...engine import ceil_div
 from ...execution.axes import is_number
 from ...ops.measure._histogram import histogram
 from ...workflow.evaluation import Inspection
 from ..editor.controls import format_value, round_step
+from ..editor.editor import Editor, Panel
 from ..editor.status import text_label
 from ..session.appearance import PREVIEW_COLOUR
-from . import Panel
-
-if TYPE_CHECKING:
-    from ..editor.editor import Editor
 
 _MOST_BARS = 128
 
@@ -88,7 +86,7 @@ class HistogramPlot(QWidget):
 class ThresholdPanel(Panel):
     operations = ("threshold",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self.plot, self.label, self.auto_button = HistogramPlot(), text_label(), QPushButton("Auto")
         self.auto_button.setToolTip("Let the method choose the threshold again")
@@ -111,12 +109,13 @@ class ThresholdPanel(Panel):
         elif is_number(value):
             self.tell((self.plot.bars, value))
 
-    def ask(self, inspection: Inspection) -> tuple[Bars | None, float]:
+    def ask(self, inspection: Inspection) -> tuple[Bars | None, float | None]:
         assert inspection.plan.source is not None
-        question = (inspection.plan.source.key, inspection.position)
+        question = (inspection.plan.source.key, inspection.frame)
         if self._last[0] != question:
             self._last = (question, _bars(inspection))
-        return self._last[1], inspection.statistics().value
+        levels = inspection.statistics()  # none where the user has given the value
+        return self._last[1], levels and levels[0]
 
     def tell(self, answer: tuple[Bars | None, float | None]) -> None:
         own = self.editor.controls["value"].value
@@ -140,7 +139,7 @@ def _bars(inspection: Inspection) -> Bars | None:
     found = histogram(source)
     if not found.counts.size:
         return None
-    group = -(-found.counts.size // _MOST_BARS)
+    group = ceil_div(found.counts.size, _MOST_BARS)
     counts = np.add.reduceat(found.counts, np.arange(0, found.counts.size, group))
     low, high = (found.centres[at].item() + found.offset for at in (0, -1))
     return Bars(counts, low, high, source.dtype.kind != "f")

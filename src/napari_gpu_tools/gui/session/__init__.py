@@ -1,5 +1,22 @@
 """One viewer's workflow, and the layers that show it."""
 
-from .session import Session, session_of, unwrapped
+import weakref
+from typing import Any
+
+from .features import LayerFeatures
+from .session import Session, unwrapped
 
 __all__ = ["Session", "session_of", "unwrapped"]
+
+_sessions: "weakref.WeakKeyDictionary[Any, tuple[Session, LayerFeatures]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def session_of(viewer: Any) -> Session:
+    """The viewer's session, which all its widgets share."""
+    viewer = unwrapped(viewer)
+    if viewer not in _sessions:
+        session = Session(viewer)
+        _sessions[viewer] = (session, LayerFeatures(session))
+    return _sessions[viewer][0]

@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Image, Labels
 from numpy.typing import NDArray
 
+from ...execution import Kind
 from .placement import Placement
 
 PREVIEW_COLOUR = "#ff9f1c"
@@ -15,11 +16,11 @@ _IMAGE_LOOKS = ("colormap", "gamma", "interpolation2d", "rendering")
 _LABELS_LOOKS = ("colormap", "contour", "rendering")
 
 
-def make_layer(data: NDArray[Any], kind: str, placement: Placement, model: Any, part: Any) -> Any:
+def make_layer(data: NDArray[Any], kind: Kind, placement: Placement, model: Any, part: Any) -> Any:
     """A layer that looks like `model`, if that is of its type. `part` is the data in view."""
-    if kind != "image":
+    if kind.layer == "labels":
         layer = Labels(data, **placement.options)
-        if kind == "mask":
+        if kind is Kind.MASK:
             layer.opacity = 0.5
     else:
         has_limits = isinstance(model, Image)
@@ -48,6 +49,8 @@ def mark_as_preview(layer: Any) -> None:
 
 def suitable_limits(values: NDArray[Any], present: Any) -> tuple[float, float]:
     """The present contrast limits while they show the values well, else the values' range."""
+    if type(values) is not np.ndarray:  # lazy or on disk, so one plane has to do
+        values = np.asarray(values[tuple([n // 2 for n in values.shape[:-2]])])
     step = math.ceil((values.size / _MOST_SAMPLES) ** 0.5) or 1
     sample = values[tuple([slice(None, None, step if n > 8 * step else 1) for n in values.shape])]
     if sample.dtype.kind == "f":

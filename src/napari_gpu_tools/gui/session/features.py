@@ -1,27 +1,25 @@
 """What a table of measurements does to its labels layer: it fills `features`, and finds objects."""
 
 import weakref
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Labels
 
-from ...execution.axes import SPATIAL_LETTERS, spatial_axes
+from ...execution.axes import spatial_axes
 from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
+from .session import Session
 from .sources import unit_ratio
 
-if TYPE_CHECKING:
-    from .session import Session
 
-
-def labels_layer(session: "Session", step: Step) -> Any:
+def labels_layer(session: Session, step: Step) -> Any:
     """The layer whose objects a step measures, if there is one."""
     layer = session.layer_of(step.settings.source)
     return layer if isinstance(layer, Labels) else None
 
 
-def show_object(session: "Session", step: Step, row: int) -> None:
+def show_object(session: Session, step: Step, row: int) -> None:
     """Move the sliders and the camera to the object in one row of a complete step's table."""
     source, outcome = step.settings.source, step.result
     placement = session.placement_of(source) if source else None
@@ -36,7 +34,8 @@ def show_object(session: "Session", step: Step, row: int) -> None:
     point = list(dims.point)
     for at in range(1, min(len(world), len(point)) + 1):
         ratio = unit_ratio(placement.physical.units[-at], dims.units[-at]) if dims.units else 1
-        point[-at] = world[-at] * ratio
+        if placement.axes[len(world) - at] in place:  # not along an axis that the labels lack
+            point[-at] = world[-at] * ratio
     dims.point = point
     session.camera.center = [point[axis] for axis in dims.displayed]
 
@@ -50,7 +49,7 @@ class _Filled(NamedTuple):
 class LayerFeatures:
     """Keeps each up-to-date table in its labels layer's `features`, beside the user's columns."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = weakref.proxy(session)
         self._filled: weakref.WeakKeyDictionary[Any, _Filled] = weakref.WeakKeyDictionary()
         session.workflow.observe(self._on_event)
@@ -60,7 +59,9 @@ class LayerFeatures:
     def update(self, *_: Any) -> None:
         session, wanted = self._session, {}
         for step in session.workflow.steps:
-            has_table = step.is_complete and step.result.kind == "table"
+            has_table = (
+                step.is_complete and step.result.kind == "table" and "label" in step.result.value
+            )
             if has_table and (layer := labels_layer(session, step)) is not None:
                 placement, looped = session.placement_of(step.settings.source), _looped(step)
                 view = placement.view(session.dims) if placement and looped else {}
@@ -80,8 +81,9 @@ class LayerFeatures:
 
 
 def _looped(step: Step) -> list[str]:
-    axes = step.result.image.axes if step.result else ""
-    return [letter.lower() for letter in axes or "" if letter not in SPATIAL_LETTERS]
+    """The table's columns for the looped axes, which come first."""
+    names = list(step.result.value) if step.result else ["label"]
+    return names[: names.index("label")]
 
 
 def _without(features: Any, filled: _Filled) -> Any:

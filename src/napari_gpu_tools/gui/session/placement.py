@@ -118,7 +118,12 @@ def _place(anchor: Anchor, root: Grid, image: Grid, is_image: bool) -> Placement
     is_rgb = bool(colour) and colour in array_axes and is_image
     added = "".join([a for a in array_axes if a not in axes and not (is_rgb and a == colour)])
     first_looped = min([axes.index(a) for a in array_axes if a in axes and a not in "ZYX"] or [9])
-    kept = [at for at, letter in enumerate(axes) if letter in array_axes or at > first_looped]
+    first_own = min([axes.index(a) for a in array_axes if a in axes] or [9])
+    kept = [
+        at
+        for at, letter in enumerate(axes)
+        if letter in array_axes or at > (first_looped if letter in "ZYX" else first_own)
+    ]
     if len(kept) < 2 <= len(axes):
         kept = list(range(len(axes)))
     if len(kept) < len(axes):

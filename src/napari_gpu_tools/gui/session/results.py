@@ -50,6 +50,10 @@ class Slot:
             if last is None or last.key != outcome.key or outcome.key is None:
                 self._fit_contrast(outcome)  # but not from plane to plane
         self.outcome = outcome
+        image = outcome.image  # for whoever saves or duplicates the layer
+        self.layer.metadata.update(
+            axes=placement.axes, channels=image.channels, interval=image.interval
+        )
         if self.is_preview:
             self.layer.editable = False
         elif isinstance(self.layer, Labels):
@@ -98,7 +102,9 @@ class Slot:
     def _can_hold(self, outcome: Outcome, placement: Placement) -> bool:
         assert self.placement is not None
         forms = [(len(p.axes), p.is_rgb) for p in (placement, self.placement)]
-        return forms[0] == forms[1] and isinstance(self.layer, Image) == (outcome.kind == "image")
+        return forms[0] == forms[1] and isinstance(self.layer, Image) == (
+            outcome.kind.layer == "image"
+        )
 
     def _data(self, outcome: Outcome, placement: Placement) -> Any:
         if not self.is_preview:
@@ -232,8 +238,8 @@ class StepLayers:
     def _place(self, outcome: Outcome | None) -> Placement | None:
         if outcome is None or self.anchor is None or not np.size(outcome.value):
             return None
-        has_pixels = outcome.kind in ("image", "mask", "labels")
-        return self.anchor.place(outcome.root, outcome.image, outcome.kind) if has_pixels else None
+        is_shown = outcome.kind.has_pixels
+        return self.anchor.place(outcome.root, outcome.image, outcome.kind) if is_shown else None
 
     def _show_result(self, layers: Any, model: Any, at: int) -> None:
         outcome = self.step.result

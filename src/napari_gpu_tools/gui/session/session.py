@@ -3,7 +3,7 @@
 import contextlib
 import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from napari.layers import Image, Labels
@@ -16,24 +16,14 @@ from ...workflow.live import Live, is_quick
 from ...workflow.nodes import Node, Settings, Source, Step, View
 from ...workflow.worker import PATIENCE_SECONDS
 from ..preferences import restore_device
-from .features import LayerFeatures
+from .channels import ChannelFamilies, axes_of_channel
 from .placement import Anchor, Placement
 from .results import StepLayers, Waits, plain_name
 from .sources import guess_axes, image_of, kind_of, level_data
 
 REST_SECONDS = 0.6
-_CALIBRATION_EVENTS = ("scale", "units", "axis_labels")
+_CALIBRATION_EVENTS = ("scale", "units", "axis_labels", "metadata")
 _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
-
-_sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
-
-
-def session_of(viewer: Any) -> "Session":
-    """The viewer's session, which all its widgets share."""
-    viewer = unwrapped(viewer)
-    if viewer not in _sessions:
-        _sessions[viewer] = Session(viewer)
-    return _sessions[viewer]
 
 
 def unwrapped(proxy: Any) -> Any:
@@ -72,6 +62,7 @@ class Session(QObject):
         self.views: weakref.WeakSet[Any] = weakref.WeakSet()  # the open widgets
         self._watched: dict[Any, tuple[int, int]] = {}  # each layer, and its paint history's size
         self._painted: list[Any] = []
+        self._families = ChannelFamilies()
         self.is_rearranging = self._needs_previews = self._was_edited = False
         self._update_timer = self._timer(0, self.update)
         self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
@@ -86,7 +77,6 @@ class Session(QObject):
         for name in ("point", "order", "ndisplay"):
             getattr(self.dims.events, name).connect(self.request_previews)
         self._on_layers_changed()
-        self.features = LayerFeatures(self)
 
     @property
     def is_busy(self) -> bool:
@@ -123,7 +113,7 @@ class Session(QObject):
 
     def axes_of(self, source: Source) -> str:
         entry = self.source_layers[source]
-        return entry.axes or guess_axes(entry.layer)
+        return entry.axes or (axes_of_channel if source.channel_of else guess_axes)(entry.layer)
 
     def set_axes(self, source: Source, axes: str) -> None:
         self.source_layers[source].axes = axes.strip().upper() or None
@@ -232,6 +222,10 @@ class Session(QObject):
         entry.anchor = Anchor.of(entry.layer)
         try:
             image = image_of(entry.layer, self.axes_of(source), entry.level)
+            if (part := source.channel_of) is not None and "C" in (image.axes or ""):
+                source.channel_of = None  # the user says that it has channels of its own
+            elif part is not None and part.names:
+                image = replace(image, channels=part.names[part.index : part.index + 1])
             if is_new_data or source.image is None or repr(image) != repr(source.image):
                 self.workflow.set_data(source, image, kind_of(entry.layer))
         except (TypeError, ValueError) as error:
@@ -303,6 +297,9 @@ class Session(QObject):
             if isinstance(layer, Image | Labels) and self.node_of(layer) is None:
                 source = self.workflow.add_source(layer.name)
                 self.source_layers[source] = SourceLayer(layer, Anchor.of(layer))
+                open_layers = {one: entry.layer for one, entry in self.source_layers.items()}
+                for channel in self._families.add(source, open_layers):
+                    self._read(channel, is_new_data=False)
                 self._read(source, is_new_data=True)
         self._watch_layers()
         self._update_soon()
@@ -334,7 +331,7 @@ class Session(QObject):
         elif isinstance(node, Source) and kind in ("data", *_CALIBRATION_EVENTS, *_POSITION_EVENTS):
             entry = self.source_layers[node]
             if kind == "data" and len(entry.axes or "") != len(level_data(layer).shape):
-                entry.axes = None
+                entry.axes = node.channel_of = None
             self._read(node, is_new_data=kind == "data")
 
     @contextlib.contextmanager

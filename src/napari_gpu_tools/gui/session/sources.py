@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
-from ...execution import Image
-from ...execution.axes import SPATIAL_LETTERS, example_axes, resolve_axes
+from ...execution import Image, as_image
+from ...execution.axes import (
+    SPATIAL_LETTERS,
+    axes_from_dims,
+    axes_from_labels,
+    example_axes,
+    resolve_axes,
+)
+from ...execution.image import channel_count
 
-_LETTERS_BY_LABEL = {
-    **dict.fromkeys(["time", "frame", "frames", "timepoint"], "T"),
-    **dict.fromkeys(["channel", "channels", "ch"], "C"),
-    **dict.fromkeys(["depth", "plane", "pln", "slice"], "Z"),
-    **dict.fromkeys(["row", "height"], "Y"),
-    **dict.fromkeys(["col", "column", "width"], "X"),
-}
 _MOST_CHANNELS = 4
 
 
@@ -29,15 +29,14 @@ def level_data(layer: Any, level: int = 0) -> Any:
 def guess_axes(layer: Any) -> str:
     """A letter for each axis of the data, from the layer's metadata and labels, else its shape."""
     data = level_data(layer)
-    shape = tuple(data.shape)[: layer.ndim]
-    for names in (layer.metadata.get("axes", ()), layer.axis_labels, getattr(data, "dims", ())):
-        has_colour = isinstance(names, str | list | tuple) and len(names) > layer.ndim
-        if letters := _letters_of(
-            names[:-1] if has_colour and is_rgb(layer) else names, layer.ndim
-        ):
-            break
-    else:
-        letters = _letters_by_shape(shape, [_is_time(unit) for unit in layer.units])
+    stated, labels = (
+        _letters_of(layer, names) for names in (layer.metadata.get("axes"), layer.axis_labels)
+    )
+    dims = tuple(getattr(data, "dims", ()))[: layer.ndim]
+    if dims and (labels is None or tuple(layer.axis_labels) == tuple(map(str, dims))):
+        labels = axes_from_dims(dims)  # napari labels an xarray's axes with its dims
+    is_time = [_is_time(unit) for unit in layer.units]
+    letters = stated or labels or _letters_by_shape(tuple(data.shape)[: layer.ndim], is_time)
     if is_rgb(layer):
         letters += next(letter for letter in "CSRQ" if letter not in letters)
     return letters
@@ -62,7 +61,8 @@ def image_of(layer: Any, axes: str, level: int = 0) -> Image:
     ]
     name = None if str(unit) in ("pixel", "dimensionless") else f"{unit:~P}".replace("μ", "µ")
     is_calibrated = name is not None or set(spacing) != {1}
-    return Image(data, axes, spacing if is_calibrated else None, unit=name)
+    geometry = (axes, spacing if is_calibrated else None, None, name)
+    return Image(data, *geometry, _channel_names(layer, data, axes), _interval(layer, axes))
 
 
 def kind_of(layer: Any) -> str:
@@ -76,19 +76,29 @@ def unit_ratio(unit: Any, other: Any) -> float:
     return float((1 * unit).to(other).magnitude)
 
 
-def _letters_of(names: Any, ndim: int) -> str | None:
-    if not isinstance(names, str | list | tuple) or len(names) != ndim:
+def _letters_of(layer: Any, names: Any) -> str | None:
+    """Without the colours' letter, which an RGB layer's names may or may not have."""
+    if not isinstance(names, str | list | tuple):
         return None
-    words = [str(name).strip().lower() for name in names]
-    known = [_LETTERS_BY_LABEL.get(word, word.upper() if len(word) == 1 else "") for word in words]
-    known = [letter if letter.isascii() and letter.isalpha() else "" for letter in known]
-    if not any(known):
-        return None
-    # Unnamed axes take the letters that are left, the spatial ones from the right.
-    spare = [letter for letter in "XYZTCABDEFGH" if letter not in known]
-    letters = "".join([letter or spare.pop(0) for letter in reversed(known)])[::-1]
-    is_valid = len(set(letters)) == ndim and set(letters) & set(SPATIAL_LETTERS)
-    return letters if is_valid else None
+    names = names[: layer.ndim] if is_rgb(layer) and len(names) == layer.ndim + 1 else names
+    return axes_from_labels(names) if len(names) == layer.ndim else None
+
+
+def _channel_names(layer: Any, data: Any, axes: str) -> Any:
+    """From the metadata, unless they were made for another shape, as before a split."""
+    names = layer.metadata.get("channels")
+    is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    if is_list and len(names) == channel_count(axes, data.shape):
+        return names
+    return as_image(data, axes=axes).channels
+
+
+def _interval(layer: Any, axes: str) -> float | None:
+    at = axes.find("T")
+    if 0 <= at < layer.ndim and _is_time(layer.units[at]):
+        return float((abs(layer.scale[at]) * layer.units[at]).to("s").magnitude)
+    interval = layer.metadata.get("interval")
+    return float(interval) if isinstance(interval, int | float) and interval > 0 else None
 
 
 def _letters_by_shape(shape: tuple[int, ...], is_time: list[bool]) -> str:
@@ -97,7 +107,7 @@ def _letters_by_shape(shape: tuple[int, ...], is_time: list[bool]) -> str:
     short = [at for at in short if not is_time[at]]
     if short:
         names[short[-1]] = "c"
-    return _letters_of(names, len(shape)) or example_axes(len(shape))
+    return axes_from_labels(names) or example_axes(len(shape))
 
 
 def _is_time(unit: Any) -> bool:

@@ -19,15 +19,18 @@ RARE Keys load_border(__global const T *line, int x, int length, int mode, T out
 }
 
 // A work-item copies one vector from each of PADDED_ROWS rows. `outside` is a pixel's bits.
+// `shape` is (z, y, x, frames), and each frame is padded on its own.
 KERNEL pad_keys(__global const T *restrict source, __global T *restrict target, int4 shape,
                 int4 corner, int4 padded, int mode, T outside, T flip)
 {
     const uint across = padded.s2 / LANES, bands = divide_up(padded.s1, PADDED_ROWS);
     const uint item = (uint)group_index() * GROUP + local_index(), band = item / across;
     const int plane = band / bands, top = (band - plane * bands) * PADDED_ROWS;
-    if (plane >= padded.s0) return;
+    const int frame = shape.s3 > 1 ? plane / padded.s0 : 0;
+    if (plane >= padded.s0 * shape.s3) return;
+    source += frame * shape.s0 * shape.s1 * shape.s2;
     const int column = (item - band * across) * LANES, x = corner.s2 + column;
-    const int z = border_index(corner.s0 + plane, shape.s0, mode);
+    const int z = border_index(corner.s0 + plane - frame * padded.s0, shape.s0, mode);
     const int place = LANES == 1 ? border_index(x, shape.s2, mode) : 0;
     int rows[PADDED_ROWS];
     EACH_PADDED_ROW rows[i] = border_index(corner.s1 + top + i, shape.s1, mode);

@@ -26,12 +26,15 @@
     if (distances) distances[item] = distance_of(cost, unit);     \
     if (nearest) nearest[item] = cost == FAR ? 0 : pixels[voxel]
 
-// The first axis, where outer is 1. `significant` hides a float's sign bit.
-KERNEL pack_sites(__global const T *restrict pixels, T significant, int sites_are_zero, int length,
-                  int inner, __global uint *restrict words)
+// The first axis, whose outer is the frames. `significant` hides a float's sign bit.
+KERNEL pack_sites(__global const T *restrict pixels, T significant, int sites_are_zero, int4 shape,
+                  __global uint *restrict words)
 {
-    const int item = item_index(), word = item / inner, across = item - word * inner;
-    if (word >= divide_up(length, 32)) return;
+    const int length = shape.s1, inner = shape.s2, count = divide_up(length, 32);
+    const int item = item_index(), row = item / inner, across = item - row * inner;
+    if (row >= shape.s0 * count) return;
+    const int outer = shape.s0 > 1 ? row / count : 0, word = row - outer * count;
+    pixels += outer * length * inner;
     const int first = word * 32, last = min(length - 1 - first, 31);
     uint set = 0;
 #pragma unroll
@@ -40,12 +43,16 @@ KERNEL pack_sites(__global const T *restrict pixels, T significant, int sites_ar
     words[item] = (sites_are_zero ? ~set : set) & ~0u >> (31 - last);
 }
 
-// For each word, the last site before it; in the second half of `beyond`, the first after it.
-KERNEL find_sites_beyond(__global const uint *restrict words, int count, int inner,
+// For each word, the last site before it; in the second half of a frame's `beyond`, the first after
+// it. `shape` is that of the words.
+KERNEL find_sites_beyond(__global const uint *restrict words, int4 shape,
                          __global int *restrict beyond)
 {
-    if (item_index() >= 2 * inner) return;
-    const int is_back = item_index() >= inner, across = item_index() - is_back * inner;
+    const int count = shape.s1, inner = shape.s2, row = item_index() / inner;
+    if (row >= 2 * shape.s0) return;
+    const int is_back = row % 2, across = item_index() - row * inner;
+    words += row / 2 * count * inner;
+    beyond += row / 2 * 2 * count * inner;
     int site = NO_SITE;
     for (int done = 0; done < count; done += 8) {
         uint sets[8];
@@ -65,13 +72,17 @@ KERNEL find_sites_beyond(__global const uint *restrict words, int count, int inn
 }
 
 KERNEL find_first_nearest(__global const uint *restrict words, __global const int *restrict beyond,
-                          int length, int inner, int offset, int count, COST weight, COST limit,
+                          int4 shape, int offset, int count, COST weight, COST limit,
                           __global COST *restrict new_costs, __global float *restrict distances,
                           float unit, __global const T *restrict pixels,
                           __global T *restrict nearest)
 {
-    const int row = item_index() / inner, across = item_index() - row * inner;
-    if (row >= divide_up(count, ROWS_PER_ITEM)) return;
+    const int length = shape.s1, inner = shape.s2, rows = divide_up(count, ROWS_PER_ITEM);
+    const int any_row = item_index() / inner, across = item_index() - any_row * inner;
+    if (any_row >= shape.s0 * rows) return;
+    const int outer = shape.s0 > 1 ? any_row / rows : 0, row = any_row - outer * rows;
+    words += outer * divide_up(length, 32) * inner;
+    if (beyond) beyond += outer * 2 * divide_up(length, 32) * inner;
     int word = -1, before = 0, after = 0;
     uint set = 0;
     for (int index = row * ROWS_PER_ITEM; index < min((row + 1) * ROWS_PER_ITEM, count); index++) {
@@ -88,7 +99,8 @@ KERNEL find_first_nearest(__global const uint *restrict words, __global const in
         const int place = high == NO_SITE || (low != NO_SITE && at - low <= high - at) ? low : high;
         const COST apart = abs(at - place), step = weight * apart * apart;
         const COST cost = place != NO_SITE && step < limit ? step : FAR;
-        STORE_RESULTS(index * inner + across, cost, place * inner + across);
+        const int item = (outer * count + index) * inner + across;
+        STORE_RESULTS(item, cost, (outer * length + place) * inner + across);
     }
 }
 

@@ -1,4 +1,5 @@
-// The extent and the histogram of the finite values. A work-group takes `chunk` packs.
+// The extent and the histogram of each frame's finite values. A frame has `count` values and
+// `groups` work-groups, each of which takes `chunk` packs.
 #include "common.h"
 #include "pack.h"
 
@@ -33,11 +34,18 @@ INLINE Sum sum_of(T value)
 }
 #endif
 
+// A frame that starts within a pack is read value by value. It is still shared out as it would be
+// on its own, so that its sum has the same bits.
 #define FOR_EACH_FINITE_VALUE(BODY)                                                          \
     {                                                                                        \
-        const int stop = min((group_index() + 1) * chunk, divide_up(count, PACK_LENGTH));    \
-        for (int at = group_index() * chunk + local_index(); at < stop; at += GROUP) {       \
-            const Pack pack = read_pack(source, at);                                         \
+        const int first = group_index() / groups * count, part = group_index() % groups;     \
+        const int stop = min((part + 1) * chunk, divide_up(count, PACK_LENGTH));             \
+        source += first;                                                                     \
+        for (int at = part * chunk + local_index(); at < stop; at += GROUP) {                \
+            Pack pack;                                                                       \
+            if (first % PACK_LENGTH == 0) pack = read_pack(source, at);                      \
+            else _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++)                     \
+                pack.values[k] = source[min(at * PACK_LENGTH + k, count - 1)];               \
             _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++) {                        \
                 const T value = pack.values[k];                                              \
                 if (at * PACK_LENGTH + k < count && IS_FINITE(value)) { BODY }               \
@@ -46,7 +54,8 @@ INLINE Sum sum_of(T value)
     }
 
 // For each work-group: the bits of its minimum and maximum, its count, and the bits of its sum.
-KERNEL extent(__global const T *restrict source, int count, int chunk, __global ulong *partials)
+KERNEL extent(__global const T *restrict source, int count, int groups, int chunk,
+              __global ulong *partials)
 {
     __local T lows[GROUP], highs[GROUP];
     __local int counts[GROUP];
@@ -101,14 +110,20 @@ INLINE int bin_between(T value, T low, float scale, __global const T *edges, int
     return bin;
 }
 
-// With `scale` 0, one bin for each integer from `low`. Otherwise bin i starts at edges[i], and
-// `scale` gives the first guess.
-KERNEL histogram(__global const T *restrict source, int count, int chunk, T low, float scale,
-                 __global const T *restrict edges, int bins, __global uint *counts)
+// Each frame has `bins` edges, and a row of `width` counts. Bin i starts at edges[i], unless the
+// edges are all one value: then there is a bin for each integer from that value on.
+KERNEL histogram(__global const T *restrict source, int count, int groups, int chunk,
+                 __global const T *restrict edges, int bins, __global uint *counts, int width)
 {
     __local int owners[SLOTS];
     __local uint cached[SLOTS];
-    const int slots = min(bins, SLOTS);
+    edges += group_index() / groups * bins;
+    counts += group_index() / groups * width;
+    const T low = edges[0];
+    const bool is_binned = (T_IS_FLOAT || T_BYTES > 2) && edges[bins - 1] > low;
+    // For a first guess of the bin.
+    const float scale = clamp((bins - 1) / (float)ABOVE(edges[bins - 1], low), 1e-37f, 1e37f);
+    const int slots = min(width, SLOTS);
     for (int slot = local_index(); slot < slots; slot += GROUP)
         owners[slot] = UNCLAIMED, cached[slot] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -117,9 +132,8 @@ KERNEL histogram(__global const T *restrict source, int count, int chunk, T low,
     int last = 0;
     uint repeats = 0;
     FOR_EACH_FINITE_VALUE(
-        const int bin = (T_IS_FLOAT || T_BYTES > 2) && scale != 0
-                            ? bin_between(value, low, scale, edges, bins)
-                            : (int)ABOVE(value, low);
+        const int bin = is_binned ? bin_between(value, low, scale, edges, bins)
+                                  : (int)ABOVE(value, low);
         if (bin != last && repeats) { tally(last, repeats, owners, cached, counts); repeats = 0; }
         last = bin;
         repeats++;)

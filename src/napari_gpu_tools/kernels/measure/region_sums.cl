@@ -7,6 +7,9 @@
 //
 // T is the unsigned type of the labels' width and V the intensity's type. SUM_WORDS is 0 where
 // there is no intensity.
+//
+// The frames of a run are stacked along z, and `shape` is (all planes, y, x, planes of one frame).
+// An object is one id in one frame.
 #include "common.h"
 #include "pack.h"
 
@@ -67,22 +70,39 @@ INLINE void offer(__global uint *place, __global const V *values, V value, int a
     }
 }
 
-INLINE int first_slot(T id, int slots)
+typedef struct {
+    int start, size;  // in voxels
+} Frame;
+
+INLINE Frame frame_at(int plane, int4 shape)
 {
-    return mul_hi((uint)((id * 0x9E3779B97F4A7C15UL) >> 32), (uint)slots);
+    const int area = shape.s1 * shape.s2;
+    return (Frame){(plane - plane % shape.s3) * area, shape.s3 * area};
+}
+
+INLINE int first_slot(T id, Frame frame, int slots)
+{
+    const ulong key = id + frame.start * 0xC2B2AE3D27D4EB4FUL;
+    return mul_hi((uint)(((key ^ key >> 29) * 0x9E3779B97F4A7C15UL) >> 32), (uint)slots);
+}
+
+// Whether the row that names voxel `owner` is this object's.
+INLINE bool is_own(uint owner, T id, Frame frame, __global const T *labels)
+{
+    return owner - 1 - frame.start < (uint)frame.size && labels[owner - 1] == id;
 }
 
 // False if the table is too full.
-INLINE bool hand_in(const Tally *tally, int4 corner, __global const T *labels,
+INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const T *labels,
                     __global const V *values, __global uint *rows, int slots)
 {
-    int slot = first_slot(tally->id, slots);
+    int slot = first_slot(tally->id, frame, slots);
     __global uint *row;
     for (int probe = 0;; slot = (slot + ++probe) & (slots - 1)) {
         if (probe == MOST_PROBES) return false;
         row = rows + slot * ROW_WORDS;
         const uint owner = atomic_cmpxchg(row + ID, 0, tally->voxel + 1);
-        if (!owner || labels[owner - 1] == tally->id) break;
+        if (!owner || is_own(owner, tally->id, frame, labels)) break;
     }
     const long count = tally->count;
     atomic_add(row + COUNT, tally->count);
@@ -160,6 +180,7 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
     const int width = min(PATCH_WIDTH, stop.s2 - corner.s2);
     const int first = (corner.s0 * shape.s1 + corner.s1) * shape.s2 + corner.s2;
 
+    const Frame frame = frame_at(corner.s0, shape);
     Tally tally = {0};
     for (int y = 0; y < height; y++) {
         const int line = first + y * shape.s2;
@@ -173,7 +194,7 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
             const V value = SUM_WORDS ? values[line + x] : 0;
             const int scale = scale_of(value);
             if (id != tally.id || (scale >= 0 && (uint)(scale - tally.scale) > DIGIT_BITS)) {
-                if (tally.count && !hand_in(&tally, corner, labels, values, rows, slots)) {
+                if (tally.count && !hand_in(&tally, corner, frame, labels, values, rows, slots)) {
                     atomic_or(is_full, 1);
                     return;
                 }
@@ -188,28 +209,37 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
             if (SUM_WORDS) add_value(&tally, value, line + x);
         }
     }
-    if (tally.count && !hand_in(&tally, corner, labels, values, rows, slots)) atomic_or(is_full, 1);
+    if (tally.count && !hand_in(&tally, corner, frame, labels, values, rows, slots))
+        atomic_or(is_full, 1);
 }
 
 // Clears the objects that are not of `fewest` to `most` voxels, all from `start` to `stop`.
 // Every id has its row. A pack for each work-item.
-KERNEL keep_objects(__global const T *restrict labels, T significant, int count,
+KERNEL keep_objects(__global const T *restrict labels, T significant, int4 shape,
                     __global const uint *restrict rows, int slots, int fewest, int most,
                     int4 start, int4 stop, __global uint4 *restrict target)
 {
+    const int area = shape.s1 * shape.s2, count = shape.s0 * area;
     if (item_index() >= divide_up(count, PACK_LENGTH)) return;
+    Frame frame = {0, shape.s3 * area};
+    int plane = 0;  // the frame's first
     Pack pack = {((__global const uint4 *)labels)[item_index()]};
     T seen = 0, answer = 0;
     for (int k = 0; k < PACK_LENGTH; k++) {
         const T id = pack.values[k];
-        if (!(id & significant) || item_index() * PACK_LENGTH + k >= count) continue;
+        const int voxel = item_index() * PACK_LENGTH + k;
+        if (!(id & significant) || voxel >= count) continue;
+        if (voxel - frame.start >= frame.size) {
+            plane = voxel / frame.size * shape.s3;
+            frame.start = plane * area, seen = 0;
+        }
         if (id != seen) {
-            int slot = first_slot(id, slots);
-            for (int probe = 1; labels[rows[slot * ROW_WORDS + ID] - 1] != id; probe++)
+            int slot = first_slot(id, frame, slots);
+            for (int probe = 1; !is_own(rows[slot * ROW_WORDS + ID], id, frame, labels); probe++)
                 slot = (slot + probe) & (slots - 1);
             __global const int *row = (__global const int *)rows + slot * ROW_WORDS;
             const bool is_kept = row[COUNT] >= fewest && row[COUNT] <= most &&
-                                 ~row[STARTS] >= start.s0 && row[STOPS] <= stop.s0 &&
+                                 ~row[STARTS] - plane >= start.s0 && row[STOPS] - plane <= stop.s0 &&
                                  ~row[STARTS + 1] >= start.s1 && row[STOPS + 1] <= stop.s1 &&
                                  ~row[STARTS + 2] >= start.s2 && row[STOPS + 2] <= stop.s2;
             seen = id, answer = is_kept ? id : 0;

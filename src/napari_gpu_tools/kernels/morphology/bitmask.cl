@@ -63,15 +63,18 @@ KERNEL unpack_mask(__global const ulong *restrict packed, __global uint4 *restri
 }
 
 // `spans` holds (dx, length up to 65, number of chords so far, unused), then each chord's (dz, dy).
-// `shape` is the source's; `part` is the (first z, first y, planes, rows) to make, at full width.
+// `shape` is the source's (z, y, x, frames). `part` is the (first z, first y, planes, rows) to make
+// of each frame, at full width.
 KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *restrict target,
                      __global const int4 *restrict spans, int span_count, int4 shape, int4 part,
                      int invert)
 {
     const int words = divide_up(shape.s2, 64), item = item_index();
     const int row = item / words, word = item - row * words, plane = row / part.s3;
-    if (plane >= part.s2) return;
-    const int z = part.s0 + plane, y = part.s1 + row - plane * part.s3;
+    if (plane >= part.s2 * shape.s3) return;
+    const int frame = shape.s3 > 1 ? plane / part.s2 : 0;
+    source += frame * shape.s0 * shape.s1 * words;
+    const int z = part.s0 + plane - frame * part.s2, y = part.s1 + row - plane * part.s3;
     const ulong inside = row_bits(word, shape.s2);
     __global const int2 *rows = (__global const int2 *)(spans + span_count);
     ulong result = 0;

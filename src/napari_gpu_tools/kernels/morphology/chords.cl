@@ -24,7 +24,8 @@ KERNEL lengthen_level(__global const T *restrict shorter, __global T *restrict l
 }
 
 // `reads` holds (plane, y, x, unused) in the level, for the target's first pixel. Unless this is
-// the first level to be read, the target holds the minimum over the earlier ones.
+// the first level to be read, the target holds the minimum over the earlier ones. `shape` is the
+// target's (z, y, x, frames), and the level holds a box of shape `padded` for each frame.
 KERNEL read_level(__global const T *restrict level, __global T *restrict target,
                   __global const int4 *restrict reads, int read_count, int4 padded, int4 shape,
                   int first_pixel, int first_plane, T flip, int is_first)
@@ -33,6 +34,9 @@ KERNEL read_level(__global const T *restrict level, __global T *restrict target,
     const uint pitch = padded.s2, groups = (shape.s1 * pitch - 1) / (RUN * STRIDE) + 1;
     const int plane = group_index() / groups;
     const uint first = (group_index() - plane * groups) * RUN * STRIDE + local_index() * LANES;
+    const int frame = shape.s3 > 1 ? plane / shape.s0 : 0;
+    level += (long)frame * padded.s0 * padded.s1 * pitch;
+    first_plane -= frame * shape.s0;
     Keys least[RUN];
     EACH_OF_RUN least[i] = LAST_KEY;
     for (int r = 0; r < read_count; r++) {
@@ -54,21 +58,21 @@ KERNEL read_level(__global const T *restrict level, __global T *restrict target,
     }
 }
 
-// In place: `values` becomes `other` minus `values`, or else zero wherever the two differ.
-KERNEL join_pixels(__global T *restrict values, __global const T *restrict other, int count,
-                   int subtract)
+// `first` minus `second`; or else `first`, with zero wherever the two differ.
+KERNEL join_pixels(__global const T *first, __global const T *second, __global T *restrict target,
+                   int count, int subtract)
 {
-    const int first = group_index() * RUN * STRIDE + local_index() * LANES;
+    const int start = group_index() * RUN * STRIDE + local_index() * LANES;
     EACH_OF_RUN {
-        const int at = first + i * STRIDE;
+        const int at = start + i * STRIDE;
         if (at >= count) break;
-        const Keys a = load_pixels(other + at, count - at);
-        const Keys b = load_pixels(values + at, count - at);
+        const Keys a = load_pixels(first + at, count - at);
+        const Keys b = load_pixels(second + at, count - at);
 #if FLOAT_KEYS
         const Keys difference = AS_VECTOR(uint, AS_VECTOR(float, a) - AS_VECTOR(float, b));
 #else
         const Keys difference = a - b;
 #endif
-        store_pixels(subtract ? difference : a == b ? a : (Keys)0, values + at, count - at);
+        store_pixels(subtract ? difference : a == b ? a : (Keys)0, target + at, count - at);
     }
 }

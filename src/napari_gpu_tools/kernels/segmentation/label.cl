@@ -66,19 +66,23 @@ INLINE void join(__global int *parents, int a, int b)
 }
 
 // The first pass hangs each run below its earliest neighbour. The second, given the roots of the
-// trees that made, joins the trees that touch.
+// trees that made, joins the trees that touch. `shape` is (z, y, x, frames).
 KERNEL link_runs(__global const T *restrict source, int4 shape, int by_value, int connectivity,
                  __global const uint *restrict foreground, __global const uint *restrict starts,
                  __global const int *restrict ranks, int is_second_pass,
                  __global const int *restrict roots, __global int *parents)
 {
     const int word = item_index(), height = shape.s1, width = shape.s2;
-    if (word >= divide_up(shape.s0 * height * width, 32)) return;
+    if (word >= divide_up(shape.s3 * shape.s0 * height * width, 32)) return;
     const int first = word * 32;
     const uint mine = foreground[word], mine_left = bits_from(foreground, first - 1);
     if (!(mine | mine_left)) return;
     const uint my_starts = starts[word];
-    const int first_x = first % width, first_y = first / width % height;
+    const int first_x = first % width, first_row = first / width, first_y = first_row % height;
+    // Only in a run of stacks can the plane below belong to another frame.
+    const bool has_frames = shape.s3 > 1 && shape.s0 > 1;
+    const int frame_rows = shape.s0 * height;
+    const int first_frame_row = has_frames ? first_row % frame_rows : 0;
 
     for (int side = 0; side < (shape.s0 > 1 ? 4 : 1); side++) {
         const int dz = side ? -1 : 0, dy = side ? side - 2 : -1, steps = (dz != 0) + (dy != 0);
@@ -97,8 +101,12 @@ KERNEL link_runs(__global const T *restrict source, int4 shape, int by_value, in
             uint contacts = kind == 0 ? straight : kind == 1 ? to_their_left : from_my_left;
             for (; contacts; contacts &= contacts - 1) {
                 const int bit = lowest_bit(contacts);
-                int x = first_x + bit, y = first_y;
-                if (x >= width) y = (y + x / width) % height, x %= width;
+                int x = first_x + bit, y = first_y, frame_row = first_frame_row;
+                if (x >= width) {
+                    frame_row = (frame_row + x / width) % frame_rows;
+                    y = (y + x / width) % height, x %= width;
+                }
+                if (has_frames && dz && frame_row < height) continue;
                 if ((uint)(y + dy) >= (uint)height || (kind && x == 0)) continue;
                 const int here = first + bit - (kind == 2);
                 const int there = first + bit + offset - (kind == 1);

@@ -9,11 +9,12 @@ DEFINE_RAGGED_ACCESS(pairs, ulong)
 DEFINE_RAGGED_ACCESS(mask, uchar)
 
 // The sums, `offset` and `r` are in units of the pixels times `scale`. Without `squares` the
-// threshold is the mean, and with them it is Sauvola's. They are for `count` pixels from `first` on.
+// threshold is the mean, and with them it is Sauvola's. They are for `count` pixels from `first`
+// on, and `r` has a value for each frame of those.
 KERNEL above_local_level(__global const T *restrict image, __global const ulong *restrict sums,
                          __global const ulong *restrict squares, __global uchar *restrict mask,
                          int first, int count, float scale, float2 window, float2 offset, float k,
-                         float r)
+                         __global const float *restrict r, int frame_size)
 {
     const int at = item_index() * LANES, left = count - at;
     if (left <= 0) return;
@@ -26,7 +27,12 @@ KERNEL above_local_level(__global const T *restrict image, __global const ulong 
         const Pairs power = pair_product(load_pairs(squares + at, left), size);
         const Floats spread = major(pair_difference(power, pair_product(sum, sum)));
         const Floats deviation = sqrt(fmax(spread, 0.0f)) / window.x;
-        excess -= major(sum) * k * (deviation / r - 1.0f);
+        float own_r[LANES];
+        for (int lane = 0, frame = at / frame_size; lane < LANES; lane++) {
+            frame += lane < left && at + lane == (frame + 1) * frame_size;
+            own_r[lane] = r[frame];
+        }
+        excess -= major(sum) * k * (deviation / LOAD_VECTOR(own_r) - 1.0f);
     }
     store_mask(CONVERT_VECTOR(uchar, (excess > 0.0f) & 1), mask + at, left);
 }

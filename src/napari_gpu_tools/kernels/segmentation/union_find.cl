@@ -152,6 +152,25 @@ KERNEL number_runs(__global const int *restrict parents, int runs,
     if (run < runs) roots[run] = rank_of(is_root, root_ranks, parents[roots[run]]);
 }
 
+// Makes each frame's labels start at 1, by taking off the components of the frames before it.
+KERNEL number_by_frame(__global const uint *restrict starts, __global const int *restrict ranks,
+                       int words, int frame_size, __global const uint *restrict is_root,
+                       __global const int *restrict root_ranks, __global int *restrict labels)
+{
+    const int word = item_index();
+    if (word >= words) return;
+    int frame_end = 0, earlier = 0, run = ranks[word];
+    for (uint left = starts[word]; left; left &= left - 1, run++) {
+        const int voxel = word * 32 + lowest_bit(left);
+        if (voxel >= frame_end) {
+            const int frame_start = voxel - voxel % frame_size;
+            frame_end = frame_start + frame_size;
+            earlier = count_before(is_root, root_ranks, count_before(starts, ranks, frame_start));
+        }
+        labels[run] -= earlier;
+    }
+}
+
 KERNEL renumber_runs(__global int *restrict labels, int runs, __global const int *restrict numbers)
 {
     const int run = item_index();

@@ -7,15 +7,21 @@
 //
 // A link is 0 for the background, a voxel's position + 1, or the complement of a basin's number.
 // Those numbers vary from run to run, but nothing is decided by them.
+// `shape` is (z, y, x, frames).
 #include "common.h"
+#include "bits.h"
 #include "measure/costs.h"
 
 #define STEPS_PER_LEAP 32
 
+INLINE int voxel_count(int4 shape) { return shape.s0 * shape.s1 * shape.s2 * shape.s3; }
+
+// Within its frame.
 INLINE int4 place_of(int voxel, int4 shape)
 {
     const int row = voxel / shape.s2;
-    return (int4)(row / shape.s1, row % shape.s1, voxel % shape.s2, 0);
+    const int z = shape.s3 > 1 ? row / shape.s1 % shape.s0 : row / shape.s1;
+    return (int4)(z, row % shape.s1, voxel % shape.s2, 0);
 }
 
 INLINE bool is_higher(COST cost, uint at, COST other_cost, uint other_at)
@@ -28,7 +34,7 @@ KERNEL climb(__global const COST *restrict costs, __global const int *restrict o
              __global int *peak_count)
 {
     const int voxel = item_index();
-    if (voxel >= shape.s0 * shape.s1 * shape.s2) return;
+    if (voxel >= voxel_count(shape)) return;
     const int object = objects[voxel];
     int link = 0;
     if (object) {
@@ -69,13 +75,14 @@ KERNEL find_seeds(__global const COST *restrict costs, __global const int *restr
     const COST own = costs[peak];
     const int4 centre = place_of(peak, shape), low = max(centre - reach, (int4)0);
     const int4 window = min(centre + reach + 1, shape) - low;
+    const int frame_start = peak - peak % (shape.s0 * shape.s1 * shape.s2);
     for (int row = local_index(); row < window.s0 * window.s1; row += GROUP) {
         const int z = low.s0 + row / window.s1, y = low.s1 + row % window.s1;
         const float dz = (z - centre.s0) * per_step.s0, dy = (y - centre.s1) * per_step.s1;
         const float room = 1.000001f - dz * dz - dy * dy;
         if (room < 0) continue;
         const int chord = min((int)(sqrt(room) / per_step.s2), reach.s2);
-        const int line = (z * shape.s1 + y) * shape.s2;
+        const int line = frame_start + (z * shape.s1 + y) * shape.s2;
         const int last = line + min(centre.s2 + chord, shape.s2 - 1);
         bool found = false;
         for (int at = line + max(centre.s2 - chord, 0); at <= last; at++)
@@ -112,7 +119,7 @@ KERNEL find_passes(__global const COST *restrict costs, __global const int *rest
                    __global const int *restrict seeds, __global uint *passes)
 {
     const int voxel = item_index();
-    if (voxel >= shape.s0 * shape.s1 * shape.s2 || !links[voxel]) return;
+    if (voxel >= voxel_count(shape) || !links[voxel]) return;
     const int group = groups[~links[voxel]];
     if (seeds[group]) return;
     const int4 place = place_of(voxel, shape);
@@ -165,6 +172,23 @@ KERNEL regroup(__global const int *restrict parents, int count, __global const i
     while (parents[root] != root) root = parents[root];
     groups[basin] = root, passes[basin] = 0;
     if (root == basin && !seeds[root]) atomic_or(is_unfinished, 1);
+}
+
+KERNEL mark_seeds(__global const int *restrict peaks, __global const int *restrict seeds, int count,
+                  __global uint *marks)
+{
+    const int basin = item_index();
+    if (basin < count && seeds[basin]) atomic_or(marks + peaks[basin] / 32, 1u << peaks[basin] % 32);
+}
+
+// The seeds of each frame are numbered from 1, in raster order.
+KERNEL number_seeds(__global const int *restrict peaks, int count, int frame_size,
+                    __global const uint *restrict marks, __global const int *restrict ranks,
+                    __global int *restrict numbers)
+{
+    if (item_index() >= count) return;
+    const int peak = peaks[item_index()], frame_start = peak - peak % frame_size;
+    numbers[item_index()] = rank_of(marks, ranks, peak) - count_before(marks, ranks, frame_start);
 }
 
 // Turns links into labels. Where a seed's number is 0, the label is taken from `given`.

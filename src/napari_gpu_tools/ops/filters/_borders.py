@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 from ...execution import Box, Operation
-from ...execution.declaration.parameters import Choice, PixelValue
+from ...execution.declaration.parameters import (
+    Choice,
+    PixelValue,
+)
 
 BORDER_MODES = ("reflect", "nearest", "mirror", "constant", "wrap")  # as numbered in common.h
 

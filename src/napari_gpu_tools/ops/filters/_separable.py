@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Traits, empty, kernels, table, traits
+from ...engine import DeviceArray, Traits, ceil_div, empty, kernels, table, traits
 from ...execution import Box
 
 _FLOAT32 = np.dtype(np.float32)
@@ -109,14 +109,14 @@ def _passes(
         is_long = axis.length > sizes.COLUMN_RUN and axis.taps <= sizes.ROW_MOST_TAPS
         if inner == 1 and is_long and padded < _MOST_PADDED:
             run = sizes.ROW_RUN * sizes.LANES
-            groups = -(-padded // (run * sizes.GROUP))
+            groups = ceil_div(padded, run * sizes.GROUP)
             passes.append(_Pass("correlate_rows", groups, result, leading, run * axis.taps))
             continue
-        runs = -(-axis.length // sizes.COLUMN_RUN)
-        columns = outer * -(-inner // sizes.LANES)
+        runs = ceil_div(axis.length, sizes.COLUMN_RUN)
+        columns = outer * ceil_div(inner, sizes.LANES)
         # Runs that follow each other in a work-group find each other's inputs in the cache.
         stacked = min(max(sizes.GROUP // 64, 1), 1 << (runs.bit_length() - 1))
-        groups = -(-runs // stacked) * -(-columns // (sizes.GROUP // stacked))
+        groups = ceil_div(runs, stacked) * ceil_div(columns, sizes.GROUP // stacked)
         work = sizes.COLUMN_RUN * sizes.LANES * axis.taps
         passes.append(_Pass("correlate_columns", groups, result, (*leading, inner, stacked), work))
     return passes
@@ -127,10 +127,10 @@ def _plane_pass(y: _Axis, x: _Axis, planes: int, sizes: _Sizes) -> tuple[int, in
     widest = min(sizes.GROUP - x.taps + 1, sizes.GROUP // sizes.COLUMN_RUN * sizes.ROW_RUN)
     if widest < _LEAST_PLANE_YIELD * sizes.GROUP:
         return None
-    across = -(-x.length // widest)
-    groups = planes * -(-y.length // sizes.COLUMN_RUN) * across
+    across = ceil_div(x.length, widest)
+    groups = planes * ceil_div(y.length, sizes.COLUMN_RUN) * across
     is_small = groups <= 1024  # then the launches cost more than idle work-items do
     if not is_small and x.length < _LEAST_PLANE_YIELD * across * sizes.GROUP:
         return None
-    width = min(-(-x.length // (8 * across)) * 8, widest)
+    width = min(ceil_div(x.length, 8 * across) * 8, widest)
     return groups, width, sizes.COLUMN_RUN * (y.taps + x.taps)

@@ -1,4 +1,7 @@
-"""Minima and sums over a box around each pixel, one axis at a time."""
+"""Minima and sums over a box around each pixel, one axis at a time.
+
+Arrays have a leading axis of frames, and boxes are those of one frame.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, Program, empty, kernels, traits
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits
 from ...execution import Box, as_3d
 from ._borders import BORDER_MODES
 from ._sort_keys import key_flip, key_macros, lane_count
@@ -30,11 +33,11 @@ class _Axis(NamedTuple):
 
     @property
     def runs(self) -> int:
-        return -(-(self.phase + self.length) // _RUN)
+        return ceil_div(self.phase + self.length, _RUN)
 
     @property
     def border_runs(self) -> int:
-        return -(-(self.taps - 1) // _RUN)
+        return ceil_div(self.taps - 1, _RUN)
 
     def filtered(self) -> "_Axis":
         return _Axis(self.length, self.length, 0, 1, 0)
@@ -58,7 +61,8 @@ def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool)
     flip = key_flip(data.dtype, descending=not least)
     # Repeating the edge adds no new value to a box, so it is as good as ignoring what is outside.
     reduction = _Reduction(program, program, data.dtype, "nearest", flip)
-    return _slide(data, _axes(tuple(radii), Box.whole(data.shape), part), reduction, part.shape)
+    axes = _axes(tuple(radii), Box.whole(data.shape[1:]), part)
+    return _slide(data, axes, reduction, part.shape)
 
 
 def box_mean(
@@ -128,33 +132,34 @@ def _axes(radii: tuple[int, ...], source: Box, target: Box) -> tuple[_Axis, ...]
 def _slide(
     data: DeviceArray, axes: Sequence[_Axis], reduction: _Reduction, shape: tuple[int, ...]
 ) -> DeviceArray:
-    z, y, x = axes
+    (z, y, x), frames = axes, len(data)
+    shape, planes = (frames, *shape), frames * z.length
     most_short = _most_short_taps(reduction.dtype)
     first_plane = z.first + z.phase
     # Planes are cropped by whichever pass comes first.
     has_long_plane = max(y.taps, x.taps) > most_short
     if z.taps > 1 or (has_long_plane and z.length < z.source_length):
-        data = _slide_columns(data, 1, z, y.source_length * x.source_length, reduction)
+        data = _slide_columns(data, frames, z, y.source_length * x.source_length, reduction)
         reduction, first_plane = _after(reduction, z), 0
     if has_long_plane:
-        data = _slide_columns(data, z.length, y, x.source_length, reduction)
+        data = _slide_columns(data, planes, y, x.source_length, reduction)
         reduction, y = _after(reduction, y), y.filtered()
     if x.taps > most_short:
-        rows = z.length * y.length
+        rows = planes * y.length
         if _suits_slide_rows(rows, x, reduction.dtype):
             return _slide_rows(data, rows, x, reduction, shape)
         data = _transposed(data, rows, x.source_length, reduction.later)
         data = _slide_columns(data, 1, x, rows, reduction, reduction.divisor)
         return _transposed(data, x.length, rows, reduction.later).reshape(shape)
     program, result = reduction.first, empty(shape, reduction.dtype)
-    band_runs = -(-(x.phase + x.length + x.taps - 1) // _RUN)
+    band_runs = ceil_div(x.phase + x.length + x.taps - 1, _RUN)
     useful_runs = (program.group * lane_count() - x.taps + 1) // _RUN
     program.launch(
         "slide_planes",
-        -(-z.length * y.runs * band_runs // useful_runs) * program.group,
+        ceil_div(planes * y.runs * band_runs, useful_runs) * program.group,
         data,
         result,
-        z.length,
+        planes,
         first_plane,
         y,
         x,
@@ -178,9 +183,9 @@ def _slide_columns(
     divisor: float = 1,
 ) -> DeviceArray:
     program, blocks = reduction.first, None
-    columns = outer * -(-inner // lane_count())
+    columns = outer * ceil_div(inner, lane_count())
     span = min(columns, program.group)
-    columns = -(-columns // span) * span
+    columns = ceil_div(columns, span) * span
     reading = (
         BORDER_MODES.index(reduction.mode),
         reduction.cval,
@@ -203,7 +208,7 @@ def _slide_rows(
     data: DeviceArray, rows: int, axis: _Axis, reduction: _Reduction, shape: tuple[int, ...]
 ) -> DeviceArray:
     program, result = reduction.later, empty(shape, reduction.dtype)
-    groups = -(-rows * (axis.runs + axis.border_runs) // (program.group - axis.border_runs))
+    groups = ceil_div(rows * (axis.runs + axis.border_runs), program.group - axis.border_runs)
     reading = (BORDER_MODES.index(reduction.mode), reduction.cval, reduction.option)
     arguments = (data, result, rows, axis, *reading, reduction.divisor)
     work = 2 * _work(axis.taps // _RUN, reduction)
@@ -222,7 +227,7 @@ def _suits_slide_rows(rows: int, axis: _Axis, dtype: np.dtype[Any]) -> bool:
 
 def _transposed(data: DeviceArray, rows: int, columns: int, program: Program) -> DeviceArray:
     result = empty((columns, rows), data.dtype)
-    items = -(-rows // 32) * -(-columns // 32) * program.group
+    items = ceil_div(rows, 32) * ceil_div(columns, 32) * program.group
     program.launch("transpose", items, data, result, rows, columns, work=16384 / program.group)
     return result
 
@@ -239,7 +244,7 @@ def _block_values(outer: int, axis: _Axis, inner: int, dtype: np.dtype[Any]) -> 
     """The size of the array of blocks, or 0 where it would not pay."""
     if axis.taps <= _most_short_taps(dtype) or _block_count(axis) > axis.length or axis.runs == 1:
         return 0
-    return _block_count(axis) * outer * -(-inner // lane_count()) * lane_count()
+    return _block_count(axis) * outer * ceil_div(inner, lane_count()) * lane_count()
 
 
 def _work(taps: int, reduction: _Reduction) -> int:

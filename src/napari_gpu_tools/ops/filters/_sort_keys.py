@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import DeviceArray, Program, bits_of, traits
+from ...engine import DeviceArray, Program, bits_of, ceil_div, traits
 from ...execution import Box
 from ._borders import BORDER_MODES
 
@@ -52,11 +52,11 @@ def pad_keys(
     outside: float,
     flip: int,
 ) -> None:
-    """Fill `keys` with the box `padded` of a volume, which comes from `whole_vectors`."""
+    """Fill `keys` with the box `padded` of each 3D frame, which comes from `whole_vectors`."""
     planes, rows, pitch = shape = padded.shape
-    items = planes * -(-rows // _PADDED_ROWS) * pitch // lane_count()
+    items = len(data) * planes * ceil_div(rows, _PADDED_ROWS) * pitch // lane_count()
     border = (BORDER_MODES.index(mode), _bits(outside, data.dtype) if mode == "constant" else 0)
-    geometry = (data.shape, padded.start, shape)
+    geometry = ((*data.shape[1:], len(data)), padded.start, shape)
     program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)
 
 

@@ -6,8 +6,19 @@ import numpy as np
 
 from ...engine import DeviceArray
 from ...engine.array.elementwise import apply, result_dtype
-from ...execution import Box, Layout, Operation, Tile, declare
-from ...execution.declaration.parameters import REQUIRED, Choice, Companion
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
+from ...execution.declaration.inputs import ImageInput
+from ...execution.declaration.parameters import (
+    REQUIRED,
+    Choice,
+)
 
 _FUNCTIONS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -42,11 +53,14 @@ class Combine(Operation):
     array([-40, 150], dtype=int32)
     """
 
+    name = "combine"
     title = "Combine"
     menu = "filter"
     positional = ("other", "operation")
+    outputs = {"combined": Kind.IMAGE}
+    takes_runs = True
 
-    other = Companion(REQUIRED, "The second operand.", or_number=True)
+    other = ImageInput(REQUIRED, "The second operand.", or_number=True)
     operation = Choice("add", "What is done with each pair of pixels.", tuple(_FUNCTIONS))
 
     def prepare(self) -> None:
@@ -55,16 +69,21 @@ class Combine(Operation):
 
     def describe(self) -> Layout:
         dtype = self._dtype()
-        return self.source.holding("mask" if dtype.kind == "b" else "image", dtype)
+        if dtype.kind == "b":
+            return self.source.holding(Kind.MASK, dtype)
+        is_about_ids = self.source.kind is Kind.LABELS and dtype.kind in "iu"
+        is_about_ids &= not isinstance(self.other, Layout) or self.other.kind.holds_ids
+        return self.source.holding(Kind.LABELS if is_about_ids else Kind.IMAGE, dtype)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         return [target.size * self.output.dtype.itemsize] * 2
 
     def compute(self, tile: Tile) -> DeviceArray:
         dtype = self.output.dtype
-        other: Any = np.asarray(self.other, dtype) if tile.companion is None else tile.companion
+        other: Any = tile.inputs["other"] if tile.inputs else np.asarray(self.other, dtype)
         operands = [operand.astype(dtype, copy=False) for operand in (tile.data, other)]
-        return apply(_FUNCTIONS[self.operation], *operands)
+        combined: DeviceArray = apply(_FUNCTIONS[self.operation], *operands)
+        return combined
 
     def _dtype(self) -> np.dtype[Any]:
         if self.operation in _LOGIC:

@@ -8,11 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, kernels, table, traits
-from ...engine.fft.grid import Grid, fingerprint, unit_for
-from ...execution import Box, Layout, Tile, Volume, as_3d, declare
-from ...execution.declaration.parameters import REQUIRED, Choice, SmallImage
-from ..measure._histogram import finite_extent
+from ...engine import DeviceArray, cache_key, ceil_div, empty, kernels, table, traits
+from ...engine.fft.grid import Grid, unit_for
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Tile,
+    Volume,
+    as_3d,
+    declare,
+)
+from ...execution.declaration.inputs import SmallImage
+from ...execution.declaration.parameters import (
+    REQUIRED,
+    Choice,
+)
+from ..measure._extent import finite_extent
 from ._borders import BorderedFilter
 
 _RUN = 8
@@ -47,9 +59,12 @@ class Convolve(BorderedFilter):
     array([3., 5., 7.], dtype=float32)
     """
 
+    name = "convolve"
     title = "Convolve"
     menu = "filter"
     positional = ("kernel",)
+    outputs = {"convolved": Kind.IMAGE}
+    has_statistics = True
 
     kernel = SmallImage(REQUIRED, "The weights, with their centre at ``kernel.shape // 2``.")
     shape = Choice(
@@ -120,13 +135,13 @@ class Convolve(BorderedFilter):
     @cached_property
     def _pieces(self) -> int:
         depth, height, width = as_3d(self.kernel.shape, 1)
-        return depth * -(-height // _TAPS) * width
+        return depth * ceil_div(height, _TAPS) * width
 
     @cached_property
     def _weights(self) -> NDArray[np.float32]:
         """In the order that convolve.cl reads them."""
         depth, height, width = as_3d(self.kernel.shape, 1)
-        padded = np.zeros((depth, -(-height // _TAPS) * _TAPS, width), np.float32)
+        padded = np.zeros((depth, ceil_div(height, _TAPS) * _TAPS, width), np.float32)
         padded[:, :height] = np.flip(self.kernel)
         return padded.reshape(depth, -1, _TAPS, width).transpose(1, 0, 3, 2).copy()
 
@@ -138,7 +153,7 @@ class Convolve(BorderedFilter):
     def _prefers_fft(self) -> bool:
         """Decided for the whole image, so that tiles and previews use the same method."""
         depth, height, width = as_3d(self.output.shape, 1)
-        direct = depth * -(-height // _RUN) * _RUN * width * self._pieces * _TAPS
+        direct = depth * ceil_div(height, _RUN) * _RUN * width * self._pieces * _TAPS
         each_sample, each_call = _FFT_COSTS["cpu" if traits().is_cpu else "gpu"]
         return each_sample * self._reach(Box.whole(self.output.shape)).size + each_call < direct
 
@@ -154,7 +169,7 @@ class Convolve(BorderedFilter):
         result = empty(tile.target.shape)
         program.launch(
             "correlate",
-            part[0] * -(-part[1] // _RUN) * -(-part[2] // lanes),
+            part[0] * ceil_div(part[1], _RUN) * ceil_div(part[2], lanes),
             *(tile.data, as_3d(tile.data.shape, 1), result, part),
             *(table(self._weights, np.float32), taps, first, self.mode_number, self.cval),
             work=2 * _RUN * self._weights.size,
@@ -165,7 +180,7 @@ class Convolve(BorderedFilter):
         offset, unit = tile.statistics
         reach, kernel = self._reach(tile.target), self.kernel / self._kernel_unit
         grid = Grid(reach.shape)
-        spectrum = grid.spectrum(kernel, fingerprint(kernel))
+        spectrum = grid.spectrum(kernel, cache_key(kernel))
         signal = grid.place(
             tile.data,
             tile.source.within(reach).start,

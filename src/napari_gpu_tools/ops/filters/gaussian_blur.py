@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray
-from ...execution import Box, Tile, declare
-from ...execution.declaration.parameters import Number, Size
+from ...execution import Box, Kind, Tile, declare
+from ...execution.declaration.parameters import (
+    Number,
+    Size,
+)
 from ._borders import BorderedFilter
 from ._separable import correlate_axes, scratch_bytes
 
@@ -27,9 +30,12 @@ class GaussianBlur(BorderedFilter):
     39
     """
 
+    name = "gaussian_blur"
     title = "Gaussian blur"
     menu = "filter"
     positional = ("sigma",)
+    outputs = {"blurred": Kind.IMAGE}
+    takes_runs = True
 
     sigma = Size(1, "The Gaussian's standard deviation.", maximum=1000, usual=(0, 20))
     truncate = Number(
@@ -46,8 +52,8 @@ class GaussianBlur(BorderedFilter):
         return scratch_bytes(source, target, [2 * radius + 1 for radius in self.halo])
 
     def compute(self, tile: Tile) -> DeviceArray:
-        weights = list(map(gaussian_weights, self.sigma, self.halo))
-        part = tile.target.within(tile.source)
+        weights = [gaussian_weights(0, 0), *map(gaussian_weights, self.sigma, self.halo)]
+        part = tile.target.within(tile.source).after(Box.whole(tile.data.shape[:1]))
         return correlate_axes(tile.data, weights, part, self.mode_number, self.cval)
 
 

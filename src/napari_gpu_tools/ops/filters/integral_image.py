@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, empty, kernels, traits, upload
-from ...execution import Box, Layout, Operation, Tile, declare
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits, upload
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
 
 _SUMS = np.dtype(np.uint64)  # the bits of an integer, or of a pair of floats as in pairs.h
 _CPU_WIDTH = 256
@@ -35,15 +42,18 @@ class IntegralImage(Operation):
     [[1, 2, 3], [2, 4, 6]]
     """
 
+    name = "integral_image"
     title = "Integral image"
     menu = "filter"
+    outputs = {"sums": Kind.IMAGE}
+    merges = True
 
     def prepare(self) -> None:
         self._in_pairs = self.source.dtype.kind == "f"
 
     def describe(self) -> Layout:
         dtype = {"f": np.float64, "u": np.uint64}.get(self.source.dtype.kind, np.int64)
-        return self.source.holding("image", dtype)
+        return self.source.holding(Kind.IMAGE, dtype)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         shape = target.shape
@@ -51,7 +61,7 @@ class IntegralImage(Operation):
         for axis, length in enumerate(shape):
             face = _SUMS.itemsize * target.size // length
             buffers = [] if length == self.source.shape[axis] else [face]
-            while (length := -(-length // _chunk_length(shape, axis, length))) > 1:
+            while (length := ceil_div(length, _chunk_length(shape, axis, length))) > 1:
                 buffers.append(face * length)
             needs.append(buffers)
         return max(needs, key=sum)
@@ -127,7 +137,7 @@ class IntegralImage(Operation):
     def _chunk_totals(self, axis: int, source: DeviceArray, is_sums: bool) -> DeviceArray:
         shape = source.shape
         items, *walk = _walk(shape, axis)
-        totals = empty((*shape[:axis], -(-shape[axis] // walk[-1]), *shape[axis + 1 :]), _SUMS)
+        totals = empty((*shape[:axis], ceil_div(shape[axis], walk[-1]), *shape[axis + 1 :]), _SUMS)
         arguments = (source, totals, items, *walk)
         self._program(is_sums).launch("total_chunks", items, *arguments, work=_work(*walk))
         return totals
@@ -166,9 +176,9 @@ def _chunk_length(shape: Sequence[int], axis: int, length: int) -> int:
     inner, device = math.prod(shape[axis + 1 :]), traits()
     if not device.is_cpu and inner < 8:
         return _SHORTEST_CHUNK
-    lines = math.prod(shape[:axis]) * -(-inner // _width())
+    lines = math.prod(shape[:axis]) * ceil_div(inner, _width())
     wanted = device.compute_units * (4 if device.is_cpu else 512)
-    return min(max(-(-length // -(-wanted // lines)), _SHORTEST_CHUNK), _LONGEST_CHUNK)
+    return min(max(ceil_div(length, ceil_div(wanted, lines)), _SHORTEST_CHUNK), _LONGEST_CHUNK)
 
 
 def _walk(shape: Sequence[int], axis: int) -> tuple[int, int, int, int]:
@@ -176,7 +186,7 @@ def _walk(shape: Sequence[int], axis: int) -> tuple[int, int, int, int]:
     length, inner = shape[axis], math.prod(shape[axis + 1 :])
     chunk = _chunk_length(shape, axis, length)
     return (
-        math.prod(shape[:axis]) * -(-length // chunk) * -(-inner // _width()),
+        math.prod(shape[:axis]) * ceil_div(length, chunk) * ceil_div(inner, _width()),
         length,
         inner,
         chunk,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine import DeviceArray
-from ...execution import Box, Tile, declare
+from ...execution import Box, Kind, Tile, declare
 from ...execution.declaration.parameters import Size
 from ._borders import BorderedFilter
 from ._box import box_halo
@@ -26,9 +26,12 @@ class MeanFilter(BorderedFilter):
     [0.0, 3.0, 3.0, 3.0, 0.0]
     """
 
+    name = "mean_filter"
     title = "Mean filter"
     menu = "filter"
     positional = ("radius",)
+    outputs = {"smoothed": Kind.IMAGE}
+    takes_runs = True
 
     radius = Size(1, "How far the box reaches to each side.", maximum=1000, usual=(0, 20))
 

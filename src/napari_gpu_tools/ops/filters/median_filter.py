@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, Program, empty, kernels, traits
-from ...execution import Box, Layout, Tile, as_3d, declare
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits
+from ...engine.array.windows import Window
+from ...execution import Box, Kind, Layout, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
 from ._borders import BorderedFilter
 from ._box import box_halo
@@ -45,7 +46,7 @@ class MedianFilter(BorderedFilter):
 
     Returns
     -------
-    filtered
+    smoothed
         In the input's dtype, with floats as float32.
 
     Examples
@@ -54,9 +55,12 @@ class MedianFilter(BorderedFilter):
     [1, 1, 1, 5, 5, 5, 5]
     """
 
+    name = "median_filter"
     title = "Median filter"
     menu = "filter"
     positional = ("radius",)
+    outputs = {"smoothed": Kind.IMAGE}
+    takes_runs = True
 
     radius = Size(1, "How far the box reaches to each side.", maximum=1000, usual=(0, 10))
 
@@ -75,8 +79,7 @@ class MedianFilter(BorderedFilter):
         self._geometry = lru_cache(maxsize=4)(self._find_geometry)
 
     def describe(self) -> Layout:
-        dtype = self.source.dtype
-        return self.source.holding("mask" if dtype.kind == "b" else "image", dtype)
+        return self.source.picked()
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         itemsize = self.source.dtype.itemsize
@@ -88,6 +91,20 @@ class MedianFilter(BorderedFilter):
         return buffers
 
     def compute(self, tile: Tile) -> DeviceArray:
+        geometry, frames = self._geometry(tile.source, tile.target, lane_count()), len(tile.data)
+        data = tile.data.reshape((frames, *geometry.source_shape))
+        (depth, *plane), padded_depth = geometry.shape, geometry.padded.shape[0]
+        if frames == 1 or depth == padded_depth:
+            medians = self._medians(data, geometry, frames * depth, tile)
+        else:
+            # Padded frames are filtered as one tall stack, and the planes between them dropped.
+            tall = self._medians(data, geometry, (frames - 1) * padded_depth + depth, tile)
+            area = math.prod(plane)
+            medians = tall.gathered(Window(0, (frames, depth * area), (padded_depth * area, 1)))
+        return medians.reshape((frames, *tile.target.shape))
+
+    def _medians(self, data: DeviceArray, frame: _Geometry, planes: int, tile: Tile) -> DeviceArray:
+        """The first `planes` of the padded frames' medians."""
         dtype, taps = self.source.dtype, self._taps
         boxes = _network_boxes(dtype)
         program = kernels(
@@ -95,22 +112,26 @@ class MedianFilter(BorderedFilter):
         )
         # Keys in falling order have the same median, and put NaN above all numbers.
         flip = key_flip(dtype, descending=True)
-        geometry = self._geometry(tile.source, tile.target, lane_count())
-        held, shape, padded, key_count = geometry
-        keys, result = empty(key_count, dtype), empty(tile.target.shape, dtype)
-        pad_keys(program, tile.data.reshape(held), keys, padded, self.mode, self._outside, flip)
+        shape, padded = (planes, *frame.shape[1:]), frame.padded
+        geometry = frame._replace(shape=shape, key_count=len(data) * padded.size + lane_count())
+        keys, result = empty(geometry.key_count, dtype), empty(shape, dtype)
+        pad_keys(program, data, keys, padded, self.mode, self._outside, flip)
+        padded = Box.whole((len(data) * padded.shape[0], *padded.shape[1:]))
         if self._is_ranked():
-            lists = _Lists(geometry, taps, dtype.itemsize)
+            lists = _Lists(geometry, taps, dtype.itemsize, len(data))
             lists.find_medians(program, keys, padded.shape, result, flip, tile)
             return result
         arguments = (keys, result, padded.shape, shape, flip)
-        columns = shape[0] * -(-shape[2] // lane_count())
+        columns = shape[0] * ceil_div(shape[2], lane_count())
         if taps in boxes:
-            items, work = columns * -(-shape[1] // _NETWORK_RUN), _NETWORK_RUN * 8 * math.prod(taps)
+            items, work = (
+                columns * ceil_div(shape[1], _NETWORK_RUN),
+                _NETWORK_RUN * 8 * math.prod(taps),
+            )
             program.launch(f"median_{_name(taps)}", items, *arguments, _NETWORK_RUN, work=work)
         else:
             work = _SEARCH_RUN * 16 * dtype.itemsize * math.prod(taps)
-            items = columns * -(-shape[1] // _SEARCH_RUN)
+            items = columns * ceil_div(shape[1], _SEARCH_RUN)
             program.launch("median_by_bits", items, *arguments, taps, work=work)
         return result
 
@@ -131,21 +152,23 @@ class MedianFilter(BorderedFilter):
 class _Lists:
     """The patches of an output and their sorted lists, as ranked_median.h describes them."""
 
-    def __init__(self, geometry: _Geometry, taps: tuple[int, ...], itemsize: int) -> None:
+    def __init__(
+        self, geometry: _Geometry, taps: tuple[int, ...], itemsize: int, frames: int = 1
+    ) -> None:
         shape = geometry.shape
         # Larger patches sort fewer pixels twice, but a box is a smaller share of their lists.
-        counts = [-(-n // (width * 3 // 2)) for n, width in zip(shape, taps, strict=True)]
+        counts = [ceil_div(n, width * 3 // 2) for n, width in zip(shape, taps, strict=True)]
         self.shape, self.taps, self.count = shape, taps, math.prod(counts)
-        self.patch = [-(-n // count) for n, count in zip(shape, counts, strict=True)]
+        self.patch = [ceil_div(n, count) for n, count in zip(shape, counts, strict=True)]
         self.region = [n + width - 1 for n, width in zip(self.patch, taps, strict=True)]
-        self.length = -(-math.prod(self.region) // 16) * 16
+        self.length = ceil_div(math.prod(self.region), 16) * 16
         # With the keys, two float32 copies of the tile, unless that leaves too little to work with.
         room = max(
             _BYTES_PER_PIXEL * math.prod(shape) - itemsize * geometry.key_count,
             2 * math.prod(shape),
         )
-        most = max(min(int(room) // (2 * (itemsize + 4)), _MOST_LISTED) // self.length, 1)
-        self.batch = -(-self.count // -(-self.count // most))
+        most = max(min(int(room) // (2 * (itemsize + 4)), _MOST_LISTED) // self.length, frames)
+        self.batch = ceil_div(self.count, ceil_div(self.count, most))
 
     def find_medians(
         self,

@@ -1,28 +1,18 @@
-"""The extent and histogram of a volume's finite values, gathered over its tiles."""
+"""The histogram of each frame's finite values, gathered over a volume's tiles."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, empty, kernels, table, traits, zeros
+from ...engine import DeviceArray, ceil_div, current_runtime, table, zeros
 from ...execution import Volume
+from ._extent import MOST_LEVELS, finite_extents, histogram_program, numeric, share_out
 
-MOST_LEVELS = 65536
-_FEWEST_PACKS = 8  # for each work-item
-_MOST_PACKS = 4096  # bounds both a launch's length and the rounding of a float sum
-
-
-@dataclass(frozen=True)
-class Extent:
-    """Integers are Python ints, so they are exact. With no finite value, all but `count` is NaN."""
-
-    low: float
-    high: float
-    count: int
-    mean: float
+_MOST_COUNTERS = 2**20  # at a time; frames with wide histograms take several turns
+_LARGEST_PLAIN = 2**24  # beyond it, float32 cannot tell integers apart
 
 
 @dataclass(frozen=True)
@@ -38,126 +28,134 @@ class Histogram:
     offset: int = 0
 
 
-def finite_extent(volume: Volume) -> Extent:
-    parts = []
-    for tile in volume.tiles(spare_bytes=4096):
-        program, groups, chunk = _division(tile)
-        partials = empty((groups, 5), np.uint64)
-        items = groups * program.group
-        program.launch(
-            "extent", items, tile, tile.size, chunk, partials, work=8 * tile.size / items
-        )
-        parts.append(np.asarray(partials))
-    rows = np.concatenate(parts) if parts else np.empty((0, 5), np.uint64)
-    rows = rows[rows[:, 2] > 0]
-    count = int(rows[:, 2].sum())
-    if count == 0:
-        return Extent(math.nan, math.nan, 0, math.nan)
-    dtype = _numeric(volume.dtype)
-    values = rows.astype(bits_of(dtype)).view(dtype)
-    low, high = values[:, 0].min().item(), values[:, 1].max().item()
-    if dtype.kind == "f":
-        is_summable = np.isfinite(values[:, 3:]).all()
-        total = math.fsum(values[:, 3:].ravel().tolist()) if is_summable else math.nan
-    else:
-        upper, lower = (sum(column.tolist()) for column in rows[:, 3:].view(np.int64).T)
-        total = (upper << 32) + lower
-    return Extent(low, high, count, total / count)
+@dataclass(frozen=True)
+class Histograms:
+    """A row for each of some frames. Rows may begin and end with empty bins.
+
+    The frames in `unusual` have centres of their own, with their offset.
+    A frame with no finite value is among them, with no centres.
+    """
+
+    counts: NDArray[Any]
+    centres: NDArray[Any]
+    unusual: dict[int, tuple[NDArray[Any], int]] = field(default_factory=dict)
+
+    def at(self, frame: int) -> Histogram:
+        centres, offset = self.unusual.get(frame, (self.centres[frame], 0))
+        counts = self.counts[frame, : len(centres)]
+        used = _used_part(counts) if centres.dtype.kind != "f" else slice(None)
+        return Histogram(counts[used].astype(np.int64), centres[used], offset)
 
 
 def histogram(volume: Volume, bins: int = 256) -> Histogram:
-    """One bin for each integer where that takes up to 65,536, else `bins` of equal width."""
-    dtype = _numeric(volume.dtype)
-    if dtype.itemsize <= 2:
-        return _by_level(volume, np.iinfo(dtype).min, 256**dtype.itemsize)
-    extent = finite_extent(volume)
-    if extent.count == 0:
-        return Histogram(np.empty(0, np.int64), np.empty(0))
-    low, span = extent.low, extent.high - extent.low
-    if dtype.kind != "f" and span < MOST_LEVELS:
-        return _by_level(volume, int(low), int(span) + 1)
-    if span == 0:
-        return Histogram(np.array([extent.count]), np.array([low]))
-    if dtype.kind == "f":
-        (starts, centres), offset = _float_bins(extent, bins), 0
-    else:
-        starts = np.array([low - (-span * i // bins) for i in range(bins)], dtype)
-        offset = _offset_for(int(low))
-        centres = (low - offset) + (np.arange(bins) + 0.5) * (span / bins)
-    scale = min(max(bins / span, 1e-37), 1e37)
-    return Histogram(_count(volume, low, bins, scale, starts), centres, offset)
+    """Of a volume's only frame."""
+    return next(histograms(volume, bins)).at(0)
 
 
-def _float_bins(extent: Extent, bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Starts and centres: NumPy's for float32 data, so that the counts are scikit-image's."""
-    low, high = np.float32(extent.low), np.float32(extent.high)
+def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
+    """One bin for each integer where that takes up to 65,536, else `bins` of equal width.
+
+    The frames come in order, several at a time.
+    """
+    dtype = numeric(volume.dtype)
+    if dtype.itemsize <= 2 and volume.frames == 1:  # counting all levels spares it a pass
+        low = np.iinfo(dtype).min
+        counts = _count(volume, slice(1), np.array([[low]], dtype), 256**dtype.itemsize)
+        used = _used_part(counts[0])
+        yield Histograms(counts[:, used], np.arange(low + used.start, low + used.stop)[None])
+        return
+    extents = finite_extents(volume)
+    lows, highs = (np.where(extents.counts, ends, 0) for ends in (extents.lows, extents.highs))
+    width, make = bins, _of_floats
+    if dtype.kind != "f":
+        spans = _spans(lows, highs)
+        width, make = int(np.where(spans < MOST_LEVELS, spans + 1, bins).max()), _of_integers
+    step = max(min(_MOST_COUNTERS, current_runtime().pool.available() // 32) // width, 1)
+    for first in range(0, volume.frames, step):
+        frames = slice(first, first + step)
+        edges, centres, unusual = make(lows[frames], highs[frames], bins, width)
+        for frame in np.flatnonzero(extents.counts[frames] == 0).tolist():
+            unusual[frame] = (np.empty(0), 0)
+        yield Histograms(_count(volume, frames, edges, width), centres, unusual)
+
+
+# Where each frame's bins start, their centres, and the `unusual` frames.
+_Bins = tuple[NDArray[Any], NDArray[Any], dict[int, tuple[NDArray[Any], int]]]
+
+
+def _of_floats(lows: NDArray[Any], highs: NDArray[Any], bins: int, width: int) -> _Bins:
+    """The bins that NumPy gives float32 data, so that the counts are scikit-image's."""
     with np.errstate(all="ignore"):
-        edges = np.linspace(low, high, bins + 1, dtype=np.float32)
-        if (np.diff(edges) > 0).all():
-            return edges[:-1], edges[:-1] / 2 + edges[1:] / 2
-    # The range is too narrow or too wide for float32 arithmetic.
-    exact = np.linspace(extent.low, extent.high, bins + 1)
-    starts = exact[:-1].astype(np.float32)
-    starts = np.where(starts < exact[:-1], np.nextafter(starts, high), starts)
-    return starts, (exact[:-1] + exact[1:]) / 2
+        edges = np.arange(bins + 1, dtype=np.float32) * ((highs - lows) / bins)[:, None]
+        edges += lows[:, None]
+        edges[:, -1] = highs
+        halves = edges / 2
+        starts, centres = edges[:, :-1], halves[:, :-1] + halves[:, 1:]
+    unusual = {}
+    for frame in np.flatnonzero(~(edges[:, 1:] > starts).all(axis=1)).tolist():
+        # The range is too narrow or too wide for float32 arithmetic.
+        low, high = lows[frame].item(), highs[frame].item()
+        exact = np.linspace(low, high, bins + 1)
+        own = exact[:-1].astype(np.float32)
+        starts[frame] = np.where(own < exact[:-1], np.nextafter(own, highs[frame]), own)
+        unusual[frame] = ((exact[:-1] + exact[1:]) / 2 if low < high else exact[:1], 0)
+    return starts, centres, unusual
 
 
-def _by_level(volume: Volume, low: int, levels: int) -> Histogram:
-    counts = _count(volume, low, levels)
+def _of_integers(lows: NDArray[Any], highs: NDArray[Any], bins: int, width: int) -> _Bins:
+    is_binned = _spans(lows, highs) >= MOST_LEVELS
+    starts, unusual = lows[:, None].repeat(bins if is_binned.any() else 1, axis=1), {}
+    is_large = np.abs(lows.astype(np.float64)) > _LARGEST_PLAIN
+    for frame in np.flatnonzero(is_binned | is_large).tolist():
+        low, span = int(lows[frame]), int(highs[frame]) - int(lows[frame])
+        offset = low if is_large[frame] else 0
+        centres: NDArray[Any] = np.arange(min(span + 1, width))
+        if is_binned[frame]:
+            starts[frame] = np.array(
+                [low + ceil_div(span * i, bins) for i in range(bins)], lows.dtype
+            )
+            centres = (low - offset) + (np.arange(bins) + 0.5) * (span / bins)
+        unusual[frame] = (centres, offset)
+    return starts, lows.astype(np.int64)[:, None] + np.arange(width), unusual
+
+
+def _spans(lows: NDArray[Any], highs: NDArray[Any]) -> NDArray[np.uint64]:
+    """``highs - lows``, which unsigned arithmetic gets right for every integer dtype."""
+    return highs.astype(np.uint64) - lows.astype(np.uint64)
+
+
+def _used_part(counts: NDArray[Any]) -> slice:
     is_used = (counts != 0).tobytes()  # NumPy is slow to search from the end
-    first, stop = is_used.find(1), is_used.rfind(1) + 1
-    if not stop:
-        return Histogram(np.empty(0, np.int64), np.empty(0))
-    offset = _offset_for(low + first)
-    centres = np.arange(low + first - offset, low + stop - offset)
-    return Histogram(counts[first:stop].astype(np.int64), centres, offset)
+    return slice(max(is_used.find(1), 0), is_used.rfind(1) + 1)
 
 
-def _offset_for(low: int) -> int:
-    return low if abs(low) > 2**24 else 0
-
-
-def _count(
-    volume: Volume, low: float, bins: int, scale: float = 0, starts: NDArray[Any] | None = None
-) -> NDArray[Any]:
+def _count(volume: Volume, frames: slice, edges: NDArray[Any], width: int) -> NDArray[Any]:
+    """A row of `width` counts for each of these frames."""
     # A power of two, so that a changing range of values finds its buffer in the pool.
-    room = 1 << (bins - 1).bit_length()
+    shape = (len(edges), 1 << (width - 1).bit_length())
 
     def count_tile(tile: DeviceArray) -> NDArray[Any]:
-        counts = zeros(room, np.uint32)
-        edges = None if starts is None else table(starts, starts.dtype)
-        program, groups, chunk = _division(tile)
-        items = groups * program.group
-        arguments = (tile, tile.size, chunk, low, scale, edges, bins, counts)
-        program.launch("histogram", items, *arguments, work=16 * tile.size / items)
-        return np.asarray(counts)[:bins]
+        tile = tile if len(tile) == len(edges) else tile[frames]
+        program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
+        groups, chunk = share_out(program, tile.nbytes // len(tile), len(tile))
+        items = len(tile) * groups * program.group
+        program.launch(
+            "histogram",
+            items,
+            source=tile,
+            count=tile.size // len(tile),
+            groups=groups,
+            chunk=chunk,
+            edges=table(edges, edges.dtype),
+            bins=edges.shape[1],
+            counts=counts,
+            width=shape[1],
+            work=16 * tile.size / items,
+        )
+        return np.asarray(counts)[:, :width]
 
-    parts = map(
-        count_tile,
-        volume.tiles(spare_bytes=4 * room if starts is None else 4 * room + starts.nbytes),
-    )
-    total = next(parts, np.zeros(0, np.uint32))
+    parts = map(count_tile, volume.tiles(spare_bytes=4 * shape[0] * shape[1] + edges.nbytes))
+    total = next(parts, np.zeros((len(edges), width), np.uint32))
     for part in parts:
         total = np.add(total, part, dtype=np.int64)
     return total
-
-
-def _division(tile: DeviceArray) -> tuple[Program, int, int]:
-    """The program, the number of work-groups, and the packs that each takes."""
-    device = traits()
-    room = device.local_memory // 16 if device.is_cpu else min(device.local_memory // 9, 4096)
-    program = kernels(
-        "measure/histogram",
-        T=tile.dtype,
-        GROUP=1 if device.is_cpu else device.group,
-        SLOTS=min(MOST_LEVELS, 1 << (room.bit_length() - 1)),
-    )
-    packs = -(-tile.nbytes // 16)
-    each = -(-packs // (6 * device.compute_units * program.group))
-    most = _MOST_PACKS * (16 if device.is_cpu else 1)
-    chunk = min(max(each, _FEWEST_PACKS), most) * program.group
-    return program, -(-packs // chunk), chunk
-
-
-def _numeric(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(np.uint8) if dtype.kind == "b" else dtype

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, Program, bits_of, empty, kernels
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels
 from ...execution import Box
 from ._region_sums import significant_bits
 
@@ -63,20 +63,20 @@ def find_nearest(
     wanted: Literal["costs", "distances", "values"],
     most: int | None = None,
 ) -> DeviceArray:
-    """For each voxel of `target`, which is counted from the corner of `data` and may lie outside.
+    """For each voxel of `target` in each frame. It counts from their corner, and may lie outside.
 
     Costs and distances are to the nearest zero. Values are those of the nearest nonzero voxel, or
     0 if that costs more than `most`. Ties fall as in SciPy: to the lowest x, then y, then z.
     """
     program, carries = metric.program(data.dtype), wanted == "values"
     limit = metric.far if most is None else min(most + 1, metric.far)
-    shape, last, reach = data.shape, data.ndim - 1, metric.reach(limit)
+    shape, last, reach = data.shape, data.ndim - 1, (0, *metric.reach(limit))
     pixels, costs = data, None
-    for axis, (offset, count) in enumerate(zip(target.start, target.shape, strict=True)):
+    for axis, (offset, count) in enumerate(zip(target.start, target.shape, strict=True), 1):
         if axis < last and (shape[axis], offset, count) == (1, 0, 1):
             continue
         lines = (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-        steps = (offset, count, metric.weights[axis], limit)
+        steps = (offset, count, metric.weights[axis - 1], limit)
         shape = (*shape[:axis], count, *shape[axis + 1 :])
         new_costs = empty(shape, metric.dtype) if axis < last or wanted == "costs" else None
         distances = empty(shape) if axis == last and wanted == "distances" else None
@@ -94,11 +94,13 @@ def find_nearest(
 def nearest_scratch(source: Box, target: Box, metric: Metric, carried_bytes: int = 0) -> list[int]:
     """The buffers of `find_nearest` at its peak, besides its input and its result."""
     length, *others = source.shape
-    words = 4 * -(-length // 32) * math.prod(others)
+    words = 4 * ceil_div(length, 32) * math.prod(others)
     between, width = target.shape[0] * math.prod(others), metric.dtype.itemsize
     stages = [[words, 2 * words]]
     for n in filter(None, others):
-        stages.append([between // n * -(-n // _FAN) * 4, between // n * -(-n // _BLOCK) * width])
+        stages.append(
+            [between // n * ceil_div(n, _FAN) * 4, between // n * ceil_div(n, _BLOCK) * width]
+        )
     return [*max(stages, key=sum), *[between * width, between * carried_bytes] * len(others)]
 
 
@@ -110,17 +112,16 @@ def _along_first_axis(
     steps: tuple[int, ...],
     results: tuple[Any, ...],
 ) -> None:
-    _, length, inner = lines
-    words, beyond = empty((-(-length // 32), inner), np.uint32), None
+    frames, length, inner = lines
+    words, beyond = empty((frames, ceil_div(length, 32), inner), np.uint32), None
     sites = (data, significant_bits(data.dtype), sites_are_zero)
-    program.launch("pack_sites", words.size, *sites, length, inner, words, work=200)
-    if len(words) > 1:
+    program.launch("pack_sites", words.size, *sites, lines, words, work=200)
+    if length > 32:
         beyond = empty(2 * words.size, np.int32)
-        arguments = (words, len(words), inner, beyond)
-        program.launch("find_sites_beyond", 2 * inner, *arguments, work=32 * len(words))
-    items = -(-steps[1] // _ROWS_PER_ITEM) * inner
-    sources = (words, beyond, length, inner)
-    program.launch("find_first_nearest", items, *sources, *steps, *results, work=300)
+        items = 2 * frames * inner
+        program.launch("find_sites_beyond", items, words, words.shape, beyond, work=length)
+    items = frames * ceil_div(steps[1], _ROWS_PER_ITEM) * inner
+    program.launch("find_first_nearest", items, words, beyond, lines, *steps, *results, work=300)
 
 
 def _along_later_axis(
@@ -134,13 +135,13 @@ def _along_later_axis(
     (outer, length, inner), count = lines, steps[1]
     minima, anchors, span = None, None, 0
     if reach > 2 * _BLOCK:
-        minima = empty((outer, -(-length // _BLOCK), inner), costs.dtype)
+        minima = empty((outer, ceil_div(length, _BLOCK), inner), costs.dtype)
         program.launch("find_block_minima", minima.size, costs, lines, minima, work=100)
     line = (costs, minima, lines, *steps)
     if reach > _FAN:
-        anchors = empty((outer, -(-count // _FAN), inner), np.int32)
+        anchors = empty((outer, ceil_div(count, _FAN), inner), np.int32)
         for stride in _strides(count):
-            items, work = outer * -(-count // stride) * inner, 4 * min(4 * stride, reach) + 120
+            items, work = outer * ceil_div(count, stride) * inner, 4 * min(4 * stride, reach) + 120
             program.launch("find_anchors", items, *line, anchors, span, stride, work=work)
             span = stride
     program.launch("find_nearest", outer * count * inner, *line, anchors, span, *results, work=120)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray
+from ...engine import DeviceArray, ceil_div
 from ...execution import Box
 
 _SLAB_VOXELS = 2**18  # reading a small part should not unpack the whole tile
@@ -21,8 +21,8 @@ class PackedMask(NamedTuple):
 
     @classmethod
     def of(cls, mask: DeviceArray, box: Box) -> "PackedMask":
-        values = np.asarray(mask)
-        thickness = -(-_SLAB_VOXELS * len(values) // values.size)
+        values = np.asarray(mask).reshape(box.shape)
+        thickness = ceil_div(_SLAB_VOXELS * len(values), values.size)
         slabs = np.split(values, range(thickness, len(values), thickness))
         packed = [zlib.compress(np.packbits(slab).tobytes(), 1) for slab in slabs]
         return cls(box, bool(values.all()), thickness, packed)

@@ -1,4 +1,7 @@
-"""Exact sums over each labelled object, which add up across tiles."""
+"""Exact sums over each labelled object, which add up across tiles.
+
+Arrays have a leading axis of frames, and an object is one id in one frame.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, empty, kernels, traits, zeros
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, traits, zeros
 from ...execution import Box, as_3d
 
 FLOAT_FRACTION_BITS = 149  # sums of floats count in float32's smallest step
@@ -24,6 +27,7 @@ class RegionSums(NamedTuple):
     """
 
     ids: NDArray[Any]
+    frames: NDArray[np.int64]
     counts: NDArray[np.int64]
     moments: NDArray[np.int64]  # sums of coordinates, with a column for each axis
     starts: NDArray[np.int64]
@@ -35,6 +39,7 @@ class RegionSums(NamedTuple):
 
 
 _JOINS = (
+    np.minimum,
     np.minimum,
     np.add,
     np.add,
@@ -53,17 +58,19 @@ def sum_regions(
     intensity: DeviceArray | None = None,
     part: Box | None = None,
 ) -> RegionSums:
-    """The objects of a tile that begins at `corner`, or of a `part` of it, in order of id."""
-    part = part or Box.whole(labels.shape)
+    """The objects of a tile that begins at `corner`, or of a `part` of it, by frame and id."""
+    *shape, depth = _stacked_shape(labels)
     values = None if intensity is None else intensity.dtype
-    waiting, found = [Box(as_3d(part.start, 0), as_3d(part.stop, 1))], []
+    waiting = [Box(as_3d(part.start, 0), as_3d(part.stop, 1)) if part else Box.whole(shape)]
+    found = []
     while waiting:
         box = waiting.pop()
         if (rows := _count(labels, intensity, box)) is None:
             waiting += _halves(box)
         else:
-            rows = rows.take(np.argsort(_field(rows, _ID, labels.dtype)[:, 0]), axis=0)
-            found.append(_parsed(rows, corner, labels.dtype, values))
+            frames = ~rows[:, _STARTS] // depth
+            rows = rows.take(_order(_field(rows, _ID, labels.dtype)[:, 0], frames), axis=0)
+            found.append(_parsed(rows, corner, depth, labels.dtype, values))
     return found[0] if len(found) == 1 else joined(found)
 
 
@@ -71,27 +78,32 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
     """Only the objects with such a count of voxels that lie within the box, with no table sent
     to the host. None if there are too many objects for that.
     """
-    program, rows, state = _fill_table(labels, None, Box.whole(as_3d(labels.shape, 1)))
+    shape = _stacked_shape(labels)
+    program, rows, state = _fill_table(labels, None, Box.whole(shape[:3]))
     if np.asarray(state)[0]:
         return None
     kept = empty(labels.shape, labels.dtype)
     sizes = (min(counts.start, labels.size + 1), min(counts.stop - 1, labels.size))
     rules = (*sizes, as_3d(within.start, 0), as_3d(within.stop, 1))
-    sources = (labels, significant_bits(labels.dtype), labels.size, rows, len(rows))
-    program.launch("keep_objects", -(-labels.nbytes // 16), *sources, *rules, kept, work=100)
+    sources = (labels, significant_bits(labels.dtype), shape, rows, len(rows))
+    program.launch("keep_objects", ceil_div(labels.nbytes, 16), *sources, *rules, kept, work=100)
     return kept
 
 
 def no_objects(ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None) -> RegionSums:
-    return _parsed(np.empty((0, _words(values)[1]), np.uint32), (0,) * ndim, labels, values)
+    return _parsed(np.empty((0, _words(values)[1]), np.uint32), (0,) * ndim, 1, labels, values)
 
 
 def joined(parts: Sequence[RegionSums]) -> RegionSums:
-    """One row for each id, in order."""
+    """One row for each object, in order."""
     fields = [np.concatenate(field) for field in zip(*parts, strict=True) if field[0] is not None]
-    order = np.argsort(fields[0])
+    order = _order(*fields[:2])
     fields = [field.take(order, axis=0) for field in fields]
-    _, firsts = np.unique(fields[0], return_index=True)
+    ids, frames = fields[:2]
+    is_new = np.ones(len(ids), bool)
+    is_same_id = (ids[1:] == ids[:-1]) | (ids[:-1] != ids[:-1])  # NaN sorts last, as one id
+    is_new[1:] = ~is_same_id | (frames[1:] != frames[:-1])
+    firsts = np.flatnonzero(is_new)
     if len(firsts) < len(order):
         with np.errstate(invalid="ignore"):
             fields = [join.reduceat(f, firsts) for join, f in zip(_JOINS, fields, strict=False)]
@@ -105,6 +117,21 @@ def region_sums_scratch(size: int, values: np.dtype[Any] | None = None) -> list[
 def significant_bits(dtype: np.dtype[Any]) -> int:
     """The bits of which one is set in a nonzero value: all but a float's sign."""
     return int(np.iinfo(bits_of(dtype)).max) >> (dtype.kind == "f")
+
+
+def _stacked_shape(labels: DeviceArray) -> tuple[int, ...]:
+    """The kernels' `shape`."""
+    depth, height, width = as_3d(labels.shape[1:], 1)
+    return len(labels) * depth, height, width, depth
+
+
+def _order(ids: NDArray[Any], frames: NDArray[Any]) -> NDArray[np.intp]:
+    """What sorts objects by frame, and then by id."""
+    order = np.argsort(ids)
+    if last := int(frames.max(initial=0)):
+        narrow = frames[order].astype(np.min_scalar_type(last))  # which NumPy sorts by radix
+        order = order[np.argsort(narrow, kind="stable")]
+    return order
 
 
 def _slots(size: int) -> int:
@@ -146,8 +173,8 @@ def _fill_table(
     )
     slots = _slots(labels.size)
     rows, state = zeros((slots, row_words), np.uint32), zeros(2, np.int32)
-    patches = math.prod(-(-n // edge) for n, edge in zip(box.shape, patch, strict=True))
-    pixels = (labels, significant_bits(labels.dtype), intensity, as_3d(labels.shape, 1))
+    patches = math.prod(ceil_div(n, edge) for n, edge in zip(box.shape, patch, strict=True))
+    pixels = (labels, significant_bits(labels.dtype), intensity, _stacked_shape(labels))
     work = 30 * box.size / patches
     program.launch("count_objects", patches, *pixels, *box, rows, slots, state, work=work)
     return program, rows, state
@@ -168,7 +195,11 @@ def _field(rows: NDArray[Any], word: int, dtype: Any, length: int = 1) -> NDArra
 
 
 def _parsed(
-    rows: NDArray[Any], corner: Sequence[int], labels: np.dtype[Any], values: np.dtype[Any] | None
+    rows: NDArray[Any],
+    corner: Sequence[int],
+    depth: int,
+    labels: np.dtype[Any],
+    values: np.dtype[Any] | None,
 ) -> RegionSums:
     def by_axis(word: int, dtype: Any) -> NDArray[np.int64]:
         # Column by column, since NumPy is slow along rows of three.
@@ -184,11 +215,16 @@ def _parsed(
     counts = rows[:, _COUNT].astype(np.int64)
     moments = by_axis(_MOMENTS, np.int64)
     starts, stops = ~by_axis(_STARTS, np.int32), by_axis(_STOPS, np.int32)
-    for axis in np.flatnonzero(corner).tolist():
-        moments[:, axis] += counts * corner[axis]
-        starts[:, axis] += corner[axis]
-        stops[:, axis] += corner[axis]
-    regions = RegionSums(_field(rows, _ID, labels)[:, 0].copy(), counts, moments, starts, stops)
+    frames = (~rows[:, _STARTS] // depth).astype(np.int64)
+    for axis, start in enumerate(corner):
+        if start or len(corner) - axis == 3:
+            shift = start - frames * depth if len(corner) - axis == 3 else start
+            moments[:, axis] += counts * shift
+            starts[:, axis] += shift
+            stops[:, axis] += shift
+    regions = RegionSums(
+        _field(rows, _ID, labels)[:, 0].copy(), frames, counts, moments, starts, stops
+    )
     if values is None:
         return regions
     sum_words, row_words = _words(values)

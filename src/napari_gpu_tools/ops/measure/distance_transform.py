@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...engine import DeviceArray, empty, upload
-from ...execution import Box, Operation, Tile, as_3d, declare
+from ...engine import DeviceArray, ceil_div, empty, upload
+from ...execution import Box, Kind, Operation, Tile, as_3d, declare
 from ._nearest import Metric, find_nearest, nearest_scratch
 from ._packed_mask import PackedMask
 
@@ -20,7 +20,7 @@ class DistanceTransform(Operation):
 
     Returns
     -------
-    distances
+    distance
         float32, in the units of `spacing`.
 
     Examples
@@ -29,10 +29,14 @@ class DistanceTransform(Operation):
     array([0.5, 0. , 0.5, 1. , 0.5, 0. ], dtype=float32)
     """
 
+    name = "distance_transform"
     title = "Distance transform"
     menu = "measure"
     takes = "mask"
     uses_spacing = True
+    outputs = {"distance": Kind.IMAGE}
+    takes_runs = True
+    merges = True
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)
@@ -50,8 +54,8 @@ class DistanceTransform(Operation):
     def compute(self, tile: Tile) -> DeviceArray:
         mask, metric = tile.data.astype(bool, copy=False), self._metric
         if tile.merged is None:
-            return find_nearest(mask, Box.whole(mask.shape), metric, "distances")
-        costs = find_nearest(mask, Box.whole(mask.shape), metric, "costs")
+            return find_nearest(mask, Box.whole(tile.source.shape), metric, "distances")
+        costs = find_nearest(mask, Box.whole(tile.source.shape), metric, "costs")
         self._lower_by_others(costs, tile)
         distances, program = empty(costs.shape), metric.program(mask.dtype)
         program.launch("take_roots", costs.size, costs, costs.size, metric.unit, distances)
@@ -86,16 +90,20 @@ class DistanceTransform(Operation):
             if not sites.size:
                 continue
             part = tile.target.overlap(sites.grown(reach))
-            lower = find_nearest(upload(other.unpacked(sites)), part.within(sites), metric, "costs")
+            lower = find_nearest(
+                upload(other.unpacked(sites)[None]), part.within(sites), metric, "costs"
+            )
             place = (as_3d(part.within(tile.target).start, 0), as_3d(part.shape, 1))
-            program.launch("keep_least", part.size, costs, as_3d(costs.shape, 1), lower, *place)
+            program.launch(
+                "keep_least", part.size, costs, as_3d(tile.target.shape, 1), lower, *place
+            )
             del lower
             if 2 * part.size > costs.size:
                 reach = self._reach(costs)
             tile.progress((index + 1) / len(tile.merged))
 
     def _reach(self, costs: DeviceArray) -> list[int]:
-        greatest = empty(-(-costs.size // _VOXELS_PER_ITEM), costs.dtype)
+        greatest = empty(ceil_div(costs.size, _VOXELS_PER_ITEM), costs.dtype)
         arguments = (costs, costs.size, greatest.size, greatest)
         program = self._metric.program(np.dtype(bool))
         program.launch("find_greatest", greatest.size, *arguments, work=4 * _VOXELS_PER_ITEM)

@@ -1,14 +1,24 @@
 """A table of measurements, with a row for each labelled object."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Box, Layout, Operation, Tile, declare
-from ...execution.declaration.parameters import Companion
+from ...execution import (
+    Box,
+    Findings,
+    Kind,
+    Layout,
+    Operation,
+    Rows,
+    Tile,
+    declare,
+)
+from ...execution.declaration.inputs import ImageInput
 from ._region_sums import (
     FLOAT_FRACTION_BITS,
     RegionSums,
@@ -26,6 +36,10 @@ class Measure(Operation):
     of `skimage.measure.regionprops`. Sums are exact, so every run and every tiling gives the same
     table. A NaN in an object's intensity makes its intensity columns NaN.
 
+    Labels and intensity are matched by axis letter. Labels without channels are measured in every
+    channel of `intensity`, in one row for each object. Labels without frames give a row for each
+    frame and object.
+
     Returns
     -------
     table
@@ -33,7 +47,9 @@ class Measure(Operation):
         ``label``, ``size`` (length, area or volume), ``centroid_z`` ..., ``bbox_min_z`` ... and
         ``bbox_max_z`` ... (one pixel past the last). With `spacing` all of these but ``label`` are
         in its units, counted from the first pixel. With `intensity` there follow
-        ``intensity_mean``, ``_min``, ``_max``, ``_sum`` and ``_std``.
+        ``intensity_mean``, ``_min``, ``_max``, ``_sum`` and ``_std``, each with a channel's name
+        where there are several: ``intensity_mean_DAPI``, or ``intensity_mean_c0`` without names.
+        ``table.attrs["units"]`` has each column's unit, which is empty where it is not known.
 
     Examples
     --------
@@ -44,31 +60,65 @@ class Measure(Operation):
     1      7   1.0        0.25             2.0
     """
 
+    name = "measure"
     title = "Measure objects"
     menu = "measure"
     takes = "labels"
     uses_spacing = True
     positional = ("intensity",)
+    outputs = {"table": Kind.TABLE}
+    takes_runs = has_surveys = True
 
-    intensity = Companion(None, "The image whose brightness is measured in each object.")
+    intensity = ImageInput(
+        None, "The image whose brightness is measured in each object.", together="C"
+    )
 
     def prepare(self) -> None:
         self._values = None if self.intensity is None else self.intensity.dtype
+        self._has_channels = self.intensity is not None and "C" in self.intensity.axes
+        self._suffixes = _channel_suffixes(self.intensity) if self._has_channels else [""]
 
     def describe(self) -> Layout:
-        return self.source.holding("table", self.source.dtype)
+        return self.source.holding(Kind.TABLE, self.source.dtype)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        return region_sums_scratch(source.size, self._values)
+        one_channel = (
+            source.size * self._values.itemsize if self._values and self._has_channels else 0
+        )
+        return [one_channel, *region_sums_scratch(source.size, self._values)]
 
-    def survey(self, tile: Tile) -> RegionSums:
-        return sum_regions(tile.data, tile.source.start, tile.companion)
+    def survey(self, tile: Tile) -> list[RegionSums]:
+        """The tile's objects, once for each channel."""
+        intensity = tile.inputs.get("intensity")
+        if intensity is None or not self._has_channels:
+            return [sum_regions(tile.data, tile.source.start, intensity)]
+        channels = []
+        for channel in range(len(self._suffixes)):
+            channels.append(sum_regions(tile.data, tile.source.start, intensity[:, channel]))
+        return channels
 
-    def tabulate(
-        self, targets: Sequence[Box], surveys: Sequence[RegionSums]
-    ) -> dict[str, NDArray[Any]]:
-        parts = surveys or [no_objects(self.source.ndim, self.source.dtype, self._values)]
-        regions = parts[0] if len(parts) == 1 else joined(parts)
+    def report(self, findings: Findings) -> dict[str, Rows]:
+        nothing = [no_objects(self.source.ndim, self.source.dtype, self._values)] * len(
+            self._suffixes
+        )
+        tiles = zip(*findings.surveys or [nothing], strict=True)
+        channels = [parts[0] if len(parts) == 1 else joined(parts) for parts in tiles]
+        columns = self._geometry(channels[0])
+        units = self._units(columns)
+        for suffix, regions in zip(self._suffixes, channels, strict=True):
+            if self._values is not None:
+                columns |= {name + suffix: values for name, values in _brightness(regions).items()}
+        return {"table": Rows(columns, units, channels[0].frames)}
+
+    def _units(self, geometry: Iterable[str]) -> dict[str, str]:
+        is_own_spacing = self.given_spacing == self.source.spacing
+        unit = "px" if self.given_spacing is None else self.source.unit if is_own_spacing else None
+        if not unit:
+            return {}
+        size = unit + ("", "²", "³")[self.source.ndim - 1]
+        return dict.fromkeys(geometry, unit) | {"label": "", "size": size}
+
+    def _geometry(self, regions: RegionSums) -> dict[str, NDArray[Any]]:
         steps = self.given_spacing or (1,) * self.source.ndim
         columns = {"label": _as_ids(regions.ids), "size": regions.counts * math.prod(steps)}
         places = {
@@ -79,7 +129,17 @@ class Measure(Operation):
         for name, pixels in places.items():
             for axis, letter in enumerate(self.source.axes.lower()):
                 columns[f"{name}_{letter}"] = pixels[:, axis] * steps[axis]
-        return columns if self._values is None else columns | _brightness(regions)
+        return columns
+
+
+def _channel_suffixes(intensity: Layout) -> list[str]:
+    """A channel goes by its number unless it has a name that no other can be taken for."""
+    if not intensity.shape[0]:
+        raise ValueError("intensity must have at least one channel, but its C axis is empty")
+    numbers = [f"c{at}" for at in range(intensity.shape[0])]
+    names = intensity.channels or numbers
+    taken = Counter([*names, "", *numbers])
+    return [f"_{name if taken[name] == 1 else n}" for name, n in zip(names, numbers, strict=True)]
 
 
 def _as_ids(ids: NDArray[Any]) -> NDArray[Any]:

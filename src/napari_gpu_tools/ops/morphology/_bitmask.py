@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, keep, kernels, table
+from ...engine import DeviceArray, ceil_div, empty, keep, kernels, table
 from ...execution import Box
 from ._footprints import Footprint, cut_chords
 
@@ -24,10 +24,11 @@ class _Pass(NamedTuple):
 
 
 def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
-    """The `part` of a 3D mask after each step in turn."""
+    """The `part` of each 3D frame of a mask, after each step in turn."""
     program = kernels("morphology/bitmask")
-    planes, rows, width = mask.shape
-    words = -(-width // _WORD_BITS)
+    frames, depth, rows, width = mask.shape
+    planes = frames * depth
+    words = ceil_div(width, _WORD_BITS)
     packed = empty(planes * rows * words, np.uint64)
     program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, steps[0][1])
     for footprint, size, arguments, work in _passes(mask.shape, steps, part):
@@ -35,22 +36,23 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
         result = empty(size, np.uint64)
         program.launch("dilate_packed", size, packed, result, chords, *arguments, work=work)
         packed = result
-    planes, rows, width = shape = part.shape
-    result = empty(shape, bool)
+    depth, rows, width = part.shape
+    planes, result = frames * depth, empty((frames, *part.shape), bool)
     arguments = (packed, result, planes * rows, words, part.start[2], width)
-    program.launch("unpack_mask", -(-planes * rows * width // 16), *arguments)
+    program.launch("unpack_mask", ceil_div(planes * rows * width, 16), *arguments)
     return result
 
 
 def mask_scratch(shape: Sequence[int], steps: Steps) -> list[int]:
     """The buffers of `morph_mask`, besides its input and output."""
-    packed = 8 * shape[0] * shape[1] * -(-shape[2] // _WORD_BITS)
+    packed = 8 * shape[0] * shape[1] * ceil_div(shape[2], _WORD_BITS)
     tables = [_chord_table(stage)[1] for footprint, _ in steps for stage in _stages(footprint)]
     return [packed, packed, max([chords.nbytes for chords in tables])]
 
 
 @lru_cache(maxsize=16)
-def _passes(shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
+def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
+    frames, *shape = run_shape
     stages = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
     parts = parts_made([stage for stage, _ in stages], part, shape)
     # The bits are the mask's complement for as long as it is being eroded.
@@ -60,8 +62,8 @@ def _passes(shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
         span_count, chords = _chord_table(stage)
         planes, rows, _ = made.shape
         place = (*made.within(held).start[:2], planes, rows)
-        arguments = (span_count, (*held.shape[:2], shape[2]), place, erodes != next_erodes)
-        words = planes * rows * -(-shape[2] // _WORD_BITS)
+        arguments = (span_count, (*held.shape[:2], shape[2], frames), place, erodes != next_erodes)
+        words = frames * planes * rows * ceil_div(shape[2], _WORD_BITS)
         passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))
         held = made
     return passes

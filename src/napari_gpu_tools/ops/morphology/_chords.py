@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, empty, kernels, table
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, table
 from ...execution import Box
 from ..filters._sort_keys import (
     key_flip,
@@ -41,24 +41,27 @@ class _Band(NamedTuple):
 
 
 def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Box) -> DeviceArray:
-    """The `part` of a volume's erosion or dilation."""
+    """The `part` of each 3D frame's erosion or dilation."""
     dtype, program = data.dtype, _program(data.dtype)
     lanes, flip = lane_count(), key_flip(dtype, descending=not erodes)
-    area, result = _RUN * lanes * program.group, empty(part.shape, dtype)
-    bands = _bands(data.shape, dtype.itemsize, footprint, part, lanes, area)
-    level_size = max([band.level_size for band in bands])
+    area, result = _RUN * lanes * program.group, empty((len(data), *part.shape), dtype)
+    frames, most_bands = len(data), _MOST_BANDS if len(data) == 1 else 1
+    bands = _bands(data.shape[1:], dtype.itemsize, footprint, part, lanes, area, most_bands)
+    level_size = max([band.level_size for band in bands]) + (frames - 1) * bands[0].padded.size
     for band in bands:
         level, length, padded = empty(level_size, dtype), 1, band.padded.shape
         pad_keys(program, data, level, band.padded, "constant", _neutral(dtype, erodes), flip)
         for index, (wanted, reads) in enumerate(_levels(footprint)):
             if wanted > length:
-                level = _lengthened(program, level, -(-band.padded.size // area), length, wanted)
+                level = _lengthened(
+                    program, level, ceil_div(frames * band.padded.size, area), length, wanted
+                )
                 length = wanted
             program.launch(
                 "read_level",
-                band.shape[0] * -(-band.shape[1] * padded[2] // area) * program.group,
+                frames * band.shape[0] * ceil_div(band.shape[1] * padded[2], area) * program.group,
                 *(level, result, table(reads, np.int32), len(reads)),
-                *(padded, band.shape, band.first, band.first_plane, flip, index == 0),
+                *(padded, (*band.shape, frames), band.first, band.first_plane, flip, index == 0),
                 work=(3 * len(reads) + 16) * _RUN,
             )
         del level  # for the next band to use
@@ -84,21 +87,20 @@ def chords_scratch(
     return [level_bytes] * _levels_held(footprint) + [table_bytes]
 
 
-def subtract_from(other: DeviceArray, values: DeviceArray) -> DeviceArray:
-    """Overwrite `values` with `other` minus `values`."""
-    return _join(values, other, subtract=True)
-
-
-def keep_where_equal(other: DeviceArray, values: DeviceArray) -> DeviceArray:
-    """Set `values` to zero where `other` differs."""
-    return _join(values, other, subtract=False)
-
-
-def _join(values: DeviceArray, other: DeviceArray, subtract: bool) -> DeviceArray:
-    program = _program(values.dtype)
-    items = -(-values.size // _group_area()) * program.group
-    program.launch("join_pixels", items, values, other, values.size, subtract, work=16 * _RUN)
-    return values
+def join_pixels(first: DeviceArray, second: DeviceArray, subtract: bool) -> DeviceArray:
+    """``first - second``, wrapping around; or else `first`, with zero wherever the two differ."""
+    program, result = _program(first.dtype), empty(first.shape, first.dtype)
+    program.launch(
+        "join_pixels",
+        ceil_div(result.size, _group_area()) * program.group,
+        first=first,
+        second=second,
+        target=result,
+        count=result.size,
+        subtract=subtract,
+        work=16 * _RUN,
+    )
+    return result
 
 
 def _program(dtype: np.dtype[Any]) -> Program:
@@ -119,7 +121,13 @@ def _group_area() -> int:
 
 @lru_cache(maxsize=16)
 def _bands(
-    shape: tuple[int, ...], itemsize: int, footprint: Footprint, part: Box, lanes: int, area: int
+    shape: tuple[int, ...],
+    itemsize: int,
+    footprint: Footprint,
+    part: Box,
+    lanes: int,
+    area: int,
+    most: int = _MOST_BANDS,
 ) -> list[_Band]:
     """As few as keep the levels and one more image within two float32 copies of the part."""
     axis = 0 if part.shape[0] > 1 else 1
@@ -139,8 +147,8 @@ def _bands(
 
     room = max(0.96 * (8 - min(itemsize, 4)) * part.size, _LEAST_ROOM)
     # Bands that are thinner than the footprint would mostly repeat each other's work.
-    for count in range(1, min(max(length // max(reach, 1), 1), _MOST_BANDS) + 1):
-        step = -(-length // count)
+    for count in range(1, min(max(length // max(reach, 1), 1), most) + 1):
+        step = ceil_div(length, count)
         bands = [band(start, start + step) for start in range(0, length, step)]
         if max([b.level_size for b in bands]) * itemsize * _levels_held(footprint) <= room:
             break
@@ -164,7 +172,7 @@ def _levels(footprint: Footprint) -> list[_Level]:
         options = []
         for following in [level << n for n in range(1, (longest // level).bit_length() + 1)]:
             served = lengths[(lengths >= level) & (lengths < following)]
-            cost = int((-(-served // level)).sum()) + _PASS_COST * (served.size > 0)
+            cost = int((ceil_div(served, level)).sum()) + _PASS_COST * (served.size > 0)
             rest: tuple[int, ...] = ()
             if following <= longest:
                 later_cost, rest = cheapest(following)

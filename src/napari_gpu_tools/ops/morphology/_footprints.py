@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Box, Operation, as_3d
-from ...execution.declaration.parameters import Choice
+from ...engine import ceil_div
+from ...execution import Box, as_3d
+from ...execution.declaration.parameters import Choice, Context
 
 _BALL_SLACK = 1e-6  # keeps offsets that rounding in `spacing` would push just outside
 
@@ -16,21 +17,25 @@ _BALL_SLACK = 1e-6  # keeps offsets that rounding in `spacing` would push just o
 class FootprintChoice(Choice[Any]):
     """The name of a shape, or an array whose nonzero entries are the footprint."""
 
+    def __init__(self, default: str, doc: str, options: Sequence[str]) -> None:
+        super().__init__(default, doc, options)
+        self.annotation = "str | ImageLike"
+
     @property
     def allowed(self) -> str:
         return f"{super().allowed}, or an array with one axis for each spatial axis"
 
-    def check(self, value: Any, operation: Operation) -> Any:
+    def check(self, value: Any, call: Context) -> Any:
         if isinstance(value, str):
-            return super().check(value, operation)
+            return super().check(value, call)
         try:
             array = np.asarray(value)
         except ValueError:
             raise self.refusal(value) from None
         if array.dtype.kind not in "biuf":
             raise self.refusal(value, TypeError)
-        if array.ndim != operation.source.ndim:
-            raise ValueError(f"{self.refusal(value)}; those axes are {operation.source.axes}")
+        if array.ndim != call.source.ndim:
+            raise ValueError(f"{self.refusal(value)}; those axes are {call.source.axes}")
         if not (np.isfinite(array).all() and array.any()):
             raise ValueError(
                 f"{self.name} must be finite and have a nonzero entry, which this array of shape "
@@ -105,7 +110,7 @@ def mirrored(footprint: Footprint) -> Footprint:
 
 def cut_chords(chords: NDArray[np.int32], length: int) -> NDArray[np.int32]:
     """The same offsets in chords of at most `length`. Pieces overlap rather than fall short."""
-    counts = -(-chords[:, 3] // length)
+    counts = ceil_div(chords[:, 3], length)
     pieces = np.repeat(chords, counts, axis=0)
     numbers = np.arange(len(pieces)) - np.repeat(np.cumsum(counts) - counts, counts)
     pieces[:, 2] += np.minimum(numbers * length, np.maximum(pieces[:, 3] - length, 0))

@@ -19,16 +19,25 @@ from ._footprints import Footprint, FootprintChoice, ball, box, from_array, mirr
 Item = TypeVar("Item")
 
 
+def radius_parameter(usual: float) -> Size:
+    return Size(1, "The radius of the ball or box.", maximum=1000, usual=(0, usual))
+
+
+def footprint_parameter() -> FootprintChoice:
+    return FootprintChoice(
+        "ball", "The neighbourhood's shape. An array takes the place of radius.", ("ball", "box")
+    )
+
+
 class Morphology(Operation):
     """One erosion or dilation, or one of each. Pixels outside the image are ignored."""
 
     menu: ClassVar[Menu] = "filter"
     positional = ("radius",)
+    takes_runs = True
 
-    radius = Size(1, "The radius of the ball or box.", maximum=1000, usual=(0, 20))
-    footprint = FootprintChoice(
-        "ball", "The neighbourhood's shape. An array takes the place of radius.", ("ball", "box")
-    )
+    radius = radius_parameter(usual=20)
+    footprint = footprint_parameter()
 
     erodes: ClassVar[tuple[bool, ...]]  # for each step
 
@@ -46,8 +55,7 @@ class Morphology(Operation):
             self._after[axis] = sum([footprint.after[place] for footprint, _ in self.steps])
 
     def describe(self) -> Layout:
-        dtype = self.source.dtype
-        return self.source.holding("mask" if dtype.kind == "b" else "image", dtype)
+        return self.source.picked()
 
     def region(self, target: Box) -> Box:
         return target.grown(self._before, self._after).clipped(self.source.shape)
@@ -68,11 +76,9 @@ class Morphology(Operation):
         return [part.size * dtype.itemsize for part in parts[:-1]] + max(needs, key=sum)
 
     def compute(self, tile: Tile) -> DeviceArray:
-        return self._morph(tile, self.steps)
-
-    def _morph(self, tile: Tile, steps: Steps) -> DeviceArray:
-        shape, part, parts, result_shape = self._geometry(tile.source, tile.target)
-        data = tile.data.reshape(shape)
+        shape, part, parts, made_shape = self._geometry(tile.source, tile.target)
+        steps, frames = self.steps, len(tile.data)
+        data, result_shape = tile.data.reshape((frames, *shape)), (frames, *made_shape)
         if data.dtype.kind == "b":
             return morph_mask(data, steps, part).reshape(result_shape)
         for (footprint, erodes), made in zip(steps, parts, strict=True):

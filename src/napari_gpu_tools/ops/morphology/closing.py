@@ -1,6 +1,6 @@
 """Morphological closing."""
 
-from ...execution import declare
+from ...execution import Kind, declare
 from ._morphology import Morphology
 
 
@@ -20,8 +20,10 @@ class Closing(Morphology):
     [5, 5, 5, 0, 0, 0, 5]
     """
 
+    name = "closing"
     title = "Closing"
     erodes = (False, True)
+    outputs = {"closed": Kind.IMAGE}
 
 
 closing = declare(Closing)

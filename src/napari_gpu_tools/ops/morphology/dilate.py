@@ -1,6 +1,6 @@
 """Dilation."""
 
-from ...execution import declare
+from ...execution import Kind, declare
 from ._morphology import Morphology
 
 
@@ -22,8 +22,10 @@ class Dilate(Morphology):
     (13, 25)
     """
 
+    name = "dilate"
     title = "Dilate"
     erodes = (False,)
+    outputs = {"dilated": Kind.IMAGE}
 
 
 dilate = declare(Dilate)

@@ -1,6 +1,6 @@
 """Erosion."""
 
-from ...execution import declare
+from ...execution import Kind, declare
 from ._morphology import Morphology
 
 
@@ -22,8 +22,10 @@ class Erode(Morphology):
     9
     """
 
+    name = "erode"
     title = "Erode"
     erodes = (True,)
+    outputs = {"eroded": Kind.IMAGE}
 
 
 erode = declare(Erode)

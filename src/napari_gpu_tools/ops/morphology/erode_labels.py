@@ -1,12 +1,13 @@
 """Eroding each labelled object on its own."""
 
-from ...engine import DeviceArray
-from ...execution import Box, Layout, Tile, declare
-from ._chords import keep_where_equal
-from ._morphology import Morphology
+from ...execution import Composite, Kind, Layout, Part, declare
+from ._joins import KeepWhereEqual
+from ._morphology import footprint_parameter, radius_parameter
+from .dilate import Dilate
+from .erode import Erode
 
 
-class ErodeLabels(Morphology):
+class ErodeLabels(Composite):
     """Erode each labelled object on its own, so that touching objects part and keep their ids.
 
     A pixel has an id in the result where the footprint covers that id alone. Objects are not
@@ -14,7 +15,7 @@ class ErodeLabels(Morphology):
 
     Returns
     -------
-    eroded
+    shrunk
         In the input's dtype, with floats as float32.
 
     Examples
@@ -23,23 +24,25 @@ class ErodeLabels(Morphology):
     [0, 0, 4, 0, 0, 7, 7]
     """
 
+    name = "erode_labels"
     title = "Erode labels"
     menu = "segment"
     takes = "labels"
-    erodes = (True,)
+    positional = ("radius",)
+    outputs = {"shrunk": Kind.LABELS}
+
+    radius = radius_parameter(usual=20)
+    footprint = footprint_parameter()
+
+    def compose(self, image: Part) -> Part:
+        least = image.then(Erode, radius=self.radius, footprint=self.footprint)
+        if self.source.dtype.kind == "b":
+            return least
+        greatest = image.then(Dilate, radius=self.radius, footprint=self.footprint)
+        return least.then(KeepWhereEqual, other=greatest)
 
     def describe(self) -> Layout:
-        dtype = self.source.dtype
-        return self.source.holding("labels", dtype) if dtype.kind in "iu" else super().describe()
-
-    def scratch(self, source: Box, target: Box) -> list[int]:
-        return [*super().scratch(source, target), target.size * self.source.dtype.itemsize]
-
-    def compute(self, tile: Tile) -> DeviceArray:
-        least = super().compute(tile)
-        if least.dtype.kind == "b":
-            return least
-        return keep_where_equal(self._morph(tile, ((self.steps[0][0], False),)), least)
+        return self.source.as_labels()
 
 
 erode_labels = declare(ErodeLabels)

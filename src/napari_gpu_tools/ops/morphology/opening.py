@@ -1,6 +1,6 @@
 """Morphological opening."""
 
-from ...execution import declare
+from ...execution import Kind, declare
 from ._morphology import Morphology
 
 
@@ -20,8 +20,10 @@ class Opening(Morphology):
     [0, 0, 0, 5, 5, 5, 0]
     """
 
+    name = "opening"
     title = "Opening"
     erodes = (True, False)
+    outputs = {"opened": Kind.IMAGE}
 
 
 opening = declare(Opening)

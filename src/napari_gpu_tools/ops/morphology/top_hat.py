@@ -1,13 +1,12 @@
 """The white top-hat."""
 
-from ...engine import DeviceArray
-from ...execution import Box, Tile, declare
-from ...execution.declaration.parameters import Size
-from ._chords import subtract_from
-from ._morphology import Morphology
+from ...execution import Composite, Kind, Part, declare
+from ._joins import SubtractFrom
+from ._morphology import footprint_parameter, radius_parameter
+from .opening import Opening
 
 
-class TopHat(Morphology):
+class TopHat(Composite):
     """Remove an uneven background: the image minus its opening.
 
     Choose a radius larger than the objects to keep. It equals `skimage.morphology.white_tophat`
@@ -24,18 +23,18 @@ class TopHat(Morphology):
     [0, 0, 7, 0, 0, 0, 0]
     """
 
+    name = "top_hat"
     title = "Top-hat"
-    erodes = (True, False)
+    menu = "filter"
+    positional = ("radius",)
+    outputs = {"details": Kind.IMAGE}
 
-    radius = Size(1, "The radius of the ball or box.", maximum=1000, usual=(0, 100))
+    radius = radius_parameter(usual=100)
+    footprint = footprint_parameter()
 
-    def scratch(self, source: Box, target: Box) -> list[int]:
-        cropped = [target.size * self.source.dtype.itemsize]
-        return max(super().scratch(source, target), cropped, key=sum)
-
-    def compute(self, tile: Tile) -> DeviceArray:
-        opened = super().compute(tile)
-        return subtract_from(tile.crop(tile.data), opened)
+    def compose(self, image: Part) -> Part:
+        opened = image.then(Opening, radius=self.radius, footprint=self.footprint)
+        return opened.then(SubtractFrom, other=image)
 
 
 top_hat = declare(TopHat)

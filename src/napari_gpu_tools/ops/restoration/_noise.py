@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Program, heartbeat, kernels, zeros
+from ...engine import Program, ceil_div, heartbeat, kernels, zeros
 from ...execution import Box, Volume, as_3d
 from ...execution.tiling.planning import Need, plan_tiles
 
@@ -51,7 +51,7 @@ def _count_residuals(volume: Volume, box: Box, held: Box, axes: list[int]) -> An
     data, counts = volume.read(held), zeros(_BINS, np.uint32)
     strides = [math.prod(held.shape[axis + 1 :]) for axis in reversed(axes)]
     program = denoise_program(data.dtype)
-    items = -(-box.size // (_RUN * program.group)) * program.group
+    items = ceil_div(box.size, _RUN * program.group) * program.group
     shapes = as_3d(held.shape, 1), as_3d(box.shape, 1)
     program.launch("count_residuals", items, data, counts, *shapes, strides, work=_RUN * 64)
     return np.asarray(counts)

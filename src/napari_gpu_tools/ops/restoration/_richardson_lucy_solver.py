@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, keep, kernels
-from ...engine.fft.grid import Grid, fingerprint
+from ...engine import DeviceArray, cache_key, ceil_div, empty, keep, kernels
+from ...engine.fft.grid import Grid
 from ...engine.fft.transform import Step
 from ...execution import Box, as_3d
 
@@ -38,7 +38,7 @@ class Psf:
             slices.append(slice(centre - self.before[-1], centre + self.after[-1] + 1))
         self.weights = np.maximum(scaled[tuple(slices)], 0)
         self.weights /= self.weights.sum()
-        self.key = fingerprint(self.weights)
+        self.key = cache_key(self.weights)
 
     def influence(self, plain_iterations: float) -> list[int]:
         """How far along each axis a cut through the image still changes the estimate.
@@ -139,7 +139,7 @@ class Solver:
         where = (self._grid.argument, as_3d(box.start, 0), as_3d(box.stop, 1))
         length, group = blurred.size, self._program.group
         groups = min(length // group, _MOST_SUMS)
-        run, sums = -(-length // (groups * group)), empty(groups)
+        run, sums = ceil_div(length, groups * group), empty(groups)
         arguments = (self._data, blurred, self._background, _LEAST_MODEL, *where, run, sums)
         self._program.launch("divergence", groups * group, *arguments, work=100 * run)
         total = float(np.asarray(sums, np.float64).sum())

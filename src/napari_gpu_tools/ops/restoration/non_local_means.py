@@ -5,9 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, empty, kernels, traits
-from ...execution import Box, Operation, Tile, Volume, as_3d, declare
-from ...execution.declaration.parameters import Choice, Integer, Number, optional
+from ...engine import DeviceArray, ceil_div, empty, kernels, traits
+from ...execution import (
+    Box,
+    Kind,
+    Operation,
+    Tile,
+    Volume,
+    as_3d,
+    declare,
+)
+from ...execution.declaration.parameters import (
+    Choice,
+    Integer,
+    Number,
+    optional,
+)
 from ._noise import denoise_program, estimate_noise
 
 _MOST_WORK_PER_ITEM = 4e6  # beyond it, even one work-group would be a long launch
@@ -63,8 +76,11 @@ class NonLocalMeans(Operation):
     True
     """
 
+    name = "non_local_means"
     title = "Non-local means"
     menu = "filter"
+    outputs = {"denoised": Kind.IMAGE}
+    has_statistics = True
 
     patch_size = optional(
         Integer(
@@ -109,10 +125,11 @@ class NonLocalMeans(Operation):
         self._before = as_3d([max(self._radius - skipped, 0)] * ndim, 0)
         self._distance = as_3d([distance] * ndim, 0)
         self._halo = [self._radius + distance] * ndim
+        self.has_statistics = self.h is None
 
     def statistics(self, volume: Volume) -> float:
         """The strength h."""
-        return self.h or estimate_noise(volume) * (1.0 if self.sigma else 1.2)
+        return estimate_noise(volume) * (1.0 if self.sigma else 1.2)
 
     def region(self, target: Box) -> Box:
         return target.grown(self._halo).clipped(self.source.shape)
@@ -123,7 +140,11 @@ class NonLocalMeans(Operation):
         return [4 * math.prod(self._padded_shape(target)), 4 * target.size * is_carried]
 
     def compute(self, tile: Tile) -> DeviceArray:
-        h, ndim, shape = float(tile.statistics), self.source.ndim, as_3d(tile.target.shape, 1)
+        h, ndim, shape = (
+            float(self.h or tile.statistics),
+            self.source.ndim,
+            as_3d(tile.target.shape, 1),
+        )
         # Working in a power of two near h keeps the squares within float32, and rounds nothing.
         unit = 2.0 ** min(max(math.frexp(h)[1], -60), 100)
         h, sigma = min(max(h / unit, 1e-30), 1e30), min(self.sigma / unit, 1e30)
@@ -138,10 +159,10 @@ class NonLocalMeans(Operation):
         )
         _, height, width = padded.shape
         strides = (height * width, width if ndim > 1 else 0, 1)
-        overlap = -(-max(self._taps[2] - 1, 0) // tuning.lanes)
+        overlap = ceil_div(max(self._taps[2] - 1, 0), tuning.lanes)
         columns = self._columns(shape[2], tuning)
-        all_columns = shape[0] * -(-shape[1] // tuning.run) * columns
-        groups = -(-all_columns // (tuning.group * tuning.span - overlap))
+        all_columns = shape[0] * ceil_div(shape[1], tuning.run) * columns
+        groups = ceil_div(all_columns, tuning.group * tuning.span - overlap)
         batches, work = self._batches(tuning)
         per_launch = max(int(_MOST_WORK_PER_ITEM // work), 1)
         result, carried = empty(tile.target.shape), empty(shape) if batches > per_launch else None
@@ -162,19 +183,19 @@ class NonLocalMeans(Operation):
         """How many batches of offsets there are, and a work-item's operations for one."""
         planes, rows, across = self._taps
         deep, down, wide = [2 * distance + 1 for distance in self._distance]
-        per_pair = -(-rows // tuning.chunk) * (6 * planes + tuning.chunk) + 2 * across + 8
+        per_pair = ceil_div(rows, tuning.chunk) * (6 * planes + tuning.chunk) + 2 * across + 8
         pairs = tuning.span * tuning.run * tuning.batch
-        return deep * -(-down // tuning.batch) * wide, pairs * per_pair
+        return deep * ceil_div(down, tuning.batch) * wide, pairs * per_pair
 
     def _columns(self, width: int, tuning: _Tuning) -> int:
-        return -(-(width + max(self._taps[2] - 1, 0)) // tuning.lanes)
+        return ceil_div(width + max(self._taps[2] - 1, 0), tuning.lanes)
 
     def _padded_shape(self, target: Box) -> tuple[int, int, int]:
         """With room for the whole runs, chunks and batches that the kernel reads."""
         (depth, height, width), tuning = as_3d(target.shape, 1), _tuning()
         needed = (height, max(self._taps[1], 1), 2 * self._distance[1] + 1)
         steps = (tuning.run, tuning.chunk, tuning.batch)
-        rows = sum([-(-n // step) * step for n, step in zip(needed, steps, strict=True)]) - 2
+        rows = sum([ceil_div(n, step) * step for n, step in zip(needed, steps, strict=True)]) - 2
         return (
             depth + max(self._taps[0] - 1, 0) + 2 * self._distance[0],
             rows if self.source.ndim > 1 else 1,
@@ -186,7 +207,7 @@ class NonLocalMeans(Operation):
         axes = zip(as_3d(corner, 0), self._before, self._distance, strict=True)
         start = [first - before - distance for first, before, distance in axes]
         padded, program = empty(shape), denoise_program(tile.data.dtype)
-        items = shape[0] * shape[1] * -(-shape[2] // program.group) * program.group
+        items = shape[0] * shape[1] * ceil_div(shape[2], program.group) * program.group
         held = as_3d(tile.source.shape, 1)
         program.launch("pad_mirrored", items, tile.data, padded, held, shape, start, scale)
         return padded

@@ -1,21 +1,21 @@
 """A point spread function from the image of a bead."""
 
-import functools
 import math
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray
-from ...execution import Image, Layout, Volume, declare
-from ...execution.axes import SPATIAL_LETTERS
-from ...execution.declaration.parameters import Flag, Number, optional
-from ...execution.functions import ArrayFunction
+from ...execution import Box, Kind, Layout, Volume, declare
+from ...execution.declaration.parameters import (
+    Flag,
+    Number,
+    PositivePerAxis,
+    optional,
+)
 from ...execution.tiling.planning import plan_tiles
-from ..transform._recalibrated import PositivePerAxis
 from ._beads import centred, isolated
 from ._psf import MOST_PSF_VOXELS, MakesPsf
 
@@ -39,9 +39,12 @@ class PreparePsf(MakesPsf):
     array([0.25, 0.75, 0.  ], dtype=float32)
     """
 
+    name = "prepare_psf"
     title = "Prepare measured PSF"
     takes = "measured"
     fixed_in_workflows = MappingProxyType({"keep_margin": True})
+    outputs = {"psf": Kind.IMAGE}
+    has_statistics = trims = True
 
     background = optional(
         Number(None, "The level to remove. By default, the median of the rim.", usual=(0, 1000))
@@ -83,29 +86,16 @@ class PreparePsf(MakesPsf):
     def statistics(self, volume: Volume) -> NDArray[np.float32]:
         measured = np.empty(volume.shape)
         for box in plan_tiles(volume.whole, volume.need):
-            measured[box.slices] = np.asarray(volume.read(box))
+            measured[box.slices] = np.asarray(volume.read(box))[0]
         if not np.isfinite(measured).all():
             raise ValueError("measured must be finite, but it holds NaN or infinity")
         return centred(isolated(measured, self.background), self._steps, self.output.shape)
 
-
-def _cutting_off_zeros(function: ArrayFunction) -> ArrayFunction:
-    """A declaration gives its shape without seeing pixels, so the margin is cut off afterwards."""
-
-    @functools.wraps(function)
-    def cutting(*args: Any, **options: Any) -> Any:
-        psf = function(*args, **options)
-        data, axes = (psf.data, psf.axes) if isinstance(psf, Image) else (psf, options.get("axes"))
-        is_looped = not set((axes or "").upper()) <= set(SPATIAL_LETTERS)
-        is_plain = isinstance(data, np.ndarray | DeviceArray) and options.get("out") is None
-        if is_looped or not is_plain or options.get("keep_margin"):
-            return psf
-        used = zip(np.nonzero(np.asarray(data)), data.shape, strict=True)
-        margins = [(min(int(at.min()), n - 1 - int(at.max())), n) for at, n in used]
-        data = data[tuple([slice(margin, n - margin) for margin, n in margins])].copy()
-        return replace(psf, data=data) if isinstance(psf, Image) else data
-
-    return cast("ArrayFunction", cutting)
+    def trim(self, pixels: NDArray[Any]) -> Box:
+        """Without the margin of zeros, but still centred."""
+        used = zip(np.nonzero(pixels), pixels.shape, strict=True)
+        margins = [min(int(at.min()), n - 1 - int(at.max())) for at, n in used]
+        return Box.whole(pixels.shape).grown([0 if self.keep_margin else -n for n in margins])
 
 
-prepare_psf = _cutting_off_zeros(declare(PreparePsf))
+prepare_psf = declare(PreparePsf)

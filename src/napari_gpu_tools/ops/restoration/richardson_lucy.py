@@ -6,7 +6,15 @@ from functools import cached_property
 
 from ...engine import DeviceArray
 from ...engine.fft.grid import unit_for
-from ...execution import Box, Operation, Tile, Volume, declare
+from ...execution import (
+    Box,
+    Kind,
+    Operation,
+    Tile,
+    Volume,
+    declare,
+)
+from ...execution.declaration.inputs import SmallImage
 from ...execution.declaration.parameters import (
     REQUIRED,
     Callback,
@@ -14,10 +22,9 @@ from ...execution.declaration.parameters import (
     Flag,
     Integer,
     Number,
-    SmallImage,
     optional,
 )
-from ..measure._histogram import finite_extent
+from ..measure._extent import finite_extent
 from ._richardson_lucy_solver import Domain, Psf, Settings, Solver
 
 _LEAST_START = 1e-4  # of the peak, so that the first model is well above rounding noise
@@ -42,7 +49,7 @@ class RichardsonLucy(Operation):
 
     Returns
     -------
-    estimate
+    deconvolved
         float32, in the input's units, and never negative.
 
     Examples
@@ -53,11 +60,14 @@ class RichardsonLucy(Operation):
     (40, 160.0)
     """
 
+    name = "richardson_lucy"
     title = "Richardson-Lucy deconvolution"
     menu = "filter"
     positional = ("psf", "iterations")
     is_slow = True
     uses_spacing = True
+    outputs = {"deconvolved": Kind.IMAGE}
+    has_statistics = True
 
     psf = SmallImage(REQUIRED, "The image of one point, at the image's voxel size.")
     iterations = Integer(

@@ -6,8 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Layout, Volume, declare
-from ...execution.declaration.parameters import REQUIRED, Choice, Number, Shape, optional
+from ...execution import Kind, Layout, Volume, declare
+from ...execution.declaration.parameters import (
+    REQUIRED,
+    Choice,
+    Number,
+    Shape,
+    optional,
+)
 from ._optics import Optics
 from ._psf import MOST_PSF_VOXELS, MakesPsf
 
@@ -35,8 +41,11 @@ class TheoreticalPsf(MakesPsf):
     (23, 23, 23)
     """
 
+    name = "theoretical_psf"
     title = "Theoretical PSF"
     takes = None
+    outputs = {"psf": Kind.IMAGE}
+    has_statistics = True
 
     wavelength = Number(
         REQUIRED,

@@ -25,6 +25,8 @@ class Faces:
 
     @classmethod
     def of(cls, labels: DeviceArray, target: Box, shape: tuple[int, ...]) -> "Faces":
+        labels = labels.reshape(labels.shape[1:])  # a tile with seams is part of one frame
+
         def face(axis: int, end: int, is_seam: bool) -> NDArray[np.int32]:
             if not is_seam:
                 return np.empty(0, np.int32)

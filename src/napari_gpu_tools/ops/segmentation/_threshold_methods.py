@@ -1,36 +1,63 @@
-"""Choosing a threshold from a volume's histogram."""
+"""Choosing each frame's threshold from its histogram."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...execution import Volume
-from ..measure._histogram import MOST_LEVELS, finite_extent, histogram
+from ..measure._extent import MOST_LEVELS, Extent, finite_extents
+from ..measure._histogram import Histogram, Histograms, histograms
 
 METHODS = ("otsu", "yen", "isodata", "triangle", "li", "mean")
 _MOST_LI_ITERATIONS = 1000
 
 
-def choose_threshold(volume: Volume, method: str) -> float:
-    """NaN if no value is finite; the value itself if there is only one."""
+def choose_thresholds(volume: Volume, method: str) -> list[float]:
+    """One for each frame: NaN if no value is finite, and the value itself if there is only one."""
+    means: list[float | None] = [None] * volume.frames
     if method == "mean":
-        extent = finite_extent(volume)
-        if extent.count == 0 or extent.low == extent.high:
-            return extent.low
-        if math.isfinite(extent.mean):  # else the sum overflowed, and the histogram has to do
-            return extent.mean
-    found = histogram(volume, MOST_LEVELS if method in ("li", "mean") else 256)
+        means = list(map(_mean, map(finite_extents(volume).at, range(volume.frames))))
+        if None not in means:
+            return cast("list[float]", means)
+    levels: list[float] = []
+    with np.errstate(all="ignore"):  # empty classes give NaNs that the methods pass over
+        for found in histograms(volume, MOST_LEVELS if method in ("li", "mean") else 256):
+            known = _plain_otsu_levels(found) if method == "otsu" else means[len(levels) :]
+            for frame, level in enumerate(known[: len(found.counts)]):
+                levels.append(
+                    _level(found.at(frame), method, volume.dtype) if level is None else level
+                )
+    return levels
+
+
+def _mean(extent: Extent) -> float | None:
+    """None if the sum overflowed, so that the histogram has to do."""
+    if extent.count == 0 or extent.low == extent.high:
+        return extent.low
+    return extent.mean if math.isfinite(extent.mean) else None
+
+
+def _plain_otsu_levels(found: Histograms) -> list[float | None]:
+    """The levels of all frames at once, with None for those that need more care."""
+    if found.counts.shape[1] < 2:
+        return [None] * len(found.counts)
+    levels: list[float | None] = _otsu(found.counts, found.centres).tolist()
+    for frame in [*found.unusual, *np.flatnonzero(~_is_ordinary(found.centres))]:
+        levels[frame] = None
+    return levels
+
+
+def _level(found: Histogram, method: str, dtype: np.dtype[Any]) -> float:
     if found.counts.size == 0:
         return math.nan
-    with np.errstate(all="ignore"):  # empty classes give NaNs that the methods pass over
-        level = found.centres[0]
-        if found.counts.size > 1:
-            level = _FROM_HISTOGRAM[method](found.counts, found.centres)
+    level = found.centres[0]
+    if found.counts.size > 1:
+        level = _FROM_HISTOGRAM[method](found.counts, found.centres)
     number: float = np.asarray(level).item()
-    if volume.dtype.kind == "f" and float(np.float32(number)) > found.centres[-1]:
+    if dtype.kind == "f" and float(np.float32(number)) > found.centres[-1]:
         # Within a few float32 steps, rounding would lift it to the maximum and empty the mask.
         number = float(np.nextafter(np.float32(number), np.float32(-np.inf)))
     if abs(found.offset) > 2**52:  # no float is near enough; integers compare the same
@@ -38,15 +65,41 @@ def choose_threshold(volume: Volume, method: str) -> float:
     return number + found.offset
 
 
+def _is_ordinary(centres: NDArray[Any]) -> Any:
+    """Whether float32 can square and multiply a row of centres, without overflow or underflow."""
+    largest = np.maximum(-centres[..., 0], centres[..., -1])
+    return (centres.dtype.kind != "f") | ((largest > 1e-12) & (largest < 1e9))
+
+
+def _widened(centres: NDArray[Any]) -> NDArray[Any]:
+    return centres if _is_ordinary(centres) else centres.astype(np.float64)
+
+
+def _otsu(counts: NDArray[Any], centres: NDArray[Any]) -> Any:
+    """For each row, the centre above which a cut gives the most variance between the classes.
+
+    The maximum is flat, so rounding decides it. Counts are float32 and sums run in the same order
+    as in scikit-image, which takes only one histogram at a time.
+    """
+    counts = counts.astype(np.float32)
+    masses = counts * centres
+
+    def classes(way: slice) -> tuple[NDArray[Any], NDArray[Any]]:
+        weights = counts[..., way].cumsum(axis=-1)
+        return weights[..., way], (masses[..., way].cumsum(axis=-1) / weights)[..., way]
+
+    (below, low_means), (above, high_means) = classes(slice(None)), classes(slice(None, None, -1))
+    gaps = low_means[..., :-1] - high_means[..., 1:]
+    variances = below[..., :-1] * above[..., 1:] * gaps**2
+    best = np.fmax(variances, -1).argmax(axis=-1, keepdims=True)
+    return np.take_along_axis(centres, best, axis=-1)[..., 0]
+
+
 def _by_scikit_image(name: str) -> Callable[[NDArray[Any], NDArray[Any]], Any]:
     def choose(counts: NDArray[Any], centres: NDArray[Any]) -> Any:
         from skimage import filters
 
-        # It squares and multiplies float32 values, which can overflow or vanish.
-        is_ordinary = centres.dtype.kind != "f" or 1e-12 < abs(centres).max() < 1e9
-        if not is_ordinary:
-            centres = centres.astype(np.float64)
-        return getattr(filters, name)(hist=(counts, centres))
+        return getattr(filters, name)(hist=(counts, _widened(centres)))
 
     return choose
 
@@ -95,7 +148,7 @@ def _li(counts: NDArray[Any], centres: NDArray[Any]) -> Any:
 
 
 _FROM_HISTOGRAM: dict[str, Callable[[NDArray[Any], NDArray[Any]], Any]] = {
-    "otsu": _by_scikit_image("threshold_otsu"),
+    "otsu": lambda counts, centres: _otsu(counts, _widened(centres)),
     "yen": _by_scikit_image("threshold_yen"),
     "isodata": _isodata,
     "triangle": _triangle,

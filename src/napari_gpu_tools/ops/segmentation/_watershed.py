@@ -1,33 +1,41 @@
 """The watershed of one tile's distance map, on the device."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, kernels, table, upload, zeros
+from ...engine import DeviceArray, ceil_div, empty, kernels, table, upload, zeros
 from ...execution import Box, as_3d
 from ..measure._nearest import Metric, find_nearest, nearest_scratch
-from ._union_find import components_scratch
+from ._union_find import RankedBits, components_scratch
+
+
+class Seeds(NamedTuple):
+    """In the order of their positions."""
+
+    positions: NDArray[np.int32]  # flat
+    owners: NDArray[np.int32]  # their numbers in the labelled components
+    basins: NDArray[np.intp]
 
 
 class Watershed:
-    """The parts of a mask's objects, one for each seed. `objects` is used up.
+    """The parts of a mask's objects, one for each seed, in a run of frames.
 
-    Attributes
-    ----------
-    seeds, owners
-        Each seed's flat position, in rising order, and its number in `objects`.
+    `objects` holds the mask's labelled components. It is overwritten, and becomes the result.
     """
 
     def __init__(
         self, mask: DeviceArray, objects: DeviceArray, metric: Metric, radii: Sequence[float]
     ) -> None:
         self._program = program = kernels("segmentation/watershed", COST=metric.dtype)
-        shape, size = as_3d(mask.shape, 1), mask.size
-        costs = find_nearest(mask, Box.whole(mask.shape), metric, "costs")
-        links, peaks = empty(mask.shape, np.int32), empty(_most_peaks(size), np.int32)
+        frames, frame = len(mask), Box.whole(mask.shape[1:])
+        shape, size = (*as_3d(frame.shape, 1), frames), mask.size
+        costs = find_nearest(mask, frame, metric, "costs")
+        links = empty(mask.shape, np.int32)
+        peaks = empty(frames * _most_peaks(frame.size), np.int32)
         weights, found = as_3d(metric.weights, 1), zeros(1, np.int32)
         program.launch("climb", size, costs, objects, shape, weights, links, peaks, found, work=150)
         count = int(np.asarray(found)[0])
@@ -36,7 +44,7 @@ class Watershed:
         room = min(1 << count.bit_length(), peaks.size)
         seeds, groups, passes, parents = (empty(room, np.int32) for _ in range(4))
         radii = [max(radius, 0.5) for radius in as_3d(radii, 0)]
-        reach = [min(int(r * (1 + 1e-6)), n) for r, n in zip(radii, shape, strict=True)]
+        reach = [min(int(r * (1 + 1e-6)), n) for r, n in zip(radii, shape[:3], strict=True)]
         window = (reach, [1 / radius for radius in radii], seeds, groups, passes)
         work = 32 + 8 * float(np.prod(np.multiply(reach, 2) + 1)) / program.group
         items = count * program.group
@@ -53,19 +61,44 @@ class Watershed:
             if not self._is_unfinished("regroup", count, parents, count, seeds, groups, passes):
                 break
 
-        del parents, passes, window
-        self._groups = groups
-        owners, positions = np.asarray(seeds[:count]), np.asarray(peaks[:count])
-        chosen = np.flatnonzero(owners)
-        self._chosen = chosen[np.argsort(positions[chosen])]
-        self.seeds, self.owners = positions[self._chosen], owners[self._chosen]
+        self._groups, self._peaks, self._seeds, self._count = groups, peaks, seeds, count
+
+    @cached_property
+    def seeds(self) -> Seeds:
+        """Reading them waits for the device."""
+        owners, positions = (np.asarray(a[: self._count]) for a in (self._seeds, self._peaks))
+        basins = np.flatnonzero(owners)
+        basins = basins[np.argsort(positions[basins])]
+        return Seeds(positions[basins], owners[basins], basins)
+
+    def paint_in_order(self) -> DeviceArray:
+        """Labels that count each frame's seeds in raster order."""
+        size, count = self._links.size, self._count
+        marks, numbers = zeros(ceil_div(size, 32), np.uint32), empty(self._groups.size, np.int32)
+        launch = partial(self._program.launch, peaks=self._peaks, count=count, marks=marks)
+        launch("mark_seeds", count, seeds=self._seeds)
+        ranks, frame_size = RankedBits(marks, marks.size).ranks, size // len(self._links)
+        launch("number_seeds", count, frame_size=frame_size, ranks=ranks, numbers=numbers)
+        return self._painted(numbers, None)
 
     def paint(self, numbers: NDArray[Any], given: NDArray[np.int32] | None = None) -> DeviceArray:
-        """Labels, from a number for each seed; those of `given` where that is 0. Call it once."""
-        of_basins, links = np.zeros(self._groups.size, np.int32), self._links
-        of_basins[self._chosen] = numbers
-        sources = (table(of_basins, np.int32), None if given is None else upload(given))
-        self._program.launch("paint_basins", links.size, links, links.size, self._groups, *sources)
+        """Labels, from a number for each of `seeds`; those of `given` where that is 0."""
+        of_basins = np.zeros(self._groups.size, np.int32)
+        of_basins[self.seeds.basins] = numbers
+        return self._painted(table(of_basins, np.int32), None if given is None else upload(given))
+
+    def _painted(self, numbers: DeviceArray, given: DeviceArray | None) -> DeviceArray:
+        """This turns the links into the labels, so it can be done only once."""
+        links, groups = self._links, self._groups
+        self._program.launch(
+            "paint_basins",
+            links.size,
+            links=links,
+            count=links.size,
+            groups=groups,
+            numbers=numbers,
+            given=given,
+        )
         return links
 
     def _is_unfinished(self, kernel: str, items: int, *arguments: Any) -> bool:

@@ -4,7 +4,14 @@ import math
 from fractions import Fraction
 
 from ...engine import DeviceArray
-from ...execution import Box, Layout, Operation, Tile, declare
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
 from ...execution.declaration.parameters import Number
 from ..measure._nearest import Metric, find_nearest, nearest_scratch
 
@@ -26,11 +33,14 @@ class ExpandLabels(Operation):
     [0, 4, 4, 4, 4, 7, 7]
     """
 
+    name = "expand_labels"
     title = "Expand labels"
     menu = "segment"
     takes = "labels"
     uses_spacing = True
     positional = ("distance",)
+    outputs = {"expanded": Kind.LABELS}
+    takes_runs = True
 
     distance = Number(1, "How far the objects grow.", minimum=0, usual=(0, 50))
 
@@ -44,7 +54,7 @@ class ExpandLabels(Operation):
         self._most = math.floor((distance / Fraction(self._metric.unit)) ** 2)
 
     def describe(self) -> Layout:
-        return labels_like(self.source)
+        return self.source.as_labels()
 
     def region(self, target: Box) -> Box:
         return target.grown(self._halo).clipped(self.source.shape)
@@ -55,13 +65,6 @@ class ExpandLabels(Operation):
     def compute(self, tile: Tile) -> DeviceArray:
         target = tile.target.within(tile.source)
         return find_nearest(tile.data, target, self._metric, "values", self._most)
-
-
-def labels_like(source: Layout) -> Layout:
-    """The layout of a result that holds the ids of `source`."""
-    if source.dtype.kind in "iu":
-        return source.holding("labels", source.dtype)
-    return source.holding("mask" if source.dtype.kind == "b" else "image", source.dtype)
 
 
 expand_labels = declare(ExpandLabels)

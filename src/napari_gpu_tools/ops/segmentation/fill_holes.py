@@ -7,8 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, table, zeros
-from ...execution import Box, Layout, Operation, Tile, declare
+from ...engine import DeviceArray, ceil_div, empty, table, zeros
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
 from ..measure._region_sums import (
     significant_bits,
 )
@@ -32,7 +39,7 @@ class FillHoles(Operation):
 
     Returns
     -------
-    mask
+    filled
         The bool array of the nonzero pixels and the holes.
 
     Examples
@@ -41,12 +48,16 @@ class FillHoles(Operation):
     array([False,  True,  True,  True,  True, False])
     """
 
+    name = "fill_holes"
     title = "Fill holes"
     menu = "segment"
     takes = "mask"
+    outputs = {"filled": Kind.MASK}
+    takes_runs = True
+    merges = True
 
     def describe(self) -> Layout:
-        return self.source.holding("mask", bool)
+        return self.source.holding(Kind.MASK, bool)
 
     def region(self, target: Box) -> Box:
         return with_seam(target, self.source.shape)
@@ -65,7 +76,7 @@ class FillHoles(Operation):
             marks = table(tile.merged, np.uint32)
         mask = empty(gaps.shape, bool)
         program = filter_program(tile.data.dtype)
-        program.launch("find_unmarked", -(-gaps.size // 4), gaps, gaps.size, marks, mask)
+        program.launch("find_unmarked", ceil_div(gaps.size, 4), gaps, gaps.size, marks, mask)
         return tile.crop(mask)
 
     def survey(self, tile: Tile) -> _Gaps:
@@ -88,14 +99,15 @@ class FillHoles(Operation):
     def _gaps(self, tile: Tile) -> Components:
         data, background = tile.data, empty(tile.data.shape, bool)
         arguments = (data, data.size, significant_bits(data.dtype), background)
-        filter_program(data.dtype).launch("find_zeros", -(-data.nbytes // 16), *arguments)
+        filter_program(data.dtype).launch("find_zeros", ceil_div(data.nbytes, 16), *arguments)
         return Components(background, 1)
 
     def _mark_open(self, gaps: DeviceArray, box: Box) -> DeviceArray:
         marks = zeros(most_runs(gaps.shape, BOOL) // 32 + 1, np.uint32)
         program = filter_program(self.source.dtype)
-        for axis, length in enumerate(gaps.shape):
-            shape = (math.prod(gaps.shape[:axis]), length, math.prod(gaps.shape[axis + 1 :]))
+        for axis, length in enumerate(box.shape):
+            outer, inner = len(gaps) * math.prod(box.shape[:axis]), math.prod(box.shape[axis + 1 :])
+            shape = (outer, length, inner)
             for edge in (0, self.source.shape[axis] - 1):
                 if 0 <= (at := edge - box.start[axis]) < length:
                     program.launch("mark_layer", gaps.size // length, gaps, shape, at, marks)

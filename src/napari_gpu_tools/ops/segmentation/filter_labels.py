@@ -7,9 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, bits_of, empty, table
-from ...execution import Box, Layout, Operation, Tile, declare
-from ...execution.declaration.parameters import Flag, Number, optional
+from ...engine import DeviceArray, bits_of, ceil_div, empty, table
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
+from ...execution.declaration.parameters import (
+    Flag,
+    Number,
+    optional,
+)
 from ..measure._region_sums import (
     RegionSums,
     joined,
@@ -20,7 +31,6 @@ from ..measure._region_sums import (
 from ._label_filters import BOOL, filter_program
 from ._seams import Faces, join_across_seams, with_seam
 from ._union_find import Components, components_scratch
-from .expand_labels import labels_like
 
 
 class _Objects(NamedTuple):
@@ -47,10 +57,14 @@ class FilterLabels(Operation):
     [0, 0, 0, 0, 8, 8, 0]
     """
 
+    name = "filter_labels"
     title = "Filter labels"
     menu = "segment"
     takes = "labels"
     uses_spacing = True
+    outputs = {"kept": Kind.LABELS}
+    takes_runs = True
+    merges = True
 
     min_size = Number(0, "Objects smaller than this are removed.", minimum=0, usual=(0, 2000))
     max_size = optional(
@@ -71,7 +85,7 @@ class FilterLabels(Operation):
         self._within = Box.whole(self.source.shape).grown([-self.exclude_border] * self.source.ndim)
 
     def describe(self) -> Layout:
-        return labels_like(self.source)
+        return self.source.as_labels()
 
     def region(self, target: Box) -> Box:
         return with_seam(target, self.source.shape) if self._is_mask else target
@@ -89,11 +103,13 @@ class FilterLabels(Operation):
         if dropped is None:
             if (kept := keep_objects(labels, self._counts, self._within)) is not None:
                 return kept.astype(self.source.dtype, copy=False)
+            if len(labels) > 1:  # too many objects for one table, and ids repeat among frames
+                return self._in_two_halves(tile)
             regions = sum_regions(labels, tile.source.start)
             dropped = regions.ids[self._is_dropped(regions)]
         bits, kept = bits_of(labels.dtype), empty(labels.shape, labels.dtype)
         ids = (table(np.sort(dropped.view(bits)), bits), len(dropped))
-        packs = -(-labels.nbytes // 16)
+        packs = ceil_div(labels.nbytes, 16)
         filter_program(bits).launch("drop_ids", packs, labels, labels.size, *ids, kept, work=100)
         return tile.crop(kept.astype(self.source.dtype, copy=False))
 
@@ -119,6 +135,12 @@ class FilterLabels(Operation):
             survey.regions.ids[is_dropped[np.searchsorted(whole.ids, part.ids)]]
             for survey, part in zip(surveys, parts, strict=True)
         ]
+
+    def _in_two_halves(self, tile: Tile) -> DeviceArray:
+        kept, half = empty(tile.data.shape, tile.data.dtype), len(tile.data) // 2
+        for frames in (slice(half), slice(half, None)):
+            kept[frames] = self.compute(tile._replace(data=tile.data[frames]))
+        return kept
 
     def _is_dropped(self, regions: RegionSums) -> NDArray[np.bool_]:
         is_outside = (regions.starts < self._within.start) | (regions.stops > self._within.stop)

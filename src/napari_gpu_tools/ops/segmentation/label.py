@@ -7,8 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray
-from ...execution import Box, Layout, Operation, Tile, declare
-from ...execution.declaration.parameters import Integer, optional
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
+from ...execution.declaration.parameters import (
+    Integer,
+    optional,
+)
 from ._seams import Faces, join_across_seams, with_seam
 from ._union_find import Components, components_scratch, most_runs
 
@@ -35,8 +45,12 @@ class Label(Operation):
     array([1, 1, 0, 2, 3, 3], dtype=int32)
     """
 
+    name = "label"
     title = "Label"
     menu = "segment"
+    outputs = {"labels": Kind.LABELS}
+    takes_runs = True
+    merges = True
 
     connectivity = optional(
         Integer(
@@ -57,7 +71,7 @@ class Label(Operation):
             )
 
     def describe(self) -> Layout:
-        return self.source.holding("labels", np.int32)
+        return self.source.holding(Kind.LABELS, np.int32)
 
     def region(self, target: Box) -> Box:
         return with_seam(target, self.source.shape)
@@ -71,7 +85,9 @@ class Label(Operation):
         return [*buffers, 4 * source.size, max(table_bytes - 4 * target.size, 0)]
 
     def compute(self, tile: Tile) -> DeviceArray:
-        return tile.crop(self._components(tile).paint(tile.merged))
+        components = self._components(tile)
+        components.number_by_frame()
+        return tile.crop(components.paint(tile.merged))
 
     def survey(self, tile: Tile) -> _Survey:
         components = self._components(tile)

@@ -4,17 +4,31 @@ import math
 
 import numpy as np
 
-from ...engine import DeviceArray, empty, kernels
-from ...execution import Box, Layout, Operation, Tile, Volume, declare
-from ...execution.declaration.parameters import Choice, Number, Size, optional
+from ...engine import DeviceArray, ceil_div, empty, kernels, table
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    Volume,
+    declare,
+)
+from ...execution.declaration.parameters import (
+    Choice,
+    Number,
+    Size,
+    optional,
+)
 from ...execution.tiling.planning import grid
 from ..filters._box import box_halo
 from ..filters._sliding import PAIRS, box_size, box_sum_in_pairs, sliding_scratch
 from ..filters._sort_keys import lane_macros
-from ..measure._histogram import finite_extent
+from ..measure._extent import finite_extents
 
 _BORDERS = {"mean": "reflect", "sauvola": "mirror"}  # as scikit-image has them
 _SLAB_STEP = 16  # sums are made in runs of this length
+_WIDEST_RATIO = 2**16
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -39,9 +53,13 @@ class LocalThreshold(Operation):
     [3]
     """
 
+    name = "local_threshold"
     title = "Local threshold"
     menu = "segment"
     positional = ("radius",)
+    outputs = {"mask": Kind.MASK}
+    takes_runs = True
+    has_statistics = True
 
     radius = Size(15, "How far the box reaches to each side.", maximum=1000, usual=(1, 100))
     method = Choice("mean", "The box's mean, or Sauvola's rule.", tuple(_BORDERS))
@@ -73,16 +91,17 @@ class LocalThreshold(Operation):
 
     def prepare(self) -> None:
         self.halo = box_halo(self.radius, self.source.shape, _BORDERS[self.method])
+        self.has_statistics = self.method == "sauvola" and self.r is None
 
     def describe(self) -> Layout:
-        return self.source.holding("mask", bool)
+        return self.source.holding(Kind.MASK, bool)
 
-    def statistics(self, volume: Volume) -> float | None:
-        if self.method == "mean" or self.r is not None:
-            return self.r
-        extent = finite_extent(volume)
+    def statistics(self, volume: Volume) -> list[float]:
+        """Each frame's r."""
+        extents = finite_extents(volume)
+        ends = zip(extents.lows.tolist(), extents.highs.tolist(), extents.counts, strict=True)
         # A constant image has no deviation, so any r gives the same mask.
-        return ((extent.high - extent.low) / 2 or abs(extent.high) or 1) if extent.count else 1
+        return [((high - low) / 2 or abs(high) or 1) if count else 1 for low, high, count in ends]
 
     def region(self, target: Box) -> Box:
         return target.grown(self.halo).clipped(self.source.shape)
@@ -94,30 +113,67 @@ class LocalThreshold(Operation):
         return [cropped, *sums, *sliding_scratch(self.halo, source, slab, PAIRS)]
 
     def compute(self, tile: Tile) -> DeviceArray:
-        is_sauvola, size = self.method == "sauvola", box_size(self.halo)
-        # An exact change of units, which keeps sums and squares within float32's range.
-        unit = tile.statistics if is_sauvola else size
-        scale = 2.0 ** -min(max(math.frexp(unit)[1], -126), 126)
-        offset = min(max(self.offset * scale, -1e27), 1e27)
-        rule = (scale, _as_pair(size), _as_pair(offset), self.k, unit * scale)
-        image, mask, macros = tile.crop(tile.data), empty(tile.target.shape, bool), lane_macros()
-        program, first = kernels("segmentation/local_threshold", T=image.dtype, **macros), 0
-        for slab in self._slabs(tile.target):
-            window = (tile.data, self.halo, tile.source, slab, _BORDERS[self.method], scale)
-            sums = box_sum_in_pairs(*window)
-            squares = box_sum_in_pairs(*window, squared=True) if is_sauvola else None
-            items, part = -(-sums.size // macros["LANES"]), (first, sums.size)
-            program.launch(
-                "above_local_level", items, image, sums, squares, mask, *part, *rule, work=128
-            )
-            first += sums.size
-            del sums, squares
+        frames, size = len(tile.data), box_size(self.halo)
+        units = tile.statistics or [self.r if self.method == "sauvola" else size] * frames
+        image, mask = tile.crop(tile.data), empty((frames, *tile.target.shape), bool)
+        if frames == 1:
+            for slab in self._slabs(tile.target):
+                first = slab.within(tile.target).start[0] * math.prod(slab.shape[1:])
+                self._compare(tile.data, tile.source, slab, units, image, mask, first)
+            return mask
+        # Frames share one scale, unless their values are too far apart for that to be exact.
+        is_alike = max(units) < _WIDEST_RATIO * min(units)
+        step = ceil_div(frames, self._wide_arrays) if is_alike else 1
+        for start in range(0, frames, step):
+            some = slice(start, start + step)
+            data = tile.data if step == frames else tile.data[some]
+            first = start * tile.target.size
+            self._compare(data, tile.source, tile.target, units[some], image, mask, first)
         return mask
+
+    def _compare(
+        self,
+        data: DeviceArray,
+        source: Box,
+        slab: Box,
+        units: list[float],
+        image: DeviceArray,
+        mask: DeviceArray,
+        first: int,
+    ) -> None:
+        """Fill `mask` from pixel number `first` on, for the box `slab` of the frames in `data`."""
+        # An exact change of units, which keeps sums and squares within float32's range.
+        scale = 2.0 ** -min(max(math.frexp(max(units))[1], -126), 126)
+        window = (data, self.halo, source, slab, _BORDERS[self.method], scale)
+        sums = box_sum_in_pairs(*window)
+        squares = box_sum_in_pairs(*window, squared=True) if self.method == "sauvola" else None
+        macros = lane_macros()
+        kernels("segmentation/local_threshold", T=image.dtype, **macros).launch(
+            "above_local_level",
+            ceil_div(sums.size, macros["LANES"]),
+            image=image,
+            sums=sums,
+            squares=squares,
+            mask=mask,
+            first=first,
+            count=sums.size,
+            scale=scale,
+            window=_as_pair(box_size(self.halo)),
+            offset=_as_pair(min(max(self.offset * scale, -1e27), 1e27)),
+            k=self.k,
+            r=None if squares is None else table(np.multiply(units, scale), np.float32),
+            frame_size=slab.size,
+            work=128,
+        )
+
+    @property
+    def _wide_arrays(self) -> int:
+        """How many arrays of sums are held at once."""
+        return 1 + (self.method == "sauvola") + (self.source.ndim == 3)
 
     def _slabs(self, target: Box) -> list[Box]:
         """Pieces along the first axis, whose wide sums take at most two float32 copies in all."""
-        arrays = 1 + (self.method == "sauvola") + (self.source.ndim == 3)
-        thickness = max(target.shape[0] // (arrays * _SLAB_STEP), 1) * _SLAB_STEP
+        thickness = max(target.shape[0] // (self._wide_arrays * _SLAB_STEP), 1) * _SLAB_STEP
         return grid(target, (thickness, *target.shape[1:]))
 
 

@@ -12,7 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray, format_bytes, upload
-from ...execution import Box, Layout, Operation, Tile, declare
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
 from ...execution.declaration.parameters import Size
 from ...execution.tiling.planning import Need, NoTileFitsError, fits
 from ..measure._nearest import Metric
@@ -61,7 +68,7 @@ class SplitTouching(Operation):
 
     Returns
     -------
-    labels
+    separated
         int32, with 0 for the background, numbered in the order of the centres.
 
     Examples
@@ -72,10 +79,14 @@ class SplitTouching(Operation):
     [0, 1, 1, 2, 2]
     """
 
+    name = "split_touching"
     title = "Split touching objects"
     menu = "segment"
     takes = "mask"
     positional = ("min_distance",)
+    outputs = {"separated": Kind.LABELS}
+    takes_runs = True
+    merges = True
 
     min_distance = Size(
         7,
@@ -89,7 +100,7 @@ class SplitTouching(Operation):
         self._metric = Metric.of(self.spacing, self.source.shape)
 
     def describe(self) -> Layout:
-        return self.source.holding("labels", np.int32)
+        return self.source.holding(Kind.LABELS, np.int32)
 
     def region(self, target: Box) -> Box:
         return with_seam(target, self.source.shape)
@@ -106,8 +117,8 @@ class SplitTouching(Operation):
         mask = tile.data.astype(bool, copy=False)
         basins = Watershed(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
         if tile.merged is None:
-            return basins.paint(np.arange(len(basins.seeds)) + 1)
-        given = np.zeros(mask.shape, np.int32)
+            return basins.paint_in_order()
+        given = np.zeros(tile.source.shape, np.int32)
         for cut, numbers in tile.merged.cuts:
             shared = cut.box.overlap(tile.target)
             given[shared.within(tile.source).slices] += numbers[cut.unpacked(shared)]
@@ -123,8 +134,8 @@ class SplitTouching(Operation):
         regions = sum_regions(objects, tile.source.start)
         meets_seam = np.isin(regions.ids, np.concatenate([*faces.low, *faces.high]))
         basins = Watershed(mask, objects, self._metric, self.min_distance)
-        seeds = self._positions(basins.seeds, tile.source)
-        seeds[meets_seam[basins.owners - 1]] = -1
+        seeds = self._positions(basins.seeds.positions, tile.source)
+        seeds[meets_seam[basins.seeds.owners - 1]] = -1
         packed = PackedMask.of(mask, tile.source)
         return _Survey(packed, faces, regions, first_voxels, meets_seam, seeds)
 
@@ -138,7 +149,7 @@ class SplitTouching(Operation):
             for index in tiles:
                 shared = box.overlap(targets[index])
                 mask[shared.within(box).slices] = surveys[index].mask.unpacked(shared)
-            cuts.append(self._cut(upload(mask), box, voxel))
+            cuts.append(self._cut(upload(mask[None]), box, voxel))
             for index in tiles:
                 cuts_of[index].append(cuts[-1])
 
@@ -182,11 +193,11 @@ class SplitTouching(Operation):
     def _cut(self, mask: DeviceArray, box: Box, voxel: int) -> _Cut:
         objects = Components(mask, 1).paint()
         place = np.subtract(np.unravel_index(voxel, self.source.shape), box.start)
-        owner = np.asarray(objects[tuple(place)])
+        owner = np.asarray(objects[0, *place])
         basins = Watershed(mask, objects, self._metric, self.min_distance)
-        is_own = basins.owners == owner
+        is_own = basins.seeds.owners == owner
         parts = np.asarray(basins.paint(np.cumsum(is_own) * is_own))
-        seeds = self._positions(basins.seeds[is_own], box)
+        seeds = self._positions(basins.seeds.positions[is_own], box)
         return _Cut(box, seeds, zlib.compress(parts.tobytes(), 1))
 
     def _positions(self, inside: NDArray[np.int32], box: Box) -> Positions:

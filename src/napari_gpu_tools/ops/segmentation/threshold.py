@@ -1,20 +1,28 @@
 """Global thresholds."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...engine import DeviceArray, empty, kernels
-from ...execution import Layout, Operation, Tile, Volume, declare
-from ...execution.declaration.parameters import Choice, PixelValue, optional
-from ._threshold_methods import METHODS, choose_threshold
+from ...engine import DeviceArray, ceil_div, empty, kernels, table
+from ...execution import (
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    Volume,
+    declare,
+)
+from ...execution.declaration.parameters import (
+    Choice,
+    PixelValue,
+    optional,
+)
+from ..measure._extent import numeric
+from ._threshold_methods import METHODS, choose_thresholds
 
 METHOD_DOC = "How the threshold is chosen from the histogram, as in scikit-image."
-
-
-class Level(NamedTuple):
-    value: float
 
 
 class Threshold(Operation):
@@ -34,9 +42,13 @@ class Threshold(Operation):
     array([False, False, False,  True,  True])
     """
 
+    name = "threshold"
     title = "Threshold"
     menu = "segment"
     positional = ("method",)
+    outputs = {"mask": Kind.MASK}
+    takes_runs = True
+    has_statistics = True
 
     method = Choice("otsu", METHOD_DOC, METHODS)
     value = optional(PixelValue(None, "A threshold of your own, which overrides the method."))
@@ -44,30 +56,43 @@ class Threshold(Operation):
     def prepare(self) -> None:
         if self.value != self.value:
             raise ValueError("value must be a number or None, not nan")
+        self.has_statistics = self.value is None
 
     def describe(self) -> Layout:
-        return self.source.holding("mask", bool)
+        return self.source.holding(Kind.MASK, bool)
 
-    def statistics(self, volume: Volume) -> Level:
-        return Level(choose_threshold(volume, self.method) if self.value is None else self.value)
+    def statistics(self, volume: Volume) -> list[float]:
+        return choose_thresholds(volume, self.method)
 
     def compute(self, tile: Tile) -> DeviceArray:
-        return mask_above(tile.data, tile.statistics.value)
+        return _mask_above(tile.data, tile.statistics or [self.value])
 
 
-def mask_above(data: DeviceArray, value: float) -> DeviceArray:
-    """``data > value``: exact for integers, and in float32 for floats, as in NumPy."""
-    is_below_all = False
-    if data.dtype.kind == "f":
+def _mask_above(data: DeviceArray, values: list[Any]) -> DeviceArray:
+    """``data > value``, with one value or one for each frame.
+
+    It is exact for integers, and in float32 for floats, as in NumPy.
+    """
+    dtype, is_below_all = numeric(data.dtype), False
+    if dtype.kind == "f":
         with np.errstate(over="ignore"):
-            value = float(np.float32(value))
+            levels = np.array(values, np.float64).astype(dtype)
     else:
-        limits = np.iinfo(np.uint8 if data.dtype == bool else data.dtype)
-        is_below_all = value < limits.min
-        value = math.floor(max(value, limits.min)) if value < limits.max else limits.max
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        is_below_all = values[0] < low
+        levels = np.array([math.floor(min(max(value, low), high)) for value in values], dtype)
     mask = empty(data.shape, bool)
-    program = kernels("segmentation/threshold", T=data.dtype)
-    program.launch("above", -(-data.nbytes // 16), data, data.size, value, is_below_all, mask)
+    kernels("segmentation/threshold", T=dtype).launch(
+        "above",
+        ceil_div(data.nbytes, 16),
+        source=data,
+        count=data.size,
+        level=levels[0],
+        all=is_below_all,
+        levels=table(levels, dtype) if len(levels) > 1 else None,
+        frame_size=data.size // len(data),
+        mask=mask,
+    )
     return mask
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...execution import Layout, Operation, Volume, declare
+from ...execution import Findings, Kind, Layout, Operation, Volume, declare
 from ...execution.declaration.parameters import Choice
-from ._threshold_methods import METHODS, choose_threshold
+from ._threshold_methods import METHODS, choose_thresholds
 from .threshold import METHOD_DOC
 
 
@@ -13,7 +13,7 @@ class ThresholdValue(Operation):
 
     Returns
     -------
-    t
+    level
         A number, or a NumPy array over the looped axes. It is the image's value if that is
         constant, and NaN if no pixel is finite.
 
@@ -23,17 +23,24 @@ class ThresholdValue(Operation):
     array([ 4., 40.])
     """
 
+    name = "threshold_value"
     title = "Threshold value"
     menu = "measure"
     positional = ("method",)
+    outputs = {"level": Kind.NUMBER}
+    takes_runs = True
+    has_statistics = True
 
     method = Choice("otsu", METHOD_DOC, METHODS)
 
     def describe(self) -> Layout:
-        return Layout((), np.dtype(np.float64), "", kind="number")
+        return self.source.holding(Kind.NUMBER, np.float64)
 
-    def statistics(self, volume: Volume) -> float:
-        return choose_threshold(volume, self.method)
+    def statistics(self, volume: Volume) -> list[float]:
+        return choose_thresholds(volume, self.method)
+
+    def report(self, findings: Findings) -> dict[str, list[float]]:
+        return {"level": findings.statistics}
 
 
 threshold_value = declare(ThresholdValue)

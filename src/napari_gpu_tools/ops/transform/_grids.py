@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine import ceil_div
 from ...execution import Box
 
 FARTHEST = 2**29  # pixels; with a box's corner taken off, a coordinate still fits an int
@@ -60,7 +61,7 @@ def folded_span(first: int, last: int, length: int, mode: str) -> tuple[int, int
     if mode in ("constant", "nearest") or length == 1:
         return min(max(first, 0), length - 1), min(max(last, 0), length - 1) + 1
     half = length - (mode == "mirror")
-    folds = range(-(-first // half) * half, last + 1, half)[:2]
+    folds = range(ceil_div(first, half) * half, last + 1, half)[:2]
     ends = folded_indices(np.array([first, last, *folds]), length, mode)
     return int(ends.min()), int(ends.max()) + 1
 

@@ -2,14 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Layout, Operation
-from ...execution.axes import check_spacing
-from ...execution.declaration.parameters import Parameter
+from ...execution import Layout
 from ._grids import FARTHEST
 from ._resampling import Resampling
 from ._sampler import Sampler
@@ -17,25 +14,10 @@ from ._sampler import Sampler
 Floats = NDArray[np.float64]
 
 
-class PositivePerAxis(Parameter[tuple[float, ...]]):
-    """Unlike a `Size`, it is never converted to pixels. `usual` is the span of a slider."""
-
-    def __init__(self, default: Any, doc: str, *, usual: tuple[float, float]) -> None:
-        super().__init__(default, doc)
-        self.usual = usual
-
-    @property
-    def allowed(self) -> str:
-        return "a number above 0, or one for each spatial axis"
-
-    def check(self, value: Any, operation: Operation) -> tuple[float, ...]:
-        return check_spacing(value, operation.source.axes, self.name)
-
-
 class Recalibrated(Resampling):
     """The result has a grid of its own, centred on the input."""
 
-    uses_spacing = True
+    uses_spacing = uses_calibration = True
 
     @property
     def voxel_size(self) -> tuple[float, ...] | None:

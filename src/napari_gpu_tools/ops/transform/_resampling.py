@@ -3,18 +3,8 @@
 from dataclasses import replace
 
 from ...engine import DeviceArray
-from ...execution import Box, Layout, Operation, Tile
-from ...execution.declaration.parameters import Choice
+from ...execution import Box, Kind, Layout, Operation, Tile
 from ._sampler import Sampler
-
-
-def order_parameter() -> Choice[int]:
-    return Choice(
-        1,
-        "The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is "
-        "linear; 3 is a cubic spline.",
-        (0, 1, 3),
-    )
 
 
 class Resampling(Operation):
@@ -29,7 +19,8 @@ class Resampling(Operation):
     def prepare(self) -> None:
         sampler, calibrated = self.plan()
         self._sampler = sampler
-        self._layout = replace(calibrated, shape=sampler.shape, dtype=sampler.dtype)
+        kind = self.source.picked().kind if sampler.order == 0 else Kind.IMAGE
+        self._layout = replace(calibrated, shape=sampler.shape, dtype=sampler.dtype, kind=kind)
 
     def describe(self) -> Layout:
         return self._layout

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, empty, full, kernels, table, traits
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, full, kernels, table, traits
 from ...execution import Box, Layout, Tile, as_3d
 from ..filters._borders import BORDER_MODES
 from ..filters._separable import correlate_axes, scratch_bytes
@@ -56,7 +56,7 @@ class Sampler:
         smoothing: Sequence[NDArray[np.float64]] = (),
     ) -> None:
         self.source = source
-        self.shape, self._order, self._mode = tuple(shape), order, mode
+        self.shape, self.order, self._mode = tuple(shape), order, mode
         self._border = BORDER_OF_MODE[mode]
         self.dtype = self.source.dtype if order == 0 else np.dtype(np.float32)
         self._cval = _as_pixel(cval if "constant" in mode else 0, self.dtype)
@@ -92,14 +92,14 @@ class Sampler:
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         if not self._weights:
-            return [4 * sum(target.shape)] if self._order == 0 else []
+            return [4 * sum(target.shape)] if self.order == 0 else []
         sampled = self._boxes(target)[1]
         return [4 * sampled.size, *scratch_bytes(source, sampled, list(map(len, self._weights)))]
 
     def compute(self, tile: Tile) -> DeviceArray:
         if not self.source.size:
             return full(tile.target.shape, self._cval, self.dtype)
-        if self._order == 0 and self._is_aligned:
+        if self.order == 0 and self._is_aligned:
             return self._pick(tile)
         data, sampled = tile.data, tile.source
         if self._weights:
@@ -117,7 +117,7 @@ class Sampler:
         if not whole.size:
             return whole, whole
         slack = 1 << (bits - 10)  # covers every rounding between here and the kernel
-        before, after = {0: (-1, 1), 1: (0, 2), 3: (2, 4)}[self._order]  # in half pixels
+        before, after = {0: (-1, 1), 1: (0, 2), 3: (2, 4)}[self.order]  # in half pixels
         sampled, read = [], []
         axes = zip(self._grid.span(target), whole.stop, self._margin, self._halo, strict=True)
         for (low, high), length, margin, halo in axes:
@@ -143,7 +143,7 @@ class Sampler:
     def _interpolate(self, data: DeviceArray, held: Box, target: Box) -> DeviceArray:
         result, program = empty(target.shape, self.dtype), self._program(data.dtype)
         items, shape, along_z = _blocks(program.group, target)
-        work = _RUN * (24 + 3 * (self._order + 1) ** self.source.ndim)
+        work = _RUN * (24 + 3 * (self.order + 1) ** self.source.ndim)
         kernel = "resample_level" if self._is_level and along_z else "resample"
         placement = self._placement(held, target)
         program.launch(kernel, items, data, result, shape, along_z, *placement, work=work)
@@ -151,7 +151,7 @@ class Sampler:
 
     def _find_placement(self, held: Box, target: Box) -> tuple[Any, ...]:
         """The arguments of the resample kernel, from `corner` on."""
-        grid, order, ndim = self._grid, self._order, self.source.ndim
+        grid, order, ndim = self._grid, self.order, self.source.ndim
         one, spare_bits = 1 << grid.bits, grid.bits - 32
         # The kernel only truncates, so the halves that make it round are added here.
         tick = 1 << spare_bits
@@ -219,18 +219,18 @@ class Sampler:
         return along, self.aligned_coordinates(axis, indices)
 
     def _cval_argument(self) -> Any:
-        if self._order > 0:
+        if self.order > 0:
             return self._cval
         return np.array(self._cval, self.dtype).view(bits_of(self.dtype))
 
     def _program(self, dtype: np.dtype[Any]) -> Program:
-        if self._order == 0:
+        if self.order == 0:
             dtype = bits_of(dtype)
         return kernels(
             "transform/resample",
             T=dtype,
-            VALUE=dtype if self._order == 0 else np.dtype(np.float32),
-            ORDER=self._order,
+            VALUE=dtype if self.order == 0 else np.dtype(np.float32),
+            ORDER=self.order,
             IS_3D=self.source.ndim == 3,
             RUN=_RUN,
             GROUP_BITS=traits().group.bit_length() - 1,
@@ -252,8 +252,8 @@ def _blocks(group: int, target: Box) -> tuple[int, tuple[int, ...], bool]:
     widest = min(_WIDTH_BITS if height > 1 else 30, group.bit_length() - 1)
     width_bits = min((width - 1).bit_length(), widest)
     rows, along_z = group >> width_bits, depth >= _RUN
-    layers = -(-depth // _RUN) if along_z else depth
-    bands = -(-height // (rows if along_z else rows * _RUN))
+    layers = ceil_div(depth, _RUN) if along_z else depth
+    bands = ceil_div(height, rows if along_z else rows * _RUN)
     groups = layers * bands * -(-width >> width_bits)
     return groups * group, (depth, height, width, width_bits), along_z
 

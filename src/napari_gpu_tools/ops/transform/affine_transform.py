@@ -5,21 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Layout, Operation, declare
+from ...execution import Kind, Layout, declare
 from ...execution.declaration.parameters import (
     REQUIRED,
     Choice,
+    Context,
+    Interpolation,
     Parameter,
     PixelValue,
     Shape,
     optional,
 )
-from ._resampling import Resampling, order_parameter
+from ._resampling import Resampling
 from ._sampler import BORDER_OF_MODE, Sampler
 
 
 class Matrix(Parameter[NDArray[np.float64]]):
     """A homogeneous matrix over the spatial axes. Its last row may be left out."""
+
+    annotation = "ArrayLike"
 
     @property
     def allowed(self) -> str:
@@ -28,16 +32,16 @@ class Matrix(Parameter[NDArray[np.float64]]):
             "with the last row 0, …, 0, 1"
         )
 
-    def check(self, value: Any, operation: Operation) -> NDArray[np.float64]:
+    def check(self, value: Any, call: Context) -> NDArray[np.float64]:
         try:
             given = np.asarray(value)
         except ValueError:  # rows of different lengths
             raise self.refusal(value) from None
         if given.dtype.kind not in "biuf":
             raise self.refusal(value, TypeError)
-        ndim = operation.source.ndim
+        ndim = call.source.ndim
         if given.shape not in ((ndim + 1, ndim + 1), (ndim, ndim + 1)):
-            raise ValueError(f"{self.refusal(given)}; the spatial axes are {operation.source.axes}")
+            raise ValueError(f"{self.refusal(given)}; the spatial axes are {call.source.axes}")
         matrix = np.eye(ndim + 1)
         matrix[: len(given)] = given
         *zeros, one = matrix[-1].tolist()
@@ -67,14 +71,16 @@ class AffineTransform(Resampling):
     array([[ 5., 15., 20.]], dtype=float32)
     """
 
+    name = "affine_transform"
     title = "Affine transform"
     positional = ("matrix",)
+    outputs = {"transformed": Kind.IMAGE}
 
     matrix = Matrix(
         REQUIRED, "Takes each output pixel to its place in the input, in the array's axis order."
     )
     output_shape = optional(Shape(None, "The result's shape. By default, the input's."))
-    order = order_parameter()
+    order = Interpolation()
     mode = Choice(
         "grid-constant", "How the image continues past its edges, as in SciPy.", [*BORDER_OF_MODE]
     )

@@ -4,10 +4,15 @@ import math
 
 import numpy as np
 
-from ...execution import Layout, declare
-from ...execution.declaration.parameters import REQUIRED, Choice, Flag, Number
+from ...execution import Kind, Layout, declare
+from ...execution.declaration.parameters import (
+    REQUIRED,
+    Choice,
+    Flag,
+    Interpolation,
+    Number,
+)
 from ._recalibrated import Recalibrated, cos_and_sin
-from ._resampling import order_parameter
 from ._sampler import Sampler
 
 
@@ -36,8 +41,10 @@ class Deskew(Recalibrated):
     ((32, 456, 32), (0.1, 0.1, 0.1))
     """
 
+    name = "deskew"
     title = "Deskew"
     positional = ("angle",)
+    outputs = {"deskewed": Kind.IMAGE}
 
     angle = Number(
         REQUIRED,
@@ -49,7 +56,7 @@ class Deskew(Recalibrated):
     )
     along = Choice("Y", "The camera's axis along which the sample drifts.", ("Y", "X"))
     coverslip = Flag(True, "Also turn the result, so that its planes are parallel to the glass.")
-    order = order_parameter()
+    order = Interpolation()
 
     def plan(self) -> tuple[Sampler, Layout]:
         axes = self.source.axes

@@ -6,9 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import DeviceArray
+from ...engine import DeviceArray, ceil_div
 from ...engine.array.reductions import STEPS_PER_LEVEL, reduce_axis, sum_dtype
-from ...execution import Box, Layout, Operation, Tile, declare
+from ...execution import (
+    Box,
+    Kind,
+    Layout,
+    Operation,
+    Tile,
+    declare,
+)
 from ...execution.axes import spatial_axes
 from ...execution.declaration.parameters import Choice
 
@@ -28,9 +35,11 @@ class Project(Operation):
     array([4, 5])
     """
 
+    name = "project"
     title = "Project"
     menu = "transform"
     positional = ("axis",)
+    outputs = {"projection": Kind.IMAGE}
 
     axis = Choice("Z", "The axis to collapse.", tuple("ZYXTC"))
     method = Choice("max", "What is kept of each line along it.", ("max", "min", "mean", "sum"))
@@ -58,9 +67,13 @@ class Project(Operation):
         dtype = {"sum": sum_dtype(source.dtype), "mean": np.dtype("f4")}.get(
             self.method, source.dtype
         )
-        layout = Layout(rest(source.shape), dtype, rest(source.axes), rest(source.spacing))
+        is_picked = self.method in ("max", "min")
         return replace(
-            layout, origin=rest(source.origin), kind="mask" if dtype.kind == "b" else "image"
+            source.picked() if is_picked else source.holding(Kind.IMAGE, dtype),
+            shape=rest(source.shape),
+            axes=rest(source.axes),
+            spacing=rest(source.spacing),
+            origin=rest(source.origin),
         )
 
     def region(self, target: Box) -> Box:
@@ -68,7 +81,7 @@ class Project(Operation):
         return Box((*start[:at], 0, *start[at:]), (*stop[:at], self.source.shape[at], *stop[at:]))
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        parts = -(-source.shape[self.position] // STEPS_PER_LEVEL)
+        parts = ceil_div(source.shape[self.position], STEPS_PER_LEVEL)
         is_converted = self.method == "mean" and self.source.dtype.itemsize == 8
         return [8 * parts * target.size, 8 * target.size, 4 * source.size * is_converted]
 

@@ -3,11 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...execution import Layout, declare
-from ...execution.declaration.parameters import Flag, optional
+from ...execution import Kind, Layout, declare
+from ...execution.declaration.parameters import (
+    Flag,
+    Interpolation,
+    PositivePerAxis,
+    optional,
+)
 from ..filters.gaussian_blur import gaussian_weights
-from ._recalibrated import Floats, PositivePerAxis, Recalibrated
-from ._resampling import order_parameter
+from ._recalibrated import Floats, Recalibrated
 from ._sampler import Sampler
 
 _MOST_SMOOTHED_SHRINK = 2000
@@ -41,8 +45,10 @@ class Rescale(Recalibrated):
     ((40, 64, 64), (0.5, 0.5, 0.5))
     """
 
+    name = "rescale"
     title = "Rescale"
     positional = ("factor",)
+    outputs = {"rescaled": Kind.IMAGE}
 
     factor = optional(
         PositivePerAxis(None, "How many times as many pixels to make.", usual=(0.1, 4))
@@ -54,7 +60,7 @@ class Rescale(Recalibrated):
             usual=(0.05, 5),
         )
     )
-    order = order_parameter()
+    order = Interpolation()
     anti_alias = Flag(
         True, "Smooth along axes that shrink. Order 0 never does, so that labels stay labels."
     )

@@ -4,10 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...execution import Layout, declare
-from ...execution.declaration.parameters import REQUIRED, Choice, Flag, Number
+from ...execution import Kind, Layout, declare
+from ...execution.declaration.parameters import (
+    REQUIRED,
+    Choice,
+    Flag,
+    Interpolation,
+    Number,
+)
 from ._recalibrated import Recalibrated, cos_and_sin
-from ._resampling import order_parameter
 from ._sampler import Sampler
 
 
@@ -31,13 +36,15 @@ class Rotate(Recalibrated):
            [1, 4]])
     """
 
+    name = "rotate"
     title = "Rotate"
     positional = ("angle",)
+    outputs = {"rotated": Kind.IMAGE}
 
     angle = Number(REQUIRED, "In degrees; positive is anticlockwise.", usual=(-180, 180))
     plane = Choice("YX", "The two axes that turn.", ("YX", "ZX", "ZY"))
     resize = Flag(True, "Make the result large enough to hold the turned image.")
-    order = order_parameter()
+    order = Interpolation()
 
     def plan(self) -> tuple[Sampler, Layout]:
         axes = self.source.axes

@@ -1,14 +1,17 @@
 """A workflow as plain data, which can be saved, written as a script, and run on any image."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from ...execution import DECLARATIONS, Image, Job, as_image
-from ...execution.declaration.parameters import Callback, SmallImage
+from ...execution import DECLARATIONS, Image, as_image
+from ...execution.declaration.parameters import Callback
+from ...execution.image import blank
+from ...execution.running import empty_table
+from ..plans import Calibration, Plan, among, plan_of_call, plan_of_data, replaced
 
 OF_INPUT: Literal["input"] = "input"
 
@@ -18,12 +21,6 @@ class Reference:
     """A value that is the input image, a fixed image or an earlier step's result."""
 
     name: str
-
-
-class Calibration(NamedTuple):
-    spacing: tuple[float, ...] | None
-    origin: tuple[float, ...] | None
-    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,13 @@ class Input:
     dtype: str
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
+    channels: tuple[str, ...] | None = None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The arguments of `as_image` that fill in what a file lacks."""
+        names = ("axes", "spacing", "unit", "channels")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,14 @@ class Call:
         The name of its first argument. An operation that takes no image may have one for its
         spacing.
     values
-        Numbers, strings, None, lists of those, and `Reference`.
+        Numbers, strings, None, slices, `Reference`, and lists of those.
     spacing
         None where sizes are in pixels, `OF_INPUT` where they follow the input's calibration, or
         a voxel size.
     calibration
         Replaces the result's, after resampling onto another image.
+    output
+        Which of the operation's outputs it gives. By default, the first.
     """
 
     name: str
@@ -63,10 +69,11 @@ class Call:
     spacing: Literal["input"] | tuple[float, ...] | None = None
     calibration: Calibration | None = None
     saved: bool = True
+    output: str | None = None
 
     @property
     def reads(self) -> list[str]:
-        others = [value.name for value in self.values.values() if isinstance(value, Reference)]
+        others = [reference.name for reference in among(self.values, Reference)]
         return others if self.input is None else [self.input, *others]
 
 
@@ -85,16 +92,19 @@ class Recipe:
     fixed: Mapping[str, Image] = field(default_factory=dict)
 
     def __call__(self, image: Any) -> dict[str, Any]:
-        recorded, calls = self.input, self.needed().calls
-        image = as_image(image, axes=recorded.axes, spacing=recorded.spacing, unit=recorded.unit)
-        known: dict[str, Any] = {recorded.name: image, **self.fixed}
+        calls, results = self.needed().calls, dict[str, Any]()
+        plans = self._first_plans(as_image(image, **self.input.stated))
         for index, call in enumerate(calls):
-            known[call.name] = _perform(call, known, _function(call.operation))
+            plan = _plan_of(call, plans)
+            value = plan.result = plan.evaluate()
+            if plan.has_pixels:  # planned again from the pixels, whose shape may depend on the data
+                value = plan.holding(value)
+                plan = plan_of_data(value, plan.kind)
+            results |= {call.name: value} if call.saved else {}
             # Device memory is given back as soon as no later step needs it.
             later = {name for other in calls[index + 1 :] for name in other.reads}
-            later.update(other.name for other in calls if other.saved)
-            known = {name: value for name, value in known.items() if name in later}
-        return {call.name: known[call.name] for call in calls if call.saved}
+            plans = {name: p for name, p in (plans | {call.name: plan}).items() if name in later}
+        return results
 
     def needed(self) -> "Recipe":
         """Without what no saved result depends on."""
@@ -109,19 +119,30 @@ class Recipe:
         """Raise a `ValueError` that names the step and its fault. No pixels are touched."""
         recorded = self.input
         try:
-            blank = _blank(recorded.shape, recorded.dtype)
-            image = Image(blank, recorded.axes, recorded.spacing, None, recorded.unit)
+            image = as_image(blank(recorded.shape, recorded.dtype), **recorded.stated)
         except (TypeError, ValueError) as error:
             raise ValueError(f"input: {error}") from None
-        known: dict[str, Any] = {recorded.name: image, **self.fixed}
+        known = self._first_plans(image)
         if recorded.name in self.fixed:
             raise ValueError(f"the name {recorded.name!r} is used twice")
         for number, call in enumerate(self.calls, 1):
             try:
                 _check_names(call, known)
-                known[call.name] = _rehearse(call, known, self.fixed)
+                known[call.name] = _plan_of(call, known, contents=self._stand_in)
             except (TypeError, ValueError, OverflowError) as error:
                 raise ValueError(f"step {number} ({call.name!r}): {error}") from None
+
+    def _first_plans(self, image: Image) -> dict[str, Plan]:
+        images = {self.input.name: image, **self.fixed}
+        return {name: plan_of_data(one) for name, one in images.items()}
+
+    def _stand_in(self, plan: Plan) -> Any:
+        """For an input whose values are checked, such as a PSF, before they are known."""
+        if any(plan.result is image.data for image in self.fixed.values()):
+            return plan.result
+        if plan.job is not None and not plan.has_pixels:
+            return empty_table(plan.job, plan.output)
+        return np.ones((1,) * len(plan.frame_axes))
 
 
 def plain(value: Any) -> Any:
@@ -137,25 +158,15 @@ def numbered(name: str, pattern: str = "{} {}") -> Iterator[str]:
     yield from (pattern.format(name, number) for number in range(2, sys.maxsize))
 
 
-def _function(operation: str) -> Callable[..., Any]:
-    module = sys.modules[DECLARATIONS[operation].__module__]
-    function: Callable[..., Any] = getattr(module, operation)
-    return function
-
-
-def _perform(call: Call, known: Mapping[str, Any], function: Callable[..., Any]) -> Any:
-    source = None if call.input is None else as_image(known[call.input])
-    inputs = [source] if DECLARATIONS[call.operation].takes else []
-    values = {
-        name: known[value.name] if isinstance(value, Reference) else value
-        for name, value in call.values.items()
-    }
-    if call.spacing is not None:
-        values["spacing"] = source and source.spacing if call.spacing == OF_INPUT else call.spacing
-    result = function(*inputs, **values)
-    if call.calibration is not None:
-        return Image(result.data, result.axes, *call.calibration)
-    return result
+def _plan_of(call: Call, plans: Mapping[str, Plan], **options: Any) -> Plan:
+    source = None if call.input is None else plans[call.input]
+    values = replaced(call.values, Reference, lambda reference: plans[reference.name])
+    own = source.image.spacing if source is not None else None
+    spacing = own if call.spacing == OF_INPUT else call.spacing
+    declaration = DECLARATIONS[call.operation]
+    return plan_of_call(
+        declaration, source, values, spacing, call.calibration, call.output, **options
+    )
 
 
 def _check_names(call: Call, known: Mapping[str, Any]) -> None:
@@ -179,35 +190,3 @@ def _check_names(call: Call, known: Mapping[str, Any]) -> None:
     ]
     for name in call.values.keys() - names:
         raise ValueError(f"{call.operation} has no parameter {name!r}; it has {', '.join(names)}")
-
-
-def _rehearse(call: Call, known: Mapping[str, Any], fixed: Mapping[str, Image]) -> Image | None:
-    """A blank image with the result's geometry, or None where the result is a number or table."""
-    declaration = DECLARATIONS[call.operation]
-    known = dict(known)
-    for name in call.reads:
-        if known[name] is None:
-            raise ValueError(f"it reads {name!r}, which is no image")
-    for parameter, value in call.values.items():
-        is_small = isinstance(declaration.parameters[parameter], SmallImage)
-        if is_small and isinstance(value, Reference) and value.name not in fixed:
-            # Its values are checked, and are not known yet.
-            shape, axes = (1,) * known[value.name].ndim, known[value.name].axes
-            if value.name != call.input:
-                known[value.name] = Image(np.ones(shape), axes)
-
-    def describe(image: Image | None = None, spacing: Any = None, **values: Any) -> Image | None:
-        job = Job(declaration, image, values, spacing=spacing)
-        output = job.operation.output
-        if output.kind not in ("image", "mask", "labels"):
-            if call.calibration is not None:
-                raise ValueError(f"calibration is for images, and the result is a {output.kind}")
-            return None
-        return as_image(job.with_geometry(_blank(job.output_shape, output.dtype)))
-
-    result: Image | None = _perform(call, known, describe)
-    return result
-
-
-def _blank(shape: tuple[int, ...], dtype: Any) -> Any:
-    return np.broadcast_to(np.ones((), dtype), shape)

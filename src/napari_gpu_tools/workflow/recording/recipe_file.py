@@ -13,10 +13,12 @@ import numpy as np
 from ...execution import Image
 from ...io import read, write
 from ...io.atomic import write_text
-from .recipe import OF_INPUT, Calibration, Call, Input, Recipe, Reference, numbered, plain
+from ..plans import Calibration, among
+from .recipe import OF_INPUT, Call, Input, Recipe, Reference, numbered, plain
 
 FORMAT = "napari-gpu-tools workflow"
-VERSION = 1
+# Version 2 adds the input's "channels", a step's "output", and slices. Version 1 reads as it is.
+VERSION = 2
 FIXED_SUFFIX = ".fixed.tif"
 
 _NULL = type(None)
@@ -86,9 +88,16 @@ def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
         more = {"values": values, "spacing": plain(call.spacing), "saved": call.saved}
         if call.calibration is not None:
             more["calibration"] = dict(zip(_CALIBRATION, plain(call.calibration), strict=True))
+        if call.output is not None:
+            more["output"] = call.output
         steps.append(step | more)
     recorded = {key: plain(value) for key, value in vars(recipe.input).items()}
-    return {"format": FORMAT, "version": VERSION, "input": recorded, "fixed": fixed, "steps": steps}
+    if recorded["channels"] is None:
+        del recorded["channels"]
+    # The lowest version that holds it, since a batch knows its workflow by this document.
+    is_newer = any(call.output or among(call.values, slice) for call in recipe.calls)
+    version = VERSION if is_newer or "channels" in recorded else 1
+    return {"format": FORMAT, "version": version, "input": recorded, "fixed": fixed, "steps": steps}
 
 
 def _holds(file: Path, image: Image) -> bool:
@@ -146,7 +155,8 @@ def _from_document(document: Any, folder: Path) -> Recipe:
 
 def _input(entry: dict[str, Any]) -> Input:
     needed: _Keys = {"name": (str,), "axes": (str,), "shape": (list,), "dtype": (str,)}
-    _check_keys(entry, "input", needed, {"spacing": (list, _NULL), "unit": (str, _NULL)})
+    optional: _Keys = {"spacing": (list, _NULL), "unit": (str, _NULL), "channels": (list, _NULL)}
+    _check_keys(entry, "input", needed, optional)
     shape = entry["shape"]
     if not all(type(n) in (int, float) and 0 <= n < 2**40 and n == int(n) for n in shape):
         raise ValueError(f"input: shape must be whole numbers, not {shape!r}")
@@ -170,6 +180,7 @@ def _call(step: Any, place: str) -> Call:
         "spacing": (str, list, _NULL),
         "calibration": (dict, _NULL),
         "saved": (bool,),
+        "output": (str, _NULL),
     }
     _check_keys(step, place, {"name": (str,), "operation": (str,)}, optional)
     spacing, calibration = _tupled(step.get("spacing")), step.get("calibration")
@@ -180,7 +191,9 @@ def _call(step: Any, place: str) -> Call:
         calibration = Calibration(*[_tupled(calibration.get(key)) for key in _CALIBRATION])
     values = {name: _decode(value, name) for name, value in step.get("values", {}).items()}
     name, operation, saved = step["name"], step["operation"], step.get("saved", True)
-    return Call(name, operation, step.get("input"), values, spacing, calibration, saved)
+    return Call(
+        name, operation, step.get("input"), values, spacing, calibration, saved, step.get("output")
+    )
 
 
 def _check_keys(entry: Any, place: str, needed: _Keys, optional: _Keys) -> None:
@@ -200,6 +213,8 @@ def _check_keys(entry: Any, place: str, needed: _Keys, optional: _Keys) -> None:
 def _encode(value: Any) -> Any:
     if isinstance(value, Reference):
         return {"from": value.name}
+    if isinstance(value, slice):
+        return {"slice": plain([value.start, value.stop, value.step])}
     if isinstance(value, float) and not math.isfinite(value):
         return {"number": repr(value)}  # JSON has no NaN and no infinity
     return list(map(_encode, value)) if isinstance(value, list) else value
@@ -211,6 +226,8 @@ def _decode(value: Any, name: str) -> Any:
             return Reference(source)
         case {"number": "nan" | "inf" | "-inf" as text} if len(value) == 1:
             return float(text)
+        case {"slice": [int() | None, int() | None, int() | None] as ends} if len(value) == 1:
+            return slice(*ends)
         case dict():
             raise ValueError(f'{name} must be a plain value or {{"from": NAME}}, not {value!r}')
         case list():

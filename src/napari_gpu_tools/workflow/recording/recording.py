@@ -1,15 +1,21 @@
 """Following a live workflow, to make a recipe of what the user does."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...execution import Image
-from ...execution.declaration.parameters import Callback, Companion
-from ..graph import Event, Workflow
-from ..nodes import Node, Settings, Source, Step
-from .recipe import OF_INPUT, Calibration, Call, Input, Recipe, Reference, numbered, plain
+from ...execution.declaration.inputs import ImageInput, MoreImages
+from ...execution.declaration.parameters import Callback
+from ...execution.declaration.positions import channel_choice
+from ...execution.image import blank
+from ...ops.transform.select import Select
+from ..graph import Event, Workflow, values_of
+from ..nodes import Node, Settings, Source, Step, file_of
+from ..plans import Calibration, among, replaced
+from .recipe import OF_INPUT, Call, Input, Recipe, Reference, numbered, plain
 
 _LONGEST_LITERAL = 64  # a larger array is saved as a fixed image
 
@@ -19,6 +25,7 @@ class _Taken:
     """A step as it was when it was last recorded."""
 
     settings: Settings
+    values: dict[str, Any]  # those that it ran with
     spacing: tuple[float, ...] | None  # of its input
     calibration: Calibration | None
     has_pixels: bool
@@ -31,7 +38,8 @@ class _Taken:
 class Recording:
     """Each step that was added or changed while recording, with its last values.
 
-    A step brings along the steps that it reads, since it cannot be replayed without them.
+    A step brings along the steps that it reads, since it cannot be replayed without them. Where
+    layers are channels of one file, that file is the input, and each layer is selected from it.
 
     Attributes
     ----------
@@ -48,7 +56,7 @@ class Recording:
         self.chosen_input: Source | None = None
         self._steps: dict[Step, _Taken] = {}
         self._images: dict[Source, Image] = {}
-        self._ticks: dict[Step, bool] = {}
+        self._ticks: dict[Hashable, bool] = {}
 
     def take_existing(self) -> None:
         """Replace the recorded steps with all that the workflow has now."""
@@ -60,7 +68,7 @@ class Recording:
     def possible_inputs(self) -> list[Source]:
         """The sources at the top of the chains that end in a result."""
         read = {node for taken in self._steps.values() for node in taken.reads}
-        roots = [self._root(step) for step in self._steps if step not in read]
+        roots = [file_of(self._root(step)) for step in self._steps if step not in read]
         return list(dict.fromkeys(roots))
 
     @property
@@ -70,58 +78,28 @@ class Recording:
 
     def tick(self, index: int, is_saved: bool) -> None:
         """Choose whether the result of one of the recipe's calls is saved."""
-        self._ticks[self._replayed()[index]] = is_saved
+        self._ticks[list(self._calls()[0])[index]] = is_saved
 
     def recipe(self) -> Recipe | None:
-        main, steps = self.input, self._replayed()
-        if main is None:
+        if (main := self.input) is None:
             return None
-        sources = [node for node in self._above(steps) if isinstance(node, Source)]
-        names: dict[Node, str] = {}
-        for node in (*steps, *sources):
-            names[node] = next(name for name in numbered(node.name) if name not in names.values())
-        fixed = {names[source]: self._images[source] for source in sources if source is not main}
-
-        def value_of(name: str, value: Any) -> Any:
-            if isinstance(value, Node):
-                return Reference(names[value])
-            if np.size(value) <= _LONGEST_LITERAL or isinstance(value, list | tuple):
-                return plain(np.asarray(value) if isinstance(value, Image) else value)
-            name = next(free for free in numbered(name) if free not in (*names.values(), *fixed))
-            fixed[name] = Image(np.asarray(value))
-            return Reference(name)
-
-        image, saved, calls = self._images[main], self._saved(steps), []
-        for step in steps:
-            taken, parameters = self._steps[step], step.declaration.parameters
-            values = {
-                name: value_of(name, value)
-                for name, value in taken.settings.values.items()
-                if not isinstance(parameters[name], Callback)
-            } | dict(step.declaration.fixed_in_workflows)
-            # Sizes follow a file only if they were chosen for a calibrated image like it.
-            follows = taken.spacing and image.spacing and self._carries_spacing(step, main)
-            spacing = OF_INPUT if follows else taken.spacing
-            source = names[taken.reads[0]]
-            operation, is_saved = step.declaration.name, step in saved
-            calls.append(
-                Call(names[step], operation, source, values, spacing, taken.calibration, is_saved)
-            )
+        calls, fixed, name = self._calls()
+        image = self._image_of(main)
         axes, dtype = image.axes or "ZYX"[-image.ndim :], np.dtype(image.dtype).name
-        shape = tuple(map(int, image.shape))
-        recorded = Input(names[main], axes, shape, dtype, image.spacing, image.unit)
-        return Recipe(recorded, tuple(calls), fixed)
+        shape, channels = tuple(map(int, image.shape)), image.channels if "C" in axes else None
+        recorded = Input(name, axes, shape, dtype, image.spacing, image.unit, channels)
+        return Recipe(recorded, tuple(calls.values()), fixed)
 
     def warnings(self) -> list[str]:
         """Each way in which a replay would differ from what the viewer shows."""
         main, steps, found = self.input, self._replayed(), []
         needed = self._above(self._saved(steps))
         for node in needed:
-            if node.is_painted and (isinstance(node, Step) or node is main):
+            if node.is_painted and (isinstance(node, Step) or file_of(node) is main):
                 found.append(f"Painting and other edits by hand on {node.name!r} are not replayed.")
             if isinstance(node, Step) and (difference := self._difference(node)):
                 found.append(difference)
-        for source in dict.fromkeys(self._fixed_companions(needed)):
+        for source in dict.fromkeys(self._fixed_images_on_grid(needed)):
             found.append(
                 f"{source.name!r} is saved as it is, and that one image is used for every file."
             )
@@ -131,11 +109,11 @@ class Recording:
 
     def _on_event(self, event: Event, node: Node) -> None:
         if isinstance(node, Source):
-            if event == "removed" and node is self.input:  # a closed image's pixels are let go
+            # A closed image's pixels are let go.
+            if event == "removed" and node in self._images and file_of(node) is self.input:
                 old = self._images[node]
-                blank = np.broadcast_to(np.zeros((), old.dtype), old.shape)
-                self._images[node] = Image(blank, old.axes, old.spacing, old.origin, old.unit)
-                self.chosen_input = node
+                self._images[node] = old.with_data(blank(old.shape, old.dtype))
+                self.chosen_input = self.input
         elif isinstance(node, Step) and self.is_recording:
             if event in ("added", "edited") or (event == "planned" and node in self._steps):
                 self._take(node)
@@ -152,30 +130,92 @@ class Recording:
                 self._images[node] = node.image
             elif isinstance(node, Step) and not self._take(node) and node not in self._steps:
                 return False
-        # These take the voxel size from their input unasked, and a file's may not be the layer's.
+        # Some take the voxel size from their input unasked, and a file's may not be the layer's.
         declaration = step.declaration
-        is_geometry = declaration.menu == "transform" and declaration.uses_spacing
-        in_units = settings.in_units or is_geometry or declaration.takes is None
+        in_units = settings.in_units or declaration.uses_calibration or declaration.takes is None
         spacing = settings.source.plan.image.spacing if in_units else None
         own = Calibration(plan.image.spacing, plan.image.origin, plan.image.unit)
         calibration = None if settings.grid is None else own
-        self._steps[step] = _Taken(settings, spacing, calibration, plan.has_pixels)
+        self._steps[step] = _Taken(settings, values_of(step), spacing, calibration, plan.has_pixels)
         return True
 
     def _drop(self, step: Step) -> None:
         """As in the workflow, the steps that read it now read its input."""
         if (taken := self._steps.pop(step, None)) is not None:
             for other, reader in self._steps.items():
-                settings = reader.settings
-                source, *values = [
-                    taken.settings.source if value is step else value
-                    for value in (settings.source, *settings.values.values())
-                ]
-                named = dict(zip(settings.values, values, strict=True))
-                settings = replace(settings, source=source, values=named)
-                self._steps[other] = replace(reader, settings=settings)
+                settings = reader.settings.without(step, taken.settings)
+                values = (
+                    replace(settings, values=reader.values).without(step, taken.settings).values
+                )
+                self._steps[other] = replace(reader, settings=settings, values=dict(values))
         used = self._above(list(self._steps))
         self._images = {source: image for source, image in self._images.items() if source in used}
+
+    def _calls(self) -> tuple[dict[Hashable, Call], dict[str, Image], str]:
+        """The recipe's calls, each under what it is ticked by; its fixed images; and its input."""
+        main, steps = self.input, self._replayed()
+        assert main is not None
+        sources = [node for node in self._above(steps) if isinstance(node, Source)]
+        names: dict[Hashable, str] = {}
+        calls: dict[Hashable, Call] = {}
+
+        def name_of(key: Hashable, wish: str = "") -> str:
+            if key not in names:
+                names[key] = next(name for name in numbered(wish) if name not in names.values())
+            return names[key]
+
+        def select(key: Hashable, source: Node, channel: int | str, wish: str) -> str:
+            is_saved, values = self._ticks.get(key, False), {"channel": channel}
+            calls[key] = Call(
+                name_of(key, wish), Select.name, names[source], values, saved=is_saved
+            )
+            return names[key]
+
+        def value_of(name: str, value: Any) -> Any:
+            if np.size(value) <= _LONGEST_LITERAL or isinstance(value, list | tuple):
+                return plain(np.asarray(value) if isinstance(value, Image) else value)
+            fixed[name := name_of(object(), name)] = Image(np.asarray(value))
+            return Reference(name)
+
+        for node in (*steps, *sources, main):
+            name_of(node, node.name)
+        fixed = {names[s]: self._images[s] for s in sources if file_of(s) is not main}
+        for source in sources:
+            if (part := source.channel_of) is not None and part.whole is main:
+                select(source, main, channel_choice(part.names, part.index), source.name)
+        saved, is_calibrated = self._saved(steps), self._image_of(main).spacing is not None
+        for step in steps:
+            taken, parameters = self._steps[step], step.declaration.parameters
+            first, channel = taken.reads[0], taken.settings.channel
+            read = names[first]
+            if channel is not None:
+                wish = channel if isinstance(channel, str) else f"Channel {channel}"
+                read = select((first, channel), first, channel, wish)
+            values = replaced(taken.values, Node, lambda node: Reference(names[node]))
+            values = {
+                k: value_of(k, v)
+                for k, v in values.items()
+                if not isinstance(parameters[k], Callback)
+            }
+            # Sizes follow a file only if they were chosen for a calibrated image like it.
+            follows = taken.spacing and is_calibrated and self._carries_spacing(step, main)
+            calls[step] = Call(
+                names[step],
+                step.declaration.name,
+                read,
+                values,
+                OF_INPUT if follows else taken.spacing,
+                taken.calibration,
+                step in saved,
+                taken.settings.output,
+            )
+        return calls, fixed, names[main]
+
+    def _image_of(self, file: Source) -> Image:
+        for source, image in self._images.items():
+            if source.channel_of is not None and source.channel_of.whole is file:
+                return source.channel_of.whole_image(image)
+        return self._images[file]
 
     def _root(self, node: Any) -> Any:
         while node in self._steps:
@@ -198,7 +238,7 @@ class Recording:
 
     def _replayed(self) -> list[Step]:
         main = self.input
-        dependent = [step for step in self._steps if main in self._above([step])]
+        dependent = [step for step in self._steps if main in map(file_of, self._above([step]))]
         return [node for node in self._above(dependent) if isinstance(node, Step)]
 
     def _saved(self, steps: list[Step]) -> list[Step]:
@@ -212,7 +252,7 @@ class Recording:
         node: Any = self._steps[step].settings.source
         while node in self._steps and node.declaration.takes:
             node = self._steps[node].settings.source
-        return node is main
+        return file_of(node) is main
 
     def _difference(self, step: Step) -> str:
         if step not in self.workflow.steps or self._root(step) not in self.workflow.sources:
@@ -223,12 +263,16 @@ class Recording:
             return f"{step.name!r} was changed during a pause, so its earlier values are used."
         return ""
 
-    def _fixed_companions(self, nodes: list[Node]) -> list[Source]:
+    def _fixed_images_on_grid(self, nodes: list[Node]) -> list[Source]:
         """Second images of the first one's shape, which are likely to differ from file to file."""
         main, found = self.input, []
         for step in [node for node in nodes if isinstance(node, Step)]:
             settings, kinds = self._steps[step].settings, step.declaration.parameters
-            seconds = [v for k, v in settings.values.items() if isinstance(kinds[k], Companion)]
-            if seconds := [value for value in seconds if isinstance(value, Node)]:
+            tiled = {
+                k: v
+                for k, v in settings.values.items()
+                if isinstance(kinds[k], ImageInput | MoreImages)
+            }
+            if seconds := among(tiled, Node):
                 found += [self._root(node) for node in (settings.source, *seconds)]
-        return [source for source in found if source is not main]
+        return [source for source in found if file_of(source) is not main]

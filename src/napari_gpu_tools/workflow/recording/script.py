@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...execution import DECLARATIONS
+from ...execution.declaration.inputs import MoreImages
 from ...io.atomic import write_text
 from ...io.units import MICROMETRE
 from .recipe import OF_INPUT, Call, Recipe, Reference, numbered, plain
@@ -14,18 +15,6 @@ from .script_text import Brackets, Expression, call, literal, quoted, statement
 
 _HEADING = '"""Recorded in napari. Run it with the arguments: INPUT... --out DIR"""'
 _RESERVED = {"gt", "process", "image", "HERE", "Path", *keyword.kwlist, *dir(builtins)}
-# How people name results. Any other is named after its operation.
-_NOUNS = {
-    "gaussian_blur": "blurred", "mean_filter": "smoothed", "median_filter": "smoothed",
-    "non_local_means": "denoised", "richardson_lucy": "deconvolved", "convolve": "convolved",
-    "threshold": "mask", "local_threshold": "mask", "label": "labels", "measure": "table",
-    "erode": "eroded", "dilate": "dilated", "opening": "opened", "closing": "closed",
-    "affine_transform": "transformed", "rotate": "rotated", "rescale": "rescaled",
-    "deskew": "deskewed", "project": "projection", "combine": "combined", "fill_holes": "filled",
-    "split_touching": "separated", "filter_labels": "kept", "expand_labels": "expanded",
-    "erode_labels": "shrunk", "distance_transform": "distance", "theoretical_psf": "psf",
-    "prepare_psf": "psf",
-}  # fmt: skip
 
 
 def save_script(recipe: Recipe, path: Path) -> None:
@@ -44,8 +33,7 @@ def script_of(recipe: Recipe, files: Mapping[str, str] | None = None) -> str:
     lines += ["import napari_gpu_tools as gt", ""]
     if recipe.fixed:
         lines += ["HERE = Path(__file__).parent", *_fixed_lines(recipe, variables, files), ""]
-    recorded = {key: getattr(recipe.input, key) for key in ("axes", "spacing", "unit")}
-    stated = {key: literal(value) for key, value in recorded.items() if value is not None}
+    stated = {key: literal(value) for key, value in recipe.input.stated.items()}
     lines += ["", "def process(image):"]
     lines += statement("image = ", call("gt.as_image", "image", **stated), 1)
     for step in recipe.calls:
@@ -64,12 +52,16 @@ def _variables(recipe: Recipe) -> dict[str, str]:
         for parameter, value in step.values.items():
             if isinstance(value, Reference) and value.name in recipe.fixed:
                 wishes[value.name] = parameter.upper()
-    wishes |= {step.name: _NOUNS.get(step.operation, step.operation) for step in recipe.calls}
+    wishes |= {step.name: _output_of(step) for step in recipe.calls}
     variables = {recipe.input.name: "image"}
     for name, wish in wishes.items():
         taken = _RESERVED.union(variables.values())
         variables[name] = next(free for free in numbered(wish, "{}_{}") if free not in taken)
     return variables
+
+
+def _output_of(step: Call) -> str:
+    return step.output or next(iter(DECLARATIONS[step.operation].outputs))
 
 
 def _fixed_lines(
@@ -86,23 +78,27 @@ def _fixed_lines(
 
 def _call_lines(step: Call, variables: Mapping[str, str]) -> list[str]:
     declaration = DECLARATIONS[step.operation]
+    source = "" if step.input is None else variables[step.input]
+    inputs = [source] if declaration.takes else []
     keywords: dict[str, Expression] = {}
     for name, parameter in declaration.parameters.items():
         if name not in step.values:
             continue
         value = step.values[name]
         is_main = name in declaration.positional and value is not None
-        if isinstance(value, Reference):
+        if isinstance(parameter, MoreImages):
+            inputs += [variables[reference.name] for reference in value]
+        elif isinstance(value, Reference):
             keywords[name] = variables[value.name]
         elif is_main or value != plain(parameter.default):
             keywords[name] = literal(value)
-    source = "" if step.input is None else variables[step.input]
-    inputs = [source] if declaration.takes else []
     if step.spacing is not None:
         follows = step.spacing == OF_INPUT
         keywords["spacing"] = f"{source}.spacing" if follows else literal(step.spacing)
     variable = variables[step.name]
-    lines = statement(f"{variable} = ", call(f"gt.{step.operation}", *inputs, **keywords), 1)
+    picked = f".{_output_of(step)}" if len(declaration.outputs) > 1 else ""
+    function = call(f"gt.{step.operation}", *inputs, **keywords)
+    lines = statement(f"{variable} = ", function, 1, picked)
     if step.calibration is not None:
         lines += _recalibration(variable, *step.calibration, 1)
     return lines
@@ -112,5 +108,6 @@ def _recalibration(
     variable: str, spacing: object, origin: object, unit: str | None, depth: int
 ) -> list[str]:
     geometry = {"spacing": literal(spacing), "origin": literal(origin), "unit": literal(unit)}
+    geometry |= {name: f"{variable}.{name}" for name in ("channels", "interval")}
     image = call("gt.Image", f"{variable}.data", f"{variable}.axes", **geometry)
     return statement(f"{variable} = ", image, depth)

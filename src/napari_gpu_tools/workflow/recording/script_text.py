@@ -38,6 +38,9 @@ def literal(value: Any) -> Expression:
     if isinstance(value, list | tuple):
         is_matrix = any(isinstance(item, list | tuple) for item in value)
         return _list(value) if is_matrix else Brackets("(", [("", literal(n)) for n in value], ")")
+    if isinstance(value, slice):
+        ends = (value.start, value.stop) + (() if value.step is None else (value.step,))
+        return call("slice", *map(literal, ends))
     if isinstance(value, str):
         return quoted(value)
     if isinstance(value, float):

@@ -1,0 +1,220 @@
+"""What a device array holds: making, copying, converting and slicing it."""
+
+import math
+from functools import lru_cache
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..device.runtime import Runtime
+from ..device.selection import current_runtime, pinned_to
+from ..errors import DeviceError
+from ..memory.dtypes import bits_of, check_survives_rounding, device_dtype
+from ..memory.pool import Loan
+from ..programs.program import kernels
+from . import transfer
+from .foreign import to_host
+from .windows import Window, copy_window
+
+_NO_BYTES = np.dtype([])  # for letting NumPy check a shape
+_MOST_RECOGNISED = 4096  # bytes of a table
+
+
+class Storage:
+    """A C-ordered array in a pooled buffer. Its methods make arrays of the caller's class."""
+
+    __slots__ = ("__weakref__", "_loan", "dtype", "runtime", "shape")
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], runtime: Runtime, loan: Loan | None
+    ) -> None:
+        self.shape, self.dtype, self.runtime, self._loan = shape, dtype, runtime, loan
+
+    @classmethod
+    def empty(cls, shape: int | tuple[int, ...], dtype: DTypeLike, exact: bool = False) -> Self:
+        try:
+            sizes, kind, n_bytes = _remembered_layout(shape, dtype, exact)
+        except TypeError:  # such as a list, which cannot be remembered
+            sizes, kind, n_bytes = _layout(shape, dtype, exact)
+        runtime = current_runtime()
+        return cls(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
+
+    @classmethod
+    def full(cls, shape: int | tuple[int, ...], value: float, dtype: DTypeLike) -> Self:
+        result = cls.empty(shape, dtype)
+        bits = bits_of(result.dtype)
+        pattern = np.array(value, result.dtype).view(bits)
+        program = kernels("engine/copy", T=bits)
+        program.launch("fill", result.size, target=result, count=result.size, value=pattern)
+        return result
+
+    @classmethod
+    def to_device(cls, array: "Storage | ArrayLike") -> Self:
+        if isinstance(array, cls) and array.runtime is current_runtime():
+            return array
+        host = to_host(array)
+        device_dtype(host.dtype, "array")
+        check_survives_rounding(host)
+        return cls.upload(host)
+
+    @classmethod
+    def upload(cls, host: NDArray[Any]) -> Self:
+        """`to_device` for a part of an image, which may well be constant in float32."""
+        result = cls.empty(host.shape, host.dtype)
+        result.upload_run(0, host)
+        return result
+
+    @classmethod
+    def table(cls, values: ArrayLike, dtype: DTypeLike) -> Self:
+        """A read-only array of parameters that are too long for kernel arguments, such as weights.
+
+        It is sent without waiting, or not at all if an idle buffer still holds the same bytes.
+        """
+        host, runtime = np.asarray(values, device_dtype(dtype, "dtype")), current_runtime()
+        if not (contents := host.tobytes()):
+            return cls.empty(host.shape, host.dtype)
+        loan = runtime.pool.lend(len(contents), contents)
+        if loan.contents is None:
+            transfer.upload_table(runtime, loan.buffer, contents)
+            loan.contents = contents if len(contents) <= _MOST_RECOGNISED else None
+        loan.is_read_only = True
+        return cls(host.shape, host.dtype, runtime, loan)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of a 0-dimensional array")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, on {self.runtime.device.name})"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        self.runtime.check_usable()
+        if copy is False:
+            raise ValueError("A DeviceArray cannot become a NumPy array without a copy")
+        host = np.empty(self.shape, self.dtype)
+        self.download_into(host)
+        return host if dtype is None else host.astype(dtype, copy=False)
+
+    def download_into(self, target: NDArray[Any]) -> None:
+        """Fill a NumPy array of this shape, in any layout."""
+        if target.shape != self.shape:
+            raise ValueError(f"target must have shape {self.shape}, not {target.shape}")
+        if self.size:
+            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, target)
+
+    def download_run(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
+        """The elements from number `first` on, as a NumPy array of this shape."""
+        host, start = np.empty(shape, self.dtype), first * self.dtype.itemsize
+        if host.size:
+            transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, host, start)
+        return host
+
+    def upload_run(self, first: int, host: NDArray[Any]) -> None:
+        """Set the elements from number `first` on, from an array that has this device dtype."""
+        if device_dtype(host.dtype) != self.dtype or not 0 <= first <= self.size - host.size:
+            raise ValueError(f"{host.size} {host.dtype} values do not fit {self} at {first}")
+        if host.size:
+            start = first * self.dtype.itemsize
+            transfer.upload(self.runtime, self.writable_buffer_on(self.runtime), host, start)
+
+    def reshape(self, *shape: int | tuple[int, ...]) -> Self:
+        """The same memory in another shape."""
+        template: Any = np.empty(self.shape, _NO_BYTES)
+        return type(self)(template.reshape(*shape).shape, self.dtype, self.runtime, self._loan)
+
+    def view(self, dtype: DTypeLike) -> Self:
+        """The same bits as another device dtype of the same width."""
+        other = device_dtype(dtype, "dtype")
+        if other != np.dtype(dtype) or other.itemsize != self.dtype.itemsize:
+            raise ValueError(f"dtype must be a device dtype as wide as {self.dtype}, not {dtype}")
+        return type(self)(self.shape, other, self.runtime, self._loan)
+
+    def copy(self) -> Self:
+        return self[...]
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
+        """Convert as NumPy does, except that every float dtype means float32."""
+        wanted = device_dtype(dtype, "dtype")
+        if wanted == self.dtype:
+            return self.copy() if copy else self
+        with pinned_to(self.runtime):
+            if self.dtype == np.float64:  # no kernel reads it
+                return self.upload(np.asarray(self, wanted))
+            result = self.empty(self.shape, wanted)
+            program = kernels("engine/convert", FROM=self.dtype, TO=wanted)
+            program.launch("convert", self.size, self, result, self.size, wanted.kind == "b")
+        return result
+
+    def __getitem__(self, index: Any) -> Self:
+        """A copy of the part chosen by integers, slices, None and an ellipsis."""
+        return self.gathered(Window.of(self.shape, index))
+
+    def gathered(self, window: Window) -> Self:
+        """A copy of the elements that a window picks."""
+        with pinned_to(self.runtime):
+            result = self.empty(window.shape, self.dtype, exact=True)
+            copy_window(self, window, result, Window.of(window.shape, ...))
+        return result
+
+    def __setitem__(self, index: Any, values: "Storage | ArrayLike") -> None:
+        self.put(Window.of(self.shape, index), values)
+
+    def put(self, window: Window, values: "Storage | ArrayLike") -> None:
+        """Set the elements that a window picks."""
+        with pinned_to(self.runtime):
+            if not isinstance(values, Storage):
+                values = np.asarray(values, self.dtype)
+            source = self.to_device(values)
+            if source.dtype != self.dtype == np.float64:
+                source = self.upload(np.asarray(values, np.float64).view(np.uint64))
+            elif source.dtype != self.dtype:
+                source = source.astype(self.dtype)
+            elif self.shares_memory(source):
+                source = source.copy()
+            copy_window(source, Window.of(source.shape, ...).broadcast(window.shape), self, window)
+
+    def shares_memory(self, other: object) -> bool:
+        return isinstance(other, Storage) and self.size > 0 and other._loan is self._loan
+
+    def buffer_on(self, runtime: Runtime) -> Any:
+        """The OpenCL buffer, for work on `runtime`."""
+        if runtime is not self.runtime:
+            self.runtime.check_usable()
+            raise DeviceError(
+                f"This array is on {self.runtime.device.name}, but the work is on "
+                f"{runtime.device.name}. Move it there with to_device."
+            )
+        return None if self._loan is None else self._loan.buffer
+
+    def writable_buffer_on(self, runtime: Runtime) -> Any:
+        if self._loan is not None and self._loan.is_read_only:
+            raise ValueError("This array is a table of parameters, which is read-only")
+        return self.buffer_on(runtime)
+
+
+def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dtype[Any], int]:
+    sizes = tuple(map(int, shape)) if isinstance(shape, tuple | list) else (int(shape),)
+    if sizes and min(sizes) < 0:
+        raise ValueError(f"shape must have no negative lengths, not {shape!r}")
+    kind = np.dtype(dtype) if exact and dtype == np.float64 else device_dtype(dtype, "dtype")
+    return sizes, kind, math.prod(sizes) * kind.itemsize
+
+
+_remembered_layout: Any = lru_cache(maxsize=256)(_layout)
+
+
+Array = TypeVar("Array", bound=Storage)  # for functions that return the class that they were given

@@ -1,0 +1,31 @@
+"""When two values count as the same, for every cache."""
+
+import hashlib
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+_PLAIN = {int, float, str, bool, type(None)}
+_MOST_COPIED_BYTES = 2048  # a larger array is known by its hash
+
+
+def cache_key(value: Any) -> Hashable:
+    """Equal for values that no operation can tell apart.
+
+    Python's own equality will not do: 2, 2.0 and True give results of different dtypes, and NaN
+    must equal itself. A value that is no number, text, array or container of them is known by its
+    identity, or by its own equality if it has one.
+    """
+    kind = type(value)
+    if kind in _PLAIN:
+        return repr(value)
+    if kind is tuple or kind is list:
+        return tuple(map(cache_key, value))
+    if kind is dict or isinstance(value, Mapping):
+        return frozenset(zip(value, map(cache_key, value.values()), strict=True))
+    if isinstance(value, np.ndarray | np.generic):
+        data = value.tobytes()
+        is_small = len(data) <= _MOST_COPIED_BYTES
+        return value.dtype, value.shape, data if is_small else hashlib.sha256(data).digest()
+    return kind.__name__, value if isinstance(value, Hashable) else repr(value)

@@ -1,0 +1,102 @@
+"""Parameters that take further data. In a workflow, each reads a layer or another step."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.array.foreign import is_from, to_host
+from ..axes import is_number
+from .layout import Form, Layout
+from .parameters import Context, Parameter, Value
+
+
+class Input(Parameter[Value]):
+    """The base of all inputs. `form` says which results it can read."""
+
+    form: ClassVar[Form] = "pixels"
+    annotation = "ImageLike"
+
+
+class ImageInput(Input[Any]):
+    """An image on the first one's grid, which is looped over and tiled along with it.
+
+    The two are matched by axis letter, and one that lacks a looped axis serves at all its
+    positions. The operation holds the `Layout`, and finds the pixels in ``tile.inputs``.
+
+    Parameters
+    ----------
+    or_number
+        Accept a number too, and hold it as it is.
+    together
+        Letters that are not looped over where the first input lacks them. They come first in the
+        layout, and every tile has all their positions.
+    """
+
+    def __init__(
+        self, default: Any, doc: str, *, or_number: bool = False, together: str = ""
+    ) -> None:
+        super().__init__(default, doc)
+        self.or_number, self.together = or_number, together
+        self.annotation = "ImageLike | float" if or_number else "ImageLike"
+
+    @property
+    def allowed(self) -> str:
+        return f"{'a number or ' if self.or_number else ''}an image with the first one's grid"
+
+    def check(self, value: Any, call: Context) -> Any:
+        if isinstance(value, Layout):
+            return value
+        if not (self.or_number and (is_number(value) or isinstance(value, bool | np.bool_))):
+            raise self.refusal(value, TypeError)
+        return np.asarray(value).item()
+
+
+class MoreImages(Input[tuple[Layout, ...]]):
+    """Any number of images, which the function takes as ``*args``. Each is as an `ImageInput`."""
+
+    def __init__(self, doc: str) -> None:
+        super().__init__((), doc)
+
+    @property
+    def allowed(self) -> str:
+        return "images with the first one's grid"
+
+    def check(self, value: Any, call: Context) -> tuple[Layout, ...]:
+        if not (isinstance(value, list | tuple) and all(isinstance(v, Layout) for v in value)):
+            raise self.refusal(value, TypeError)
+        return tuple(value)
+
+
+class SmallImage(Input[NDArray[np.float64]]):
+    """An array that is used whole, such as a PSF. An `Image` may have one for each channel."""
+
+    @property
+    def allowed(self) -> str:
+        return "a non-empty array of finite numbers, with one axis for each spatial axis"
+
+    def check(self, value: Any, call: Context) -> NDArray[np.float64]:
+        array = to_host(value)
+        if array.dtype.kind not in "biuf":
+            raise self.refusal(value, TypeError)
+        if array.ndim != call.source.ndim or array.size == 0:
+            raise ValueError(f"{self.refusal(array)}; those axes are {call.source.axes}")
+        if not np.isfinite(array).all():
+            raise ValueError(f"{self.name} must be finite, but it holds NaN or infinity")
+        return array.astype(np.float64, order="C")
+
+
+class TableInput(Input[Any]):
+    """A pandas table that is used whole. ``tile.run`` tells which frames' rows a tile needs."""
+
+    form = "rows"
+    annotation = "DataFrame"
+
+    @property
+    def allowed(self) -> str:
+        return "a pandas table"
+
+    def check(self, value: Any, call: Context) -> Any:
+        if not is_from(value, "pandas", "DataFrame"):
+            raise self.refusal(value, TypeError)
+        return value

@@ -1,0 +1,212 @@
+"""Running a job: run by run of frames, into an array, a number for each frame, or a table."""
+
+import math
+import traceback
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..engine import (
+    DeviceArray,
+    DeviceMemoryError,
+    check_survives_rounding,
+    current_runtime,
+    empty,
+    pinned_to,
+)
+from ..engine.memory.dtypes import pieces
+from .declaration.operation import Findings, Rows
+from .job import Job
+from .outputs import check_out
+from .progress import Progress, reporting
+from .rearrangement import Rearrangement
+from .tiling import planning
+from .tiling.boxes import Box
+from .tiling.planning import frames_that_fit
+from .tiling.retries import with_retries
+from .tiling.runs import Run
+
+_COPIED_AT_ONCE = 2**25  # elements
+
+ResultOf = Callable[[Run, Progress], Any]
+
+
+def run_job(
+    job: Job,
+    output: str,
+    out: Any = None,
+    progress: Any = None,
+    result_of: ResultOf | None = None,
+) -> Any:
+    """Compute one of the job's outputs for every frame.
+
+    Pixels go into `out`, or else into a new array that is on the device if the first input is.
+
+    Parameters
+    ----------
+    result_of
+        Takes the place of `Job.result_of`, for a caller that has some frames on the device.
+    """
+    operation = job.operation
+    for array in job.arrays.values():
+        if out is not None:
+            check_out(out, array, job.output_shape, operation.output.dtype)
+        if not isinstance(operation, Rearrangement):
+            check_survives_rounding(array)
+    try:
+        with reporting(progress, operation.title) as stretch:
+            if isinstance(operation, Rearrangement):
+                return _rearranged(job, operation, out, stretch)
+            is_resident = isinstance(job.array, DeviceArray)
+            with pinned_to(job.array.runtime if is_resident else current_runtime()):
+                if (form := operation.outputs[output].form) == "pixels":
+                    return _pixels(job, out, stretch, result_of)
+                reports = _each_run(
+                    job, job.frames, partial(_report, job, output, result_of), stretch
+                )
+                if form == "numbers":
+                    return _numbers(job, reports)
+                return _table(reports) if reports else empty_table(job, output)
+    except BaseException as error:
+        # A notebook or a test keeps the traceback, which must not keep device memory.
+        traceback.clear_frames(error.__traceback__)
+        raise
+
+
+def fill(
+    job: Job, out: Any, frames: Run, progress: Progress, result_of: ResultOf | None = None
+) -> None:
+    """Compute some frames into `out`, which holds just those."""
+    _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
+
+
+# These take their state as arguments: a traceback would keep a closure's device arrays alive.
+
+
+def _write(
+    job: Job, out: Any, frames: Run, result_of: ResultOf | None, run: Run, progress: Progress
+) -> None:
+    result = result_of(run, progress) if result_of else job.result_of(run)
+    result.write_to(job.destination(out, run.within(frames)).write, progress)
+
+
+def _report(job: Job, output: str, result_of: ResultOf | None, run: Run, progress: Progress) -> Any:
+    result = result_of(run, progress) if result_of else job.result_of(run)
+    return result.report(progress)[output]
+
+
+def _each_run(
+    job: Job, frames: Run, work: Callable[..., Any], progress: Progress
+) -> list[tuple[Run, Any]]:
+    """Do the work in runs that are as long as fit, and shorter ones if memory runs out."""
+    done, outcomes = 0, []
+    while done < frames.frames:
+        outcomes.append(with_retries(partial(_next_run, job, frames, done, work, progress)))
+        done += outcomes[-1][0].frames
+        progress(done / frames.frames)
+    return outcomes
+
+
+def _next_run(
+    job: Job, frames: Run, done: int, work: Callable[..., Any], progress: Progress
+) -> tuple[Run, Any]:
+    run = frames.part(done, 1)
+    if job.takes_runs and done + 1 < frames.frames:
+        run = frames.part(done, _run_length(job, run))
+    return run, work(run, progress.part(done, frames.frames, run.frames))
+
+
+def _run_length(job: Job, frame: Run) -> int:
+    result = job.result_of(frame)
+    return frames_that_fit(result.tile_need(result.whole)) if result.whole.size else 1
+
+
+def _pixels(job: Job, out: Any, progress: Progress, result_of: ResultOf | None) -> Any:
+    shape, dtype = job.output_shape, job.operation.output.dtype
+    is_trimmed = job.operation.trims and out is None and not job.frames.axes
+    if out is None and isinstance(job.array, DeviceArray):
+        if (
+            math.prod(shape)
+            and not is_trimmed
+            and (whole := _in_one_tile(job, progress)) is not None
+        ):
+            return whole
+        out = empty(shape, dtype, exact=True)
+    elif out is None:
+        out = np.empty(shape, dtype)
+    if math.prod(shape):
+        fill(job, out, job.frames, progress, result_of)
+    return out[job.operation.trim(np.asarray(out)).slices].copy() if is_trimmed else out
+
+
+def _in_one_tile(job: Job, progress: Progress) -> DeviceArray | None:
+    """Most resident calls fit in one tile, which is then the result itself and needs no copy."""
+    frames = job.frames
+    if frames.frames > 1:
+        is_in_order = job.output_axes == frames.axes + job.operation.output.axes
+        if not (
+            job.takes_runs and is_in_order and _run_length(job, frames.part(0, 1)) >= frames.frames
+        ):
+            return None
+    result = job.result_of(frames)
+    # Try without planning, unless what it reads could be too large for a kernel to index.
+    is_modest = max(job.array.size, result.whole.size) <= planning.MOST_VOXELS // 2
+    targets = [result.whole] if is_modest else result.plan()
+    computed: dict[Box, DeviceArray] = {}
+    try:
+        if len(targets) == 1:
+            result.write_to(computed.__setitem__, progress, targets)
+    except DeviceMemoryError as error:
+        traceback.clear_frames(error.__traceback__)
+    if not computed:
+        return None
+    whole = computed[result.whole].reshape(job.output_shape)
+    return whole.copy() if any(map(whole.shares_memory, job.arrays.values())) else whole
+
+
+def _numbers(job: Job, reports: list[tuple[Run, Any]]) -> Any:
+    numbers = [number for _, some in reports for number in some]
+    return np.array(numbers).reshape(job.frames.box.shape) if job.frames.axes else numbers[0]
+
+
+def empty_table(job: Job, output: str) -> Any:
+    """The table's columns with no rows, without device work."""
+    return _table([(job.frames.part(0, 1), job.operation.report(Findings(None, [], []))[output])])
+
+
+def _table(reports: list[tuple[Run, Rows]]) -> Any:
+    """With a column for each looped axis in front."""
+    import pandas as pd
+
+    parts: list[Mapping[str, Any]] = []
+    for run, rows in reports:
+        frames = np.broadcast_to(rows.frames, len(next(iter(rows.columns.values()))))
+        looped = {letter.lower(): at[frames] for letter, at in run.positions().items()}
+        parts.append(looped | dict(rows.columns))
+    columns = (
+        parts[0]
+        if len(parts) == 1
+        else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
+    table = pd.DataFrame(columns, copy=False)
+    units = reports[0][1].units
+    table.attrs["units"] = {name: units.get(name, "") for name in columns}
+    return table
+
+
+def _rearranged(job: Job, operation: Rearrangement, out: Any, progress: Progress) -> Any:
+    view = operation.view(list(job.arrays.values()))
+    if out is not None:
+        for index, first in pieces(job.output_shape, _COPIED_AT_ONCE):
+            is_direct = isinstance(out, DeviceArray) and isinstance(view, DeviceArray)
+            out[index] = view[index] if is_direct else np.asarray(view[index])
+            progress(first / max(math.prod(job.output_shape), 1))
+        return out
+    if isinstance(view, np.memmap) and view.filename is not None:
+        view.flags.writeable = False  # it stays on disk, where writing would change the input
+    elif isinstance(view, np.ndarray):
+        # A copy, since whoever changes or paints on a result must not change the input.
+        view = view.astype(view.dtype.newbyteorder("="), order="C", copy=not view.flags.owndata)
+    return view

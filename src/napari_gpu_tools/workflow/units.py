@@ -1,0 +1,32 @@
+"""Whether a step's sizes are in pixels or in its input's units, and going from one to the other."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..execution import Operation
+from ..execution.axes import is_number
+from .nodes import Node, Settings
+
+
+def starts_in_units(declaration: type[Operation], node: Node | None) -> bool:
+    """Default sizes are in pixels, while measurements and angles are best physical."""
+    is_calibrated = node is not None and node.is_calibrated
+    return is_calibrated and declaration.uses_spacing and not declaration.sizes()
+
+
+def converted(declaration: type[Operation], settings: Settings) -> Settings:
+    """`settings` whose `in_units` was just switched, with sizes that are as long as they were.
+
+    One number for all axes keeps its length along the last.
+    """
+    plan = None if settings.source is None else settings.source.plan
+    spacing = (plan and plan.image.spacing) or (1.0,)
+    factors = [step if settings.in_units else 1 / step for step in spacing]
+    sizes = {name: _scaled(settings.values.get(name), factors) for name in declaration.sizes()}
+    return replace(settings, values={**settings.values, **sizes})
+
+
+def _scaled(size: Any, factors: list[float]) -> Any:
+    if isinstance(size, tuple | list):
+        return tuple([_scaled(one, [factor]) for one, factor in zip(size, factors, strict=False)])
+    return float(f"{size * factors[-1]:.12g}") if is_number(size) else size
