@@ -41,3 +41,9 @@ def mask():
 
 def plane(dtype="uint16"):
     return blobs(sized((4096, 4096), (2048, 2048)), dtype)
+
+
+@cache
+def frames():
+    """A time-lapse of small frames."""
+    return blobs(sized((1000, 256, 256), (2000, 64, 64)))

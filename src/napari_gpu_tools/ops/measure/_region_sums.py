@@ -83,10 +83,21 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
     if np.asarray(state)[0]:
         return None
     kept = empty(labels.shape, labels.dtype)
-    sizes = (min(counts.start, labels.size + 1), min(counts.stop - 1, labels.size))
-    rules = (*sizes, as_3d(within.start, 0), as_3d(within.stop, 1))
-    sources = (labels, significant_bits(labels.dtype), shape, rows, len(rows))
-    program.launch("keep_objects", ceil_div(labels.nbytes, 16), *sources, *rules, kept, work=100)
+    program.launch(
+        "keep_objects",
+        ceil_div(labels.nbytes, 16),
+        labels=labels,
+        significant=significant_bits(labels.dtype),
+        shape=shape,
+        rows=rows,
+        slots=len(rows),
+        fewest=min(counts.start, labels.size + 1),
+        most=min(counts.stop - 1, labels.size),
+        start=as_3d(within.start, 0),
+        stop=as_3d(within.stop, 1),
+        target=kept,
+        work=100,
+    )
     return kept
 
 
@@ -150,7 +161,16 @@ def _count(labels: DeviceArray, intensity: DeviceArray | None, box: Box) -> NDAr
     """The rows of the objects in `box`, or None if they are too many for the table."""
     program, rows, state = _fill_table(labels, intensity, box)
     listed = empty(rows.shape, np.uint32)
-    program.launch("list_objects", len(rows), labels, intensity, rows, len(rows), state, listed)
+    program.launch(
+        "list_objects",
+        len(rows),
+        labels=labels,
+        values=intensity,
+        rows=rows,
+        slots=len(rows),
+        state=state,
+        listed=listed,
+    )
     del rows
     is_full, count = np.asarray(state)
     return None if is_full else np.asarray(listed[:count])
@@ -174,9 +194,20 @@ def _fill_table(
     slots = _slots(labels.size)
     rows, state = zeros((slots, row_words), np.uint32), zeros(2, np.int32)
     patches = math.prod(ceil_div(n, edge) for n, edge in zip(box.shape, patch, strict=True))
-    pixels = (labels, significant_bits(labels.dtype), intensity, _stacked_shape(labels))
-    work = 30 * box.size / patches
-    program.launch("count_objects", patches, *pixels, *box, rows, slots, state, work=work)
+    program.launch(
+        "count_objects",
+        patches,
+        labels=labels,
+        significant=significant_bits(labels.dtype),
+        values=intensity,
+        shape=_stacked_shape(labels),
+        start=box.start,
+        stop=box.stop,
+        rows=rows,
+        slots=slots,
+        is_full=state,
+        work=30 * box.size / patches,
+    )
     return program, rows, state
 
 
