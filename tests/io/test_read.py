@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.io import ome_zarr, plain, tiff
+from napari_gpu_tools.io.formats import ome_zarr, plain, tiff
 from support import assert_same, noise, real_image
 
 STACK = noise((5, 2, 12, 13), np.uint16)

@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ..io.formats import SUFFIXES
-from ..io.ome_zarr import is_zarr
+from ..io.formats import SUFFIXES, is_zarr
 from ..workflow.recording.recipe_file import FIXED_SUFFIX
 
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..engine import get_device, listening
-from ..io.ome_zarr import is_zarr
+from ..io.formats import is_zarr
 from .fingerprint import describe
 from .inputs import BatchError, find_inputs
 from .record import Outcome, Record, short_names

@@ -16,9 +16,8 @@ from ..execution import Image, as_image
 from ..execution.interop.cluster import claim_device
 from ..io import write
 from ..io.atomic import remove
-from ..io.formats import read_stored
+from ..io.formats import fits_ome, read_stored
 from ..io.stored import Stored, as_dask, fits_host
-from ..io.tiff import fits_ome
 from ..workflow.recording.recipe import numbered
 from ..workflow.recording.recipe_file import slug
 from .file_image import FileImage

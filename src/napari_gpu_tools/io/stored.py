@@ -11,6 +11,7 @@ from ..engine import format_bytes
 from ..engine.memory.dtypes import pieces
 from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS, resolve_axes, spatial_axes
+from ..execution.image import channel_count
 from .units import MICROMETRE, micrometres_in, scaled
 
 UNKNOWN = "?"
@@ -41,6 +42,8 @@ class Stored:
     origin: dict[str, float] = field(default_factory=dict)
     unit: str | None = None
     notes: list[str] = field(default_factory=list)
+    channels: tuple[str, ...] | None = None
+    interval: float | None = None
 
     @property
     def is_ambiguous(self) -> bool:
@@ -91,7 +94,9 @@ class Stored:
         spatial = spatial_axes(resolve_axes(axes, self.data.shape))
         spacing = [self.sizes.get(letter, 1.0) for letter in spatial] if self.sizes else None
         origin = [self.origin.get(letter, 0.0) for letter in spatial] if self.origin else None
-        return Image(self.data, axes, spacing, origin, self.unit)
+        is_nameable = len(self.channels or ()) == channel_count(axes, self.data.shape)
+        channels = self.channels if is_nameable else None
+        return Image(self.data, axes, spacing, origin, self.unit, channels, self.interval)
 
 
 def own_record(image: Image) -> dict[str, Any]:

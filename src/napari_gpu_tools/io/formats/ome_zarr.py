@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..execution import Image
-from ..execution.axes import SPATIAL_LETTERS, spatial_axes
-from .stored import (
+from ...execution import Image
+from ...execution.axes import SPATIAL_LETTERS, spatial_axes
+from ..stored import (
     OWN_KEY,
     UNKNOWN,
     Stored,
@@ -21,7 +21,7 @@ from .stored import (
     transposed,
     unnamed_axes,
 )
-from .units import micrometres_in, scaled
+from ..units import micrometres_in, scaled
 
 _TYPES = {"T": "time", "C": "channel"} | dict.fromkeys(SPATIAL_LETTERS, "space")
 _CHUNK_EDGES = {1: 2**20, 2: 1024, 3: 128}  # by the number of spatial axes

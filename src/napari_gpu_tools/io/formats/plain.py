@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..execution import Image
-from .stored import Stored, absurd_size, copy_into, fits_host, unnamed_axes
+from ...execution import Image
+from ..stored import Stored, absurd_size, copy_into, fits_host, unnamed_axes
 
 _BEST_DEFLATE = 1032 * 8  # pixels for each byte, at one bit each
 _BIT_DEPTH_AT = 24

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ..execution import Image
-from .stored import (
+from ...execution import Image
+from ..stored import (
     OWN_KEY,
     UNKNOWN,
     Stored,
@@ -24,7 +24,7 @@ from .stored import (
     own_record,
     sizes_in_micrometres,
 )
-from .units import MICROMETRE, micrometres_in
+from ..units import MICROMETRE, micrometres_in
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _PRINT_PIXEL = 21.0  # µm. At 1200 dpi or fewer, a resolution is a printer's, not a microscope's.
@@ -33,7 +33,17 @@ _MOST_PLANES = 10**7
 _CLASSIC_LIMIT = 2**32 - 2**28
 
 
-def read_tiff(path: Path) -> Stored:
+def tiff_series(path: Path) -> list[str]:
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        if not tiff.pages or _is_written_plane_by_plane(tiff):
+            return ["0"]
+        size = tiff.series[0].keyframe.size
+        return [str(at) for at, one in enumerate(tiff.series) if one.keyframe.size >= size]
+
+
+def read_tiff(path: Path, index: int | None = None) -> Stored:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
@@ -41,9 +51,9 @@ def read_tiff(path: Path) -> Stored:
             raise ValueError("it holds no image. It is damaged or was not copied completely")
         ome = _ome_tree(tiff)
         if not _is_written_plane_by_plane(tiff):
-            return _read_first_series(tiff, ome)
+            return _read_series(tiff, ome, index)
     with tifffile.TiffFile(path, is_shaped=False) as tiff:
-        return _read_first_series(tiff, None)
+        return _read_series(tiff, None, index)
 
 
 def fits_ome(image: Image) -> bool:
@@ -92,13 +102,13 @@ def _ome_axes(axes: str, shape: tuple[int, ...]) -> str | None:
     return axes if re.fullmatch("[TZC]*YX", axes) else None
 
 
-def _read_first_series(tiff: Any, ome: ElementTree.Element | None) -> Stored:
-    series = tiff.series[0]
+def _read_series(tiff: Any, ome: ElementTree.Element | None, index: int | None) -> Stored:
+    series = tiff.series[index or 0]
     _check_complete(tiff, series)
     stored = Stored(_pixels(series), _axes(tiff, series))
     own = None
     if ome is not None and series.kind == "ome":
-        pixels = ome.findall("{*}Image/{*}Pixels")[0]
+        pixels = ome.findall("{*}Image/{*}Pixels")[index or 0]
         for letter in "ZYX":
             unit = pixels.get(f"PhysicalSize{letter}Unit", MICROMETRE)
             stored.calibrate(letter, pixels.get(f"PhysicalSize{letter}"), unit)
@@ -111,7 +121,7 @@ def _read_first_series(tiff: Any, ome: ElementTree.Element | None) -> Stored:
         _calibrate_from_tags(stored, series.keyframe.tags, tiff.imagej_metadata or {})
     # Smaller series are thumbnails and overviews.
     count = sum(other.keyframe.size >= series.keyframe.size for other in tiff.series)
-    if count > 1:
+    if count > 1 and index is None:
         stored.notes.append(f"it holds {count} images, and only the first is read")
     return stored
 

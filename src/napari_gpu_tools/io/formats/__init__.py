@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import device_dtype
-from ..execution import Image, as_image
-from ..execution.axes import resolve_axes
-from .atomic import replacing
-from .ome_zarr import is_zarr, read_zarr, write_zarr
+from ...engine import device_dtype
+from ...execution import Image, as_image
+from ...execution.axes import resolve_axes
+from ..atomic import replacing
+from ..stored import Stored, byte_count, fits_host
+from .ome_zarr import is_zarr as is_zarr
+from .ome_zarr import read_zarr, write_zarr
 from .plain import read_npy, read_png, write_npy, write_png
-from .stored import Stored, byte_count, fits_host
-from .tiff import read_tiff, write_tiff
+from .tiff import fits_ome as fits_ome
+from .tiff import read_tiff, tiff_series, write_tiff
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 _FORMATS = dict.fromkeys(TIFF_SUFFIXES, (read_tiff, write_tiff)) | {
@@ -82,14 +84,41 @@ def write(path: str | os.PathLike[str], image: Any) -> None:
         _FORMATS[suffix][1](draft, image)
 
 
-def read_stored(path: Path) -> Stored:
+def series(path: str | os.PathLike[str]) -> list[str]:
+    """The names of a file's images."""
+    path = Path(path)
+    path.stat()
+    try:
+        return tiff_series(path) if path.suffix.lower() in TIFF_SUFFIXES else ["0"]
+    except Exception as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def missing_extra(path: Path) -> str | None:
+    """Why `path` is refused, if the library that reads it is not installed."""
+    return None
+
+
+def files_of(path: Path) -> tuple[Path, ...]:
+    """All the files of the dataset that `path` is part of, sorted."""
+    return (path,)
+
+
+_names = series
+
+
+def read_stored(path: Path, series: int | str | None = None) -> Stored:
     """`read`, keeping apart what the file says and what it leaves open."""
     path.stat()
     suffix = ".zarr" if path.is_dir() and is_zarr(path) else path.suffix.lower()
     try:
         if suffix not in _FORMATS:
             raise ValueError(f"its name ends in none of {', '.join(SUFFIXES)}")
-        stored = _FORMATS[suffix][0](path)
+        if series is not None and suffix in TIFF_SUFFIXES:
+            index = _names(path).index(series) if isinstance(series, str) else series
+            stored = read_tiff(path, index)
+        else:
+            stored = _FORMATS[suffix][0](path)
         device_dtype(stored.data.dtype, "an image")
         stored.image()  # checks the axes
     except (PermissionError, ImportError, MemoryError):
