@@ -79,12 +79,20 @@ def _compare(function: np.ufunc, first: Array, second: Any) -> Array:
 def _launch(
     kernel: str, operation: int, first: Any, second: Any, dtype: np.dtype[Any], result: Array
 ) -> Array:
-    operands: list[Any] = []
-    for value in (first, second):
+    def on_device(value: Any) -> Storage:
         if isinstance(value, Storage):
-            operands += [value.astype(dtype, copy=False), 1]
-        else:
-            operands += [result.table(value, dtype), 0]
-    program = kernels("engine/elementwise", T=dtype)
-    program.launch(kernel, result.size, operation, *operands, result, result.size)
+            return value.astype(dtype, copy=False)
+        return result.table(value, dtype)  # a number is one value that is read with a step of 0
+
+    kernels("engine/elementwise", T=dtype).launch(
+        kernel,
+        result.size,
+        operation=operation,
+        first=on_device(first),
+        first_step=isinstance(first, Storage),
+        second=on_device(second),
+        second_step=isinstance(second, Storage),
+        target=result,
+        count=result.size,
+    )
     return result

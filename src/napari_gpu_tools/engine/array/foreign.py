@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 
 def is_from(array: object, library: str, class_name: str) -> bool:
-    """Without importing the library: if it is not loaded, this is none of its arrays."""
+    """`isinstance` without an import: a library that is not loaded has made no arrays."""
     kind = getattr(sys.modules.get(library), class_name, None)
     return kind is not None and isinstance(array, kind)
 
 
 def is_foreign(array: object) -> bool:
-    """Whether `np.asarray` cannot be trusted with it, or with its parts."""
+    """Whether it is another library's array that `np.asarray` may fail on, such as a GPU tensor."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
         return False
     is_known = is_from(array, "torch", "Tensor") or is_from(array, "cupy", "ndarray")
@@ -40,7 +40,8 @@ def like(result: NDArray[Any], original: Any) -> Any:
     """A result as a tensor or CuPy array on the device of `original`, if that is one."""
     if is_from(original, "torch", "Tensor"):
         tensor = sys.modules["torch"].from_numpy(result)
-        # Few of torch's functions take its wide unsigned types, so only their users get them.
+        # Few of torch's functions take wide unsigned types, so those become int64, unless the
+        # input had that type too.
         if result.dtype.kind == "u" and result.itemsize > 1 and tensor.dtype != original.dtype:
             tensor = tensor.long()
         return tensor.to(original.device)

@@ -22,7 +22,7 @@ def reduce(array: Storage, method: str, axis: Any, keepdims: bool) -> Any:
         1 if at in axes else n for at, n in enumerate(array.shape) if keepdims or at not in axes
     ]
     with pinned_to(array.runtime):
-        if array.size == 0:  # there is nothing to read, and NumPy words the errors
+        if array.size == 0:  # NumPy gives the result, or its own error, for an empty array
             host = getattr(np.empty(array.shape, array.dtype), method)(axis, keepdims=keepdims)
             return array.to_device(host) if shape else host
         if not shape:
@@ -38,7 +38,8 @@ def reduce_axis(array: Array, method: str, axis: int) -> Array:
     outer, inner = math.prod(array.shape[:axis]), math.prod(array.shape[axis + 1 :])
     length = array.shape[axis]
     if array.dtype == np.float64 or (method == "mean" and array.dtype.itemsize == 8):
-        array = array.astype(np.float32)  # no kernel reads the one, and the other may overflow
+        # Kernels cannot read float64, and a sum of 64-bit integers may overflow.
+        array = array.astype(np.float32)
     level = array
     while level is array or level.size > outer * inner:
         steps = level.size // (outer * inner)
@@ -48,9 +49,21 @@ def reduce_axis(array: Array, method: str, axis: int) -> Array:
         reduced = array.empty(
             outer * parts * inner, sum_dtype(level.dtype) if is_sum else level.dtype
         )
-        kernel, extra = ("add_up", ()) if is_sum else ("pick_extreme", (method == "max",))
-        arguments = (level, outer, steps, inner, parts, reduced, *extra)
-        program.launch(kernel, reduced.size, *arguments, work=16 * steps / parts)
+        kernel, extra = (
+            ("add_up", {}) if is_sum else ("pick_extreme", {"is_maximum": method == "max"})
+        )
+        program.launch(
+            kernel,
+            reduced.size,
+            source=level,
+            outer=outer,
+            length=steps,
+            inner=inner,
+            parts=parts,
+            target=reduced,
+            **extra,
+            work=16 * steps / parts,
+        )
         level = reduced
     level = level.reshape((*array.shape[:axis], *array.shape[axis + 1 :]))
     if method == "mean":
@@ -63,7 +76,7 @@ def sum_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _scalar(array: Storage, method: str) -> Any:
-    if array.dtype == np.float64:  # float32 would lose what it was stored for
+    if array.dtype == np.float64:  # reduced on the host, since float32 would lose its digits
         return getattr(np.asarray(array), method)()
     if method == "mean" and array.dtype.kind != "f" and array.dtype.itemsize < 8:
         return _scalar(array, "sum") / array.size

@@ -17,8 +17,8 @@ from . import transfer
 from .foreign import to_host
 from .windows import Window, copy_window
 
-_NO_BYTES = np.dtype([])  # for letting NumPy check a shape
-_MOST_RECOGNISED = 4096  # bytes of a table
+_NO_BYTES = np.dtype([])  # lets NumPy check a shape without allocating it
+_MOST_RECOGNISED = 4096  # bytes; a larger table is uploaded again each time
 
 
 class Storage:
@@ -35,7 +35,7 @@ class Storage:
     def empty(cls, shape: int | tuple[int, ...], dtype: DTypeLike, exact: bool = False) -> Self:
         try:
             sizes, kind, n_bytes = _remembered_layout(shape, dtype, exact)
-        except TypeError:  # such as a list, which cannot be remembered
+        except TypeError:  # an unhashable shape, such as a list, cannot be cached
             sizes, kind, n_bytes = _layout(shape, dtype, exact)
         runtime = current_runtime()
         return cls(sizes, kind, runtime, runtime.pool.lend(n_bytes) if n_bytes else None)
@@ -60,7 +60,7 @@ class Storage:
 
     @classmethod
     def upload(cls, host: NDArray[Any]) -> Self:
-        """`to_device` for a part of an image, which may well be constant in float32."""
+        """`to_device` without the rounding check: a tile of a varying image may be constant."""
         result = cls.empty(host.shape, host.dtype)
         result.upload_run(0, host)
         return result
@@ -152,11 +152,18 @@ class Storage:
         if wanted == self.dtype:
             return self.copy() if copy else self
         with pinned_to(self.runtime):
-            if self.dtype == np.float64:  # no kernel reads it
+            if self.dtype == np.float64:  # kernels cannot read float64, so the host converts it
                 return self.upload(np.asarray(self, wanted))
             result = self.empty(self.shape, wanted)
             program = kernels("engine/convert", FROM=self.dtype, TO=wanted)
-            program.launch("convert", self.size, self, result, self.size, wanted.kind == "b")
+            program.launch(
+                "convert",
+                self.size,
+                source=self,
+                target=result,
+                count=self.size,
+                to_bool=wanted.kind == "b",
+            )
         return result
 
     def __getitem__(self, index: Any) -> Self:

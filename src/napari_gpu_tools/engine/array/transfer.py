@@ -21,10 +21,10 @@ from ..device.pacing import heartbeat
 from ..device.runtime import Runtime, add_to_total
 from ..memory.dtypes import convert_into, device_dtype, pieces
 
-STAGE_BYTES = 4 * 2**20  # for less, waking a thread costs more than it saves
+STAGE_BYTES = 4 * 2**20  # for smaller pieces, waking a thread costs more than it saves
 _UPLOAD_LANES = min(8, os.cpu_count() or 1)
 _DOWNLOAD_LANES = min(12, os.cpu_count() or 1)  # they spend most of their time in page faults
-_MOST_QUICK_BYTES = 2**19  # a card answers sooner into pinned memory, as for a histogram
+_MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_PENDING_WRITES = 64
 _threads = ThreadPoolExecutor(_DOWNLOAD_LANES, "gpu-tools-transfer")
 _pinned: "weakref.WeakValueDictionary[int, NDArray[np.uint8]]" = weakref.WeakValueDictionary()
@@ -141,7 +141,7 @@ def _borrow_stage(runtime: Runtime) -> Any:
 
 
 def host_bytes(runtime: Runtime, n_bytes: int) -> NDArray[np.uint8]:
-    """Host memory for repeated downloads: dear to make, but a card fills it at full speed."""
+    """Host memory for repeated downloads: slow to allocate, but a card fills it at full speed."""
     if runtime.device.shares_host_memory:
         return np.empty(n_bytes, np.uint8)
     memory: NDArray[np.uint8] = _pin(runtime, n_bytes)

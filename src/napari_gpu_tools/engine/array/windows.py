@@ -33,7 +33,7 @@ class Window:
                 raise TypeError(
                     f"index must be made of integers, slices, None and ..., not {part!r}"
                 )
-        np.broadcast_to(False, shape)[index]  # NumPy words the errors
+        np.broadcast_to(False, shape)[index]  # raises NumPy's own error for a bad index
         if ... not in parts:
             parts.append(...)
         at, used = parts.index(...), sum(part is not None for part in parts) - 1
@@ -91,18 +91,18 @@ def copy_window(source: Any, read: Window, target: Any, write: Window) -> None:
         program.launch(
             "copy_window",
             math.prod(shape[inner]),
-            source,
-            read.offset + sum(map(operator.mul, outer, read_strides)),
-            read_strides[inner],
-            target,
-            write.offset + sum(map(operator.mul, outer, write_strides)),
-            write_strides[inner],
-            shape[inner],
+            source=source,
+            read_offset=read.offset + sum(map(operator.mul, outer, read_strides)),
+            read_strides=read_strides[inner],
+            target=target,
+            write_offset=write.offset + sum(map(operator.mul, outer, write_strides)),
+            write_strides=write_strides[inner],
+            shape=shape[inner],
         )
 
 
 def _merged_axes(read: Window, write: Window) -> list[tuple[int, int, int]]:
-    """(length, read stride, write stride), with axes joined where both sides run on."""
+    """(length, read stride, write stride), with axes joined where both windows are contiguous."""
     axes: list[tuple[int, int, int]] = []
     for length, read_step, write_step in zip(write.shape, read.strides, write.strides, strict=True):
         if length == 1:

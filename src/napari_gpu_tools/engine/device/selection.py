@@ -93,7 +93,7 @@ def current_runtime() -> Runtime:
     return _pinned.get() or _open(get_device())
 
 
-class pinned_to:  # noqa: N801, as contextlib's are; a generator would cost every call more
+class pinned_to:  # noqa: N801 (named like a function; @contextmanager would be slower)
     """Keep this thread on one runtime, whatever other threads select meanwhile."""
 
     def __init__(self, runtime: Runtime) -> None:

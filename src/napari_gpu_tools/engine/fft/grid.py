@@ -31,7 +31,7 @@ class Grid:
 
     def scratch(self, signals: int) -> list[int]:
         """The buffers of the transform and of this many signals."""
-        # No buffer is this large, so a grid that kernels cannot index is cut into tiles.
+        # A grid that kernels cannot index reports a size that no device has, and so gets tiled.
         penalty = 1 if self.fft.length <= MOST_SAMPLES else 2**20
         n_bytes = 4 * max(self.fft.length, math.prod(self.shape)) * penalty
         return [self.fft.table_bytes] + [n_bytes] * signals
@@ -66,8 +66,18 @@ class Grid:
         _launch(
             "place",
             signal.size,
-            *(source, _padded(shape, 1), _padded(corner, 0), mode, cval),
-            *(signal, self.argument, _padded(start, 0), _padded(stop, 1), lowest, offset, scale),
+            source=source,
+            shape=_padded(shape, 1),
+            corner=_padded(corner, 0),
+            mode=mode,
+            cval=cval,
+            signal=signal,
+            grid=self.argument,
+            start=_padded(start, 0),
+            stop=_padded(stop, 1),
+            lowest=lowest,
+            offset=offset,
+            scale=scale,
         )
         return signal
 
@@ -81,12 +91,21 @@ class Grid:
     ) -> DeviceArray:
         """A box of ``signal * scale + offset``, as a volume."""
         volume = empty(shape)
-        places = (signal, self.argument, _padded(corner, 0), volume, _padded(shape, 1))
-        _launch("cut_out", volume.size, *places, scale, offset)
+        _launch(
+            "cut_out",
+            volume.size,
+            signal=signal,
+            grid=self.argument,
+            corner=_padded(corner, 0),
+            target=volume,
+            shape=_padded(shape, 1),
+            scale=scale,
+            offset=offset,
+        )
         return volume
 
     def spectrum(self, kernel: NDArray[np.float64], key: Hashable) -> DeviceArray:
-        """The spectrum of a kernel in the grid's corner, kept under its `fingerprint`."""
+        """The spectrum of a kernel in the grid's corner, cached under `key`."""
 
         def transform() -> DeviceArray:
             signal = self.place(table(kernel, np.float32), (), scale=self.fft.spectrum_scale)
@@ -101,9 +120,9 @@ def unit_for(magnitude: float) -> float:
     return math.ldexp(1, min(max(math.frexp(magnitude)[1], -126), 126))
 
 
-def _launch(name: str, samples: int, *arguments: Any) -> None:
+def _launch(name: str, samples: int, **arguments: Any) -> None:
     run = _CPU_RUN if traits().is_cpu else 1
-    kernels("fft/grid", RUN=run).launch(name, ceil_div(samples, run), *arguments, work=32 * run)
+    kernels("fft/grid", RUN=run).launch(name, ceil_div(samples, run), **arguments, work=32 * run)
 
 
 def _padded(values: Sequence[int], fill: int) -> tuple[int, ...]:

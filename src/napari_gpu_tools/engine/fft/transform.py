@@ -3,7 +3,7 @@
 A real signal of length 2M is folded: its second half becomes the imaginary part of its first,
 and sample n is twisted by exp(iπn/2M). A cyclic convolution of those M complex numbers is then a
 real convolution in which whatever wraps around changes sign. Callers pad, so that nothing they
-use has wrapped. Volumes are laid out as one such line by `fft_grid`.
+use has wrapped. Volumes are laid out as one such line by `grid.Grid`.
 """
 
 import itertools
@@ -65,8 +65,8 @@ class Fft:
         """Turn a kernel's signal into the spectrum that `multiply` takes."""
         self.step(signal, Step.LOAD, signal)
         for index in range(1, len(self._passes) - 1):
-            self._launch("fft_inner", index, signal, _FORWARD, None)
-        self._launch("fft_inner", -1, signal, _STORE, None)
+            self._launch("fft_inner", index, signal, action=_FORWARD, spectrum=None)
+        self._launch("fft_inner", -1, signal, action=_STORE, spectrum=None)
 
     def convolve(
         self, source: DeviceArray, spectrum: DeviceArray, target: DeviceArray, adjoint: bool = False
@@ -88,18 +88,29 @@ class Fft:
         lowest: float = 0,
     ) -> None:
         """End the convolution that is under way in `work`, or start one, or both."""
-        self._launch("fft_outer", 0, work, step, values, factors, subtracted, offset, lowest)
+        self._launch(
+            "fft_outer",
+            0,
+            work,
+            step=step,
+            values=values,
+            factors=factors,
+            subtracted=subtracted,
+            offset=offset,
+            lowest=lowest,
+        )
 
     def multiply(self, work: DeviceArray, spectrum: DeviceArray, adjoint: bool = False) -> None:
         """The passes of a convolution, or of its adjoint, that lie between two steps."""
         middle = range(1, len(self._passes) - 1)
         for index in middle:
-            self._launch("fft_inner", index, work, _FORWARD, None)
-        self._launch("fft_inner", -1, work, _CORRELATE if adjoint else _CONVOLVE, spectrum)
+            self._launch("fft_inner", index, work, action=_FORWARD, spectrum=None)
+        action = _CORRELATE if adjoint else _CONVOLVE
+        self._launch("fft_inner", -1, work, action=action, spectrum=spectrum)
         for index in reversed(middle):
-            self._launch("fft_inner", index, work, _INVERSE, None)
+            self._launch("fft_inner", index, work, action=_INVERSE, spectrum=None)
 
-    def _launch(self, name: str, index: int, signal: DeviceArray, *arguments: Any) -> None:
+    def _launch(self, name: str, index: int, signal: DeviceArray, **arguments: Any) -> None:
         device = traits()
         group, lanes = (1, 8) if device.is_cpu else (min(device.group, 128), 1)
         tables = keep(("FFT tables", self._radices), self._tables)
@@ -108,10 +119,10 @@ class Fft:
         kernels("fft/fft", GROUP=group, LANES=lanes).launch(
             name,
             groups * group,
-            signal,
-            tables,
-            (*self._passes[index], 1 - groups if index == -1 else 0),
-            *arguments,
+            signal=signal,
+            tables=tables,
+            layout=(*self._passes[index], 1 - groups if index == -1 else 0),
+            **arguments,
             work=_WORK_PER_NUMBER * numbers / group / lanes,
         )
 

@@ -66,7 +66,8 @@ def check_survives_rounding(array: Any) -> None:
     if dtype.kind != "f" or dtype.itemsize <= 4:
         return
     low, high = np.inf, -np.inf
-    # The first piece nearly always settles it. Lazy arrays are dear to read, so take more.
+    # The first piece nearly always shows two values. Each read of a lazy array is slow, so its
+    # pieces are larger.
     for index, _ in pieces(array.shape, 2**14 if isinstance(array, np.ndarray) else 2**22):
         values = np.asarray(array[index])
         finite = np.isfinite(values)

@@ -35,7 +35,8 @@ _Idle = tuple[int, Any, bytes | None]  # size, buffer, contents
 class Loan:
     """A buffer that goes back to its pool when the last reference to it dies.
 
-    A borrower that will not change the buffer may note its `contents`, to find them there again.
+    A borrower that will not change the buffer may note its `contents`. A later request for the same
+    bytes then gets this buffer back, and needs no upload.
     """
 
     __slots__ = ("_returns", "buffer", "contents", "is_read_only", "size", "slack")
@@ -51,7 +52,7 @@ class Loan:
 
 
 class Pool:
-    """Lends buffers, and keeps results that are dear to recompute, such as PSF spectra.
+    """Lends buffers, and keeps results that are slow to recompute, such as PSF spectra.
 
     All device work goes through one in-order queue, so a returned buffer can be lent again at
     once, even while launches that use it are still waiting.
@@ -62,7 +63,7 @@ class Pool:
     ) -> None:
         self._create, self._finish = create, finish
         self.limit = limit
-        self.largest = largest - largest % _SMALLEST_BUFFER  # kernels count on whole packs
+        self.largest = largest - largest % _SMALLEST_BUFFER  # kernels read whole vectors
         self._lock = threading.RLock()
         self._returns: deque[tuple[_Idle, int]] = deque()
         self._idle: list[_Idle] = []  # the longest idle first
@@ -97,7 +98,8 @@ class Pool:
             if key in self._kept:
                 self._kept.move_to_end(key)
                 return cast("Kept", self._kept[key])
-        token = _lending_exactly.set(True)  # so that its size tells what it holds
+        # No oversized buffers are lent for it, so that `counts` can go by its `nbytes`.
+        token = _lending_exactly.set(True)
         try:
             value = make()
         finally:
@@ -156,7 +158,10 @@ class Pool:
         return self._idle.pop(index)
 
     def _best_fit(self, wanted: int) -> int:
-        """Up to twice the size, so that a moving halo needs few buffers; -1 if there is none."""
+        """The index of the smallest idle buffer of up to twice the size; -1 if there is none.
+
+        Allowing larger ones lets a slider change a tile's size without allocating each time.
+        """
         spare = max(int(self.limit * _SLACK_SHARE) - self._slack, 0)
         if _lending_exactly.get():
             spare = 0

@@ -1,5 +1,5 @@
 // NumPy's arithmetic and comparisons on arrays of one type T. An operand whose step is 0 is a
-// single value. The operations are numbered as in engine/elementwise.py.
+// single value. The operations are numbered as in engine/array/elementwise.py.
 #include "common.h"
 
 enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, FLOOR_DIVIDE, REMAINDER, POWER, MINIMUM, MAXIMUM,

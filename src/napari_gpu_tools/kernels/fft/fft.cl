@@ -1,4 +1,4 @@
-// Convolution of one long real signal by FFT, in place. engine/fft.py explains the method.
+// Convolution of one long real signal by FFT, in place. The method is in engine/fft/transform.py.
 //
 // In each pass a work-group takes 16 neighbouring columns of 16 x radix rows, `stride` apart. It
 // transforms the columns in two stages, a wide one of 16 values and a narrow one of `radix`,
@@ -6,7 +6,8 @@
 // The outermost pass goes back, takes a point-wise step and goes forward again; the innermost
 // goes forward, multiplies by the kernel's spectrum and goes back.
 //
-// `pass` is (radix, stride in complex numbers, offset of its tables, number of its first work-group).
+// `layout` describes the pass: its radix, its stride in complex numbers, the offset of its tables,
+// and the number of its first work-group.
 // That number is negative where the groups run backwards, to find their input still in the cache.
 #include "fft/butterflies.h"
 
@@ -14,7 +15,7 @@
 #define PITCH (LANES == 1 ? 17 : ACROSS)  // odd, so that a column lies in different banks
 #define TILE_SIZE (16 * 10 * PITCH)
 
-// As numbered in engine/fft.py.
+// As numbered in engine/fft/transform.py.
 #define STEP_LOAD 0
 #define STEP_STORE 1
 #define STEP_RATIO 2
@@ -33,16 +34,16 @@ typedef struct {
     __global const float2 *by_group;
 } Part;
 
-INLINE Part part_of(int group, int4 pass, __global const float2 *tables)
+INLINE Part part_of(int group, int4 layout, __global const float2 *tables)
 {
-    const int rows = 16 * pass.s0, groups = pass.s1 / 16;
-    group = abs(pass.s3 + group);
+    const int rows = 16 * layout.s0, groups = layout.s1 / 16;
+    group = abs(layout.s3 + group);
     const int block = group / groups, column = group - block * groups;
     Part part;
-    part.radix = pass.s0;
-    part.stride = pass.s1 / LANES;
+    part.radix = layout.s0;
+    part.stride = layout.s1 / LANES;
     part.first = block * rows * part.stride + column * ACROSS;
-    part.between_stages = tables + pass.s2;
+    part.between_stages = tables + layout.s2;
     part.by_lane = (__global const Lanes *)(part.between_stages + rows);
     part.by_group = part.between_stages + (17 + column) * rows;
     return part;
@@ -147,14 +148,14 @@ __constant float TWIST[17] = {
     0.8314696123f, 0.7730104534f, 0.7071067812f, 0.6343932842f, 0.5555702330f, 0.4713967368f,
     0.3826834324f, 0.2902846773f, 0.1950903220f, 0.0980171403f, 0.0f};
 
-// `values` and `factors` are real signals; Step in engine/fft.py says what each step does.
-KERNEL fft_outer(__global Lanes *signal, __global const float2 *restrict tables, int4 pass,
+// `values` and `factors` are real signals. Step in engine/fft/transform.py describes each step.
+KERNEL fft_outer(__global Lanes *signal, __global const float2 *restrict tables, int4 layout,
                  int step, __global Lanes *values, __global const Lanes *restrict factors,
                  float subtracted, float offset, float lowest)
 {
     __local Lanes tile[TILE_SIZE];
     const int me = local_index();
-    const Part part = part_of(group_index(), pass, tables);
+    const Part part = part_of(group_index(), layout, tables);
     if (step != STEP_LOAD) narrow_inverse(me, part, tile, signal, false);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     EACH_WIDE_ITEM {
@@ -213,11 +214,11 @@ INLINE void write_column(__local Lanes *rows, int column, Lanes v)
 // is 16, so a last stage along the tile's rows completes the transform; spectra are stored with
 // each tile transposed, as that stage reads them.
 KERNEL fft_inner(__global Lanes *restrict signal, __global const float2 *restrict tables,
-                 int4 pass, int action, __global const Lanes *restrict spectrum)
+                 int4 layout, int action, __global const Lanes *restrict spectrum)
 {
     __local Lanes tile[TILE_SIZE];
     const int me = local_index();
-    const Part part = part_of(group_index(), pass, tables);
+    const Part part = part_of(group_index(), layout, tables);
     const bool is_innermost = action < INNER_FORWARD, goes_forward = action != INNER_INVERSE;
     const bool goes_back = action != INNER_FORWARD && action != INNER_STORE;
     if (goes_forward) wide_forward(me, part, tile, signal);

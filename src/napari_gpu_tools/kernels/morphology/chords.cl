@@ -11,14 +11,14 @@
 #define STRIDE (GROUP * LANES)
 #define EACH_OF_RUN _Pragma("unroll") for (int i = 0; i < RUN; i++)
 
-KERNEL lengthen_level(__global const T *restrict shorter, __global T *restrict longer, int from,
-                      int to)
+KERNEL lengthen_level(__global const T *restrict shorter, __global T *restrict longer,
+                      int shorter_length, int longer_length)
 {
     const long first = (long)group_index() * RUN * STRIDE + local_index() * LANES;
     shorter += first;
     Keys least[RUN];
     EACH_OF_RUN least[i] = LOAD_VECTOR(shorter + i * STRIDE);
-    for (int step = from; step < to; step += from)
+    for (int step = shorter_length; step < longer_length; step += shorter_length)
         EACH_OF_RUN least[i] = min(least[i], LOAD_VECTOR(shorter + step + i * STRIDE));
     EACH_OF_RUN STORE_VECTOR(least[i], longer + first + i * STRIDE);
 }

@@ -43,9 +43,9 @@ INLINE float curvature(__global const float *estimate, int4 grid, int4 stop, int
     return dot(direction(here, next, weights, softness) - entering, weights);
 }
 
-// Turns `work` from the back-projected ratio into the next guess, with the total-variation term
+// Turns `signal` from the back-projected ratio into the next guess, with the total-variation term
 // of Dey et al. With an `estimate`, the update goes there, and the guess runs ahead of it.
-KERNEL update(__global float *restrict work, __global const float *restrict guess,
+KERNEL update(__global float *restrict signal, __global const float *restrict guess,
               __global const float *restrict factors, float lowest, int4 grid, int4 stop,
               float tv, float4 weights, float softness, __global float *restrict estimate,
               float momentum)
@@ -54,7 +54,7 @@ KERNEL update(__global float *restrict work, __global const float *restrict gues
     const float factor = factors[index];
     float next = guess[index];
     if (factor != 0.0f && next != 0.0f) {
-        next *= work[index] * factor;
+        next *= signal[index] * factor;
         if (tv > 0.0f) {
             const int3 at = voxel_of_signal(index, grid);
             next /= 1.0f - tv * curvature(guess, grid, stop, at, weights.s012, softness);
@@ -67,7 +67,7 @@ KERNEL update(__global float *restrict work, __global const float *restrict gues
         // A falling voxel goes on falling by a factor, as one that reached zero could not return.
         next = ahead >= 0.0f ? next + ahead : next * (next / (next - ahead));
     }
-    work[index] = next;
+    signal[index] = next;
 }
 
 // Sums Csiszar's I-divergence between the data and the model, from `start` to `stop`. A work-item

@@ -27,7 +27,7 @@ class _Sizes(NamedTuple):
 
 
 class _Axis(NamedTuple):
-    """The kernels' `reach`."""
+    """One axis of a pass, as the kernels take it in their `reach` argument."""
 
     source_length: int
     length: int
@@ -39,7 +39,7 @@ class _Pass(NamedTuple):
     kernel: str
     groups: int
     shape: tuple[int, ...]  # of its result
-    arguments: tuple[Any, ...]
+    arguments: dict[str, Any]
     work: int
 
 
@@ -57,8 +57,17 @@ def correlate_axes(
     all_weights = table(np.concatenate(weights), _FLOAT32)
     for step in _passes(data.shape, part, taps, tuple(is_idle), sizes):
         result = empty(step.shape, _FLOAT32)
-        arguments = (data, result, all_weights, mode, cval, *step.arguments)
-        program.launch(step.kernel, step.groups * sizes.GROUP, *arguments, work=step.work)
+        program.launch(
+            step.kernel,
+            step.groups * sizes.GROUP,
+            source=data,
+            target=result,
+            weights=all_weights,
+            mode=mode,
+            cval=cval,
+            **step.arguments,
+            work=step.work,
+        )
         data, program = result, on_floats
     return data
 
@@ -98,19 +107,27 @@ def _passes(
         if is_idle[at] and axis.length == axis.source_length:
             continue
         outer, inner = math.prod(part.shape[:at]), math.prod(shape[at + 1 :])
-        leading = (sum(taps[:at]), axis, outer)
+        first_weight = sum(taps[:at])
         if at == len(axes) - 2 and (plane := _plane_pass(axis, axes[-1], outer, sizes)):
             groups, width, work = plane
-            both = (*leading, axes[-1], width)
-            return [*passes, _Pass("correlate_planes", groups, part.shape, both, work)]
+            arguments = {
+                "first_weight": first_weight,
+                "y_reach": axis,
+                "planes": outer,
+                "x_reach": axes[-1],
+                "width": width,
+            }
+            return [*passes, _Pass("correlate_planes", groups, part.shape, arguments, work)]
         result = (*part.shape[: at + 1], *shape[at + 1 :])
         padded = outer * (axis.length + axis.taps - 1)
-        # Rows pay for their padding, and columns for their stride.
+        # correlate_rows wastes work on the padding of short rows, and correlate_columns reads
+        # long rows with a slow stride.
         is_long = axis.length > sizes.COLUMN_RUN and axis.taps <= sizes.ROW_MOST_TAPS
         if inner == 1 and is_long and padded < _MOST_PADDED:
             run = sizes.ROW_RUN * sizes.LANES
             groups = ceil_div(padded, run * sizes.GROUP)
-            passes.append(_Pass("correlate_rows", groups, result, leading, run * axis.taps))
+            arguments = {"first_weight": first_weight, "reach": axis, "rows": outer}
+            passes.append(_Pass("correlate_rows", groups, result, arguments, run * axis.taps))
             continue
         runs = ceil_div(axis.length, sizes.COLUMN_RUN)
         columns = outer * ceil_div(inner, sizes.LANES)
@@ -118,7 +135,14 @@ def _passes(
         stacked = min(max(sizes.GROUP // 64, 1), 1 << (runs.bit_length() - 1))
         groups = ceil_div(runs, stacked) * ceil_div(columns, sizes.GROUP // stacked)
         work = sizes.COLUMN_RUN * sizes.LANES * axis.taps
-        passes.append(_Pass("correlate_columns", groups, result, (*leading, inner, stacked), work))
+        arguments = {
+            "first_weight": first_weight,
+            "reach": axis,
+            "outer": outer,
+            "inner": inner,
+            "stacked": stacked,
+        }
+        passes.append(_Pass("correlate_columns", groups, result, arguments, work))
     return passes
 
 

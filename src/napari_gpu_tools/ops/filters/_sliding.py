@@ -5,7 +5,7 @@ Arrays have a leading axis of frames, and boxes are those of one frame.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ _MOST_SHORT_ON_GPU = 41
 
 
 class _Axis(NamedTuple):
-    """As sliding.cl takes it."""
+    """One axis of the box and of the image, as sliding.cl takes it."""
 
     source_length: int
     length: int
@@ -112,7 +112,8 @@ def sliding_scratch(
         _block_values(z.length, y, x.source_length, dtype),
         _block_values(1, x, z.length * y.length, dtype),
     ]
-    # A pass holds two arrays, and the room for the output serves for part of one.
+    # A pass holds its input and its output. The result's size is counted by the caller, so it
+    # is taken off the second.
     second = between - target.size * dtype.itemsize + between // 16
     return [between, second, max(blocks) * dtype.itemsize]
 
@@ -157,18 +158,18 @@ def _slide(
     program.launch(
         "slide_planes",
         ceil_div(planes * y.runs * band_runs, useful_runs) * program.group,
-        data,
-        result,
-        planes,
-        first_plane,
-        y,
-        x,
-        BORDER_MODES.index(reduction.mode),
-        reduction.cval,
-        reduction.cval * y.taps,
-        reduction.option,
-        reduction.scale,
-        reduction.divisor,
+        source=data,
+        target=result,
+        planes=planes,
+        first_plane=first_plane,
+        y=y,
+        x=x,
+        mode=BORDER_MODES.index(reduction.mode),
+        outside_y=reduction.cval,
+        outside_x=reduction.cval * y.taps,
+        option=reduction.option,
+        scale=reduction.scale,
+        count=reduction.divisor,
         work=_work(y.taps, reduction) + _work(x.taps, reduction),
     )
     return result
@@ -186,21 +187,28 @@ def _slide_columns(
     columns = outer * ceil_div(inner, lane_count())
     span = min(columns, program.group)
     columns = ceil_div(columns, span) * span
-    reading = (
-        BORDER_MODES.index(reduction.mode),
-        reduction.cval,
-        reduction.option,
-        reduction.scale,
+    launch = partial(
+        program.launch,
+        source=data,
+        outer=outer,
+        inner=inner,
+        axis=axis,
+        mode=BORDER_MODES.index(reduction.mode),
+        outside=reduction.cval,
+        option=reduction.option,
+        scale=reduction.scale,
     )
     work = _work(axis.taps, reduction)
     if size := _block_values(outer, axis, inner, reduction.dtype):
         blocks, steps = empty(size, reduction.dtype), _block_count(axis)
         work = _work(axis.taps // _RUN, reduction)
-        totalling = (data, blocks, outer, inner, axis, steps, *reading)
-        program.launch("total_blocks", columns * steps, *totalling, work=_work(1, reduction))
+        launch(
+            "total_blocks", columns * steps, blocks=blocks, steps=steps, work=_work(1, reduction)
+        )
     result = empty((outer, axis.length, inner), reduction.dtype)
-    arguments = (data, result, blocks, outer, inner, axis, *reading, divisor)
-    program.launch("slide_columns", columns * axis.runs, *arguments, work=work)
+    launch(
+        "slide_columns", columns * axis.runs, target=result, blocks=blocks, count=divisor, work=work
+    )
     return result
 
 
@@ -209,15 +217,25 @@ def _slide_rows(
 ) -> DeviceArray:
     program, result = reduction.later, empty(shape, reduction.dtype)
     groups = ceil_div(rows * (axis.runs + axis.border_runs), program.group - axis.border_runs)
-    reading = (BORDER_MODES.index(reduction.mode), reduction.cval, reduction.option)
-    arguments = (data, result, rows, axis, *reading, reduction.divisor)
     work = 2 * _work(axis.taps // _RUN, reduction)
-    program.launch("slide_rows", groups * program.group, *arguments, work=work)
+    program.launch(
+        "slide_rows",
+        groups * program.group,
+        source=data,
+        target=result,
+        rows=rows,
+        x=axis,
+        mode=BORDER_MODES.index(reduction.mode),
+        outside=reduction.cval,
+        option=reduction.option,
+        count=reduction.divisor,
+        work=work,
+    )
     return result
 
 
 def _suits_slide_rows(rows: int, axis: _Axis, dtype: np.dtype[Any]) -> bool:
-    """Not where the border would fill most of a work-group or of a row, or overflow an index."""
+    """False where the border would fill most of a work-group or row, or an index would overflow."""
     most_border = min(_stretch(dtype) // 2, 4 * axis.runs)
     is_indexable = rows * (axis.runs + axis.border_runs) < 2**29
     return (
@@ -228,7 +246,15 @@ def _suits_slide_rows(rows: int, axis: _Axis, dtype: np.dtype[Any]) -> bool:
 def _transposed(data: DeviceArray, rows: int, columns: int, program: Program) -> DeviceArray:
     result = empty((columns, rows), data.dtype)
     items = ceil_div(rows, 32) * ceil_div(columns, 32) * program.group
-    program.launch("transpose", items, data, result, rows, columns, work=16384 / program.group)
+    program.launch(
+        "transpose",
+        items,
+        source=data,
+        target=result,
+        rows=rows,
+        columns=columns,
+        work=16384 / program.group,
+    )
     return result
 
 

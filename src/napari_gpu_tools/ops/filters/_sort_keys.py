@@ -25,6 +25,7 @@ def lane_macros() -> dict[str, int]:
 
 
 def key_flip(dtype: np.dtype[Any], descending: bool = False) -> int:
+    """The bits to flip in a pixel, so that its key sorts correctly as an unsigned integer."""
     bits = 8 * dtype.itemsize
     flip = 1 << (bits - 1) if dtype.kind in "if" else 0
     return flip ^ ((1 << bits) - 1) if descending else flip
@@ -52,12 +53,22 @@ def pad_keys(
     outside: float,
     flip: int,
 ) -> None:
-    """Fill `keys` with the box `padded` of each 3D frame, which comes from `whole_vectors`."""
+    """Fill `keys` with the sort keys of the box `padded`, from `whole_vectors`, of each frame."""
     planes, rows, pitch = shape = padded.shape
     items = len(data) * planes * ceil_div(rows, _PADDED_ROWS) * pitch // lane_count()
-    border = (BORDER_MODES.index(mode), _bits(outside, data.dtype) if mode == "constant" else 0)
-    geometry = ((*data.shape[1:], len(data)), padded.start, shape)
-    program.launch("pad_keys", items, data, keys, *geometry, *border, flip, work=32 * _PADDED_ROWS)
+    program.launch(
+        "pad_keys",
+        items,
+        source=data,
+        target=keys,
+        shape=(*data.shape[1:], len(data)),
+        corner=padded.start,
+        padded=shape,
+        mode=BORDER_MODES.index(mode),
+        outside=_bits(outside, data.dtype) if mode == "constant" else 0,
+        flip=flip,
+        work=32 * _PADDED_ROWS,
+    )
 
 
 def _bits(value: float, dtype: np.dtype[Any]) -> int:

@@ -101,7 +101,7 @@ class Convolve(BorderedFilter):
         return replace(output, origin=tuple([at + step * (a - b) for at, step, a, b in moves]))
 
     def statistics(self, volume: Volume) -> _Scaling | None:
-        """None for the direct method."""
+        """How to scale the image for the FFT; None to convolve it directly."""
         if not self._prefers_fft:
             return None
         extent = finite_extent(volume)
@@ -139,7 +139,7 @@ class Convolve(BorderedFilter):
 
     @cached_property
     def _weights(self) -> NDArray[np.float32]:
-        """In the order that convolve.cl reads them."""
+        """The flipped kernel, in the order that convolve.cl reads it."""
         depth, height, width = as_3d(self.kernel.shape, 1)
         padded = np.zeros((depth, ceil_div(height, _TAPS) * _TAPS, width), np.float32)
         padded[:, :height] = np.flip(self.kernel)
@@ -170,8 +170,15 @@ class Convolve(BorderedFilter):
         program.launch(
             "correlate",
             part[0] * ceil_div(part[1], _RUN) * ceil_div(part[2], lanes),
-            *(tile.data, as_3d(tile.data.shape, 1), result, part),
-            *(table(self._weights, np.float32), taps, first, self.mode_number, self.cval),
+            source=tile.data,
+            shape=as_3d(tile.data.shape, 1),
+            target=result,
+            part=part,
+            weights=table(self._weights, np.float32),
+            taps=taps,
+            first=first,
+            mode=self.mode_number,
+            cval=self.cval,
             work=2 * _RUN * self._weights.size,
         )
         return result

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,19 @@ _SHORTEST_CHUNK = 16
 _LONGEST_CHUNK = 1024  # so that rounding errors add up over few steps
 
 Faces = list[NDArray[Any] | None]  # one for each axis
+
+
+class _Walk(NamedTuple):
+    """How a pass along one axis is shared among work-items, by the names in integral.cl."""
+
+    items: int
+    length: int
+    inner: int
+    chunk_length: int
+
+    @property
+    def work(self) -> int:
+        return 16 * min(self.length, self.chunk_length) * min(self.inner, _width())
 
 
 class IntegralImage(Operation):
@@ -125,21 +138,35 @@ class IntegralImage(Operation):
         carried: DeviceArray | None,
         is_last: bool = False,
     ) -> None:
-        """Fill `sums` with the running sums of `source`, or else of what it holds."""
-        items, *walk = _walk(sums.shape, axis)
-        earlier = None
-        if walk[-1] < sums.shape[axis]:
+        """Fill `sums` with the running sums of `source`; without one, sum `sums` in place."""
+        walk, earlier = _walk(sums.shape, axis), None
+        if walk.chunk_length < walk.length:
             earlier = self._chunk_totals(axis, sums if source is None else source, source is None)
             self._sum_along(axis, None, earlier, carried)
-        arguments = (source, sums, earlier, carried, items, *walk, is_last)
-        self._program(source is None).launch("sum_chunks", items, *arguments, work=_work(*walk))
+        self._program(source is None).launch(
+            "sum_chunks",
+            walk.items,
+            source=source,
+            target=sums,
+            earlier=earlier,
+            carried=carried,
+            **walk._asdict(),
+            is_last=is_last,
+            work=walk.work,
+        )
 
     def _chunk_totals(self, axis: int, source: DeviceArray, is_sums: bool) -> DeviceArray:
-        shape = source.shape
-        items, *walk = _walk(shape, axis)
-        totals = empty((*shape[:axis], ceil_div(shape[axis], walk[-1]), *shape[axis + 1 :]), _SUMS)
-        arguments = (source, totals, items, *walk)
-        self._program(is_sums).launch("total_chunks", items, *arguments, work=_work(*walk))
+        shape, walk = source.shape, _walk(source.shape, axis)
+        chunks = ceil_div(walk.length, walk.chunk_length)
+        totals = empty((*shape[:axis], chunks, *shape[axis + 1 :]), _SUMS)
+        self._program(is_sums).launch(
+            "total_chunks",
+            walk.items,
+            source=source,
+            totals=totals,
+            **walk._asdict(),
+            work=walk.work,
+        )
         return totals
 
     def _program(self, reads_sums: bool) -> Program:
@@ -181,20 +208,11 @@ def _chunk_length(shape: Sequence[int], axis: int, length: int) -> int:
     return min(max(ceil_div(length, ceil_div(wanted, lines)), _SHORTEST_CHUNK), _LONGEST_CHUNK)
 
 
-def _walk(shape: Sequence[int], axis: int) -> tuple[int, int, int, int]:
-    """The work-items of a pass, and its (length, inner, chunk length)."""
+def _walk(shape: Sequence[int], axis: int) -> _Walk:
     length, inner = shape[axis], math.prod(shape[axis + 1 :])
     chunk = _chunk_length(shape, axis, length)
-    return (
-        math.prod(shape[:axis]) * ceil_div(length, chunk) * ceil_div(inner, _width()),
-        length,
-        inner,
-        chunk,
-    )
-
-
-def _work(length: int, inner: int, chunk: int) -> int:
-    return 16 * min(length, chunk) * min(inner, _width())
+    items = math.prod(shape[:axis]) * ceil_div(length, chunk) * ceil_div(inner, _width())
+    return _Walk(items, length, inner, chunk)
 
 
 integral_image = declare(IntegralImage)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ _MOST_LISTED = 2**25  # entries that are sorted at a time
 
 
 class _Geometry(NamedTuple):
-    """A tile as a volume."""
+    """The shapes and boxes of a tile, as three axes."""
 
     source_shape: tuple[int, ...]
     shape: tuple[int, ...]
@@ -121,18 +121,18 @@ class MedianFilter(BorderedFilter):
             lists = _Lists(geometry, taps, dtype.itemsize, len(data))
             lists.find_medians(program, keys, padded.shape, result, flip, tile)
             return result
-        arguments = (keys, result, padded.shape, shape, flip)
+        launch = partial(
+            program.launch, keys=keys, target=result, padded=padded.shape, shape=shape, flip=flip
+        )
         columns = shape[0] * ceil_div(shape[2], lane_count())
         if taps in boxes:
-            items, work = (
-                columns * ceil_div(shape[1], _NETWORK_RUN),
-                _NETWORK_RUN * 8 * math.prod(taps),
-            )
-            program.launch(f"median_{_name(taps)}", items, *arguments, _NETWORK_RUN, work=work)
+            work = _NETWORK_RUN * 8 * math.prod(taps)
+            items = columns * ceil_div(shape[1], _NETWORK_RUN)
+            launch(f"median_{_name(taps)}", items, run=_NETWORK_RUN, work=work)
         else:
             work = _SEARCH_RUN * 16 * dtype.itemsize * math.prod(taps)
             items = columns * ceil_div(shape[1], _SEARCH_RUN)
-            program.launch("median_by_bits", items, *arguments, taps, work=work)
+            launch("median_by_bits", items, taps=taps, work=work)
         return result
 
     def _is_ranked(self) -> bool:
@@ -162,7 +162,8 @@ class _Lists:
         self.patch = [ceil_div(n, count) for n, count in zip(shape, counts, strict=True)]
         self.region = [n + width - 1 for n, width in zip(self.patch, taps, strict=True)]
         self.length = ceil_div(math.prod(self.region), 16) * 16
-        # With the keys, two float32 copies of the tile, unless that leaves too little to work with.
+        # The lists and the keys share two float32 copies of the tile, but the lists get at least
+        # two bytes for each pixel.
         room = max(
             _BYTES_PER_PIXEL * math.prod(shape) - itemsize * geometry.key_count,
             2 * math.prod(shape),
@@ -180,29 +181,63 @@ class _Lists:
         tile: Tile,
     ) -> None:
         y_bits, x_bits = [n.bit_length() + 1 for n in self.region[1:]]
-        layout = (self.length, self.region, (y_bits + x_bits, x_bits))
+        layout: dict[str, Any] = {
+            "length": self.length,
+            "region": self.region,
+            "shifts": (y_bits + x_bits, x_bits),
+        }
         dtypes = (result.dtype, np.dtype(np.uint32))
-        held, spare = [[empty(self.batch * self.length, dtype) for dtype in dtypes] for _ in "ab"]
+        size = self.batch * self.length
+        keys, places, spare_keys, spare_places = [empty(size, dtype) for dtype in dtypes * 2]
         for first in range(0, self.count, self.batch):
             lists = min(self.batch, self.count - first)
-            total, patches = lists * self.length, (self.shape, self.patch, first)
-            arguments = (padded_keys, *held, total, *layout, padded_shape, *patches)
-            program.launch("list_regions", total // 8, *arguments, work=400)
+            total = lists * self.length
+            patches = layout | {"shape": self.shape, "patch": self.patch, "first_patch": first}
+            program.launch(
+                "list_regions",
+                total // 8,
+                padded_keys=padded_keys,
+                keys=keys,
+                places=places,
+                total=total,
+                padded=padded_shape,
+                **patches,
+                work=400,
+            )
             for power in range(3, (self.length - 1).bit_length()):
-                arguments = (*held, *spare, total, self.length, 1 << power)
-                program.launch("merge_runs", total // 16, *arguments, work=400)
-                held, spare = spare, held
-            program.launch("rank_pixels", total // 16, held[1], spare[1], total, *layout, work=300)
+                program.launch(
+                    "merge_runs",
+                    total // 16,
+                    keys=keys,
+                    places=places,
+                    merged_keys=spare_keys,
+                    merged_places=spare_places,
+                    total=total,
+                    length=self.length,
+                    run=1 << power,
+                    work=400,
+                )
+                keys, places, spare_keys, spare_places = spare_keys, spare_places, keys, places
+            ranks = spare_places
+            program.launch(
+                "rank_pixels",
+                total // 16,
+                places=places,
+                ranks=ranks,
+                total=total,
+                **layout,
+                work=300,
+            )
             program.launch(
                 "median_by_ranks",
                 lists * self.patch[0] * self.patch[2],
-                *held,
-                spare[1],
-                result,
-                lists,
-                *layout,
-                *patches,
-                flip,
+                keys=keys,
+                places=places,
+                ranks=ranks,
+                target=result,
+                lists=lists,
+                **patches,
+                flip=flip,
                 work=4 * self.length + 16 * self.patch[1] * self.taps[0] * self.taps[2],
             )
             tile.progress((first + lists) / self.count)

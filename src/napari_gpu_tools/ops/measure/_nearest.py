@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Metric(NamedTuple):
 
     @classmethod
     def of(cls, spacing: Sequence[float], extents: Sequence[int]) -> "Metric":
-        """For distances of up to `extents` voxels along each axis."""
+        """The metric for distances of up to `extents` voxels along each axis."""
         finest = min(spacing)
         ratios = [Fraction(step) / Fraction(finest) for step in spacing]
         squares = [(n + _OVERSHOOT) ** 2 for n in extents]
@@ -63,7 +64,9 @@ def find_nearest(
     wanted: Literal["costs", "distances", "values"],
     most: int | None = None,
 ) -> DeviceArray:
-    """For each voxel of `target` in each frame. It counts from their corner, and may lie outside.
+    """The cost, distance or value of the nearest site, for each voxel of `target` in each frame.
+
+    `target` is in the coordinates of `data`, and may lie outside it.
 
     Costs and distances are to the nearest zero. Values are those of the nearest nonzero voxel, or
     0 if that costs more than `most`. Ties fall as in SciPy: to the lowest x, then y, then z.
@@ -76,12 +79,19 @@ def find_nearest(
         if axis < last and (shape[axis], offset, count) == (1, 0, 1):
             continue
         lines = (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-        steps = (offset, count, metric.weights[axis - 1], limit)
+        weight = metric.weights[axis - 1]
+        steps = {"offset": offset, "count": count, "weight": weight, "limit": limit}
         shape = (*shape[:axis], count, *shape[axis + 1 :])
         new_costs = empty(shape, metric.dtype) if axis < last or wanted == "costs" else None
         distances = empty(shape) if axis == last and wanted == "distances" else None
         nearest = empty(shape, data.dtype) if carries else None
-        results = (new_costs, distances, metric.unit, pixels, nearest)
+        results = {
+            "new_costs": new_costs,
+            "distances": distances,
+            "unit": metric.unit,
+            "pixels": pixels,
+            "nearest": nearest,
+        }
         if costs is None:
             _along_first_axis(program, data, not carries, lines, steps, results)
         else:
@@ -109,19 +119,38 @@ def _along_first_axis(
     data: DeviceArray,
     sites_are_zero: bool,
     lines: tuple[int, int, int],
-    steps: tuple[int, ...],
-    results: tuple[Any, ...],
+    steps: dict[str, Any],
+    results: dict[str, Any],
 ) -> None:
     frames, length, inner = lines
     words, beyond = empty((frames, ceil_div(length, 32), inner), np.uint32), None
-    sites = (data, significant_bits(data.dtype), sites_are_zero)
-    program.launch("pack_sites", words.size, *sites, lines, words, work=200)
+    program.launch(
+        "pack_sites",
+        words.size,
+        pixels=data,
+        significant=significant_bits(data.dtype),
+        sites_are_zero=sites_are_zero,
+        shape=lines,
+        words=words,
+        work=200,
+    )
     if length > 32:
         beyond = empty(2 * words.size, np.int32)
         items = 2 * frames * inner
-        program.launch("find_sites_beyond", items, words, words.shape, beyond, work=length)
-    items = frames * ceil_div(steps[1], _ROWS_PER_ITEM) * inner
-    program.launch("find_first_nearest", items, words, beyond, lines, *steps, *results, work=300)
+        program.launch(
+            "find_sites_beyond", items, words=words, shape=words.shape, beyond=beyond, work=length
+        )
+    items = frames * ceil_div(steps["count"], _ROWS_PER_ITEM) * inner
+    program.launch(
+        "find_first_nearest",
+        items,
+        words=words,
+        beyond=beyond,
+        shape=lines,
+        **steps,
+        **results,
+        work=300,
+    )
 
 
 def _along_later_axis(
@@ -129,22 +158,24 @@ def _along_later_axis(
     costs: DeviceArray,
     reach: int,
     lines: tuple[int, int, int],
-    steps: tuple[int, ...],
-    results: tuple[Any, ...],
+    steps: dict[str, Any],
+    results: dict[str, Any],
 ) -> None:
-    (outer, length, inner), count = lines, steps[1]
+    (outer, length, inner), count = lines, steps["count"]
     minima, anchors, span = None, None, 0
     if reach > 2 * _BLOCK:
         minima = empty((outer, ceil_div(length, _BLOCK), inner), costs.dtype)
-        program.launch("find_block_minima", minima.size, costs, lines, minima, work=100)
-    line = (costs, minima, lines, *steps)
+        program.launch(
+            "find_block_minima", minima.size, costs=costs, shape=lines, minima=minima, work=100
+        )
+    search = partial(program.launch, costs=costs, minima=minima, shape=lines, **steps)
     if reach > _FAN:
         anchors = empty((outer, ceil_div(count, _FAN), inner), np.int32)
         for stride in _strides(count):
             items, work = outer * ceil_div(count, stride) * inner, 4 * min(4 * stride, reach) + 120
-            program.launch("find_anchors", items, *line, anchors, span, stride, work=work)
+            search("find_anchors", items, anchors=anchors, span=span, stride=stride, work=work)
             span = stride
-    program.launch("find_nearest", outer * count * inner, *line, anchors, span, *results, work=120)
+    search("find_nearest", outer * count * inner, anchors=anchors, span=span, **results, work=120)
 
 
 def _strides(count: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Tiles of a mask kept on the host, small enough that all of a huge image's can be."""
+"""Tiles of a mask, compressed so that the host can keep all those of a huge image."""
 
 import math
 import zlib

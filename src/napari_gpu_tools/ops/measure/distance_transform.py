@@ -58,7 +58,14 @@ class DistanceTransform(Operation):
         costs = find_nearest(mask, Box.whole(tile.source.shape), metric, "costs")
         self._lower_by_others(costs, tile)
         distances, program = empty(costs.shape), metric.program(mask.dtype)
-        program.launch("take_roots", costs.size, costs, costs.size, metric.unit, distances)
+        program.launch(
+            "take_roots",
+            costs.size,
+            costs=costs,
+            count=costs.size,
+            unit=metric.unit,
+            distances=distances,
+        )
         return distances
 
     def survey(self, tile: Tile) -> PackedMask:
@@ -82,7 +89,7 @@ class DistanceTransform(Operation):
         return shares
 
     def _lower_by_others(self, costs: DeviceArray, tile: Tile) -> None:
-        """Only the zeros within the tile's greatest distance so far can matter."""
+        """Lower the costs by other tiles' zeros, within the tile's greatest distance so far."""
         metric, program = self._metric, self._metric.program(np.dtype(bool))
         reach = self._reach(costs)
         for index, other in enumerate(tile.merged):
@@ -93,9 +100,14 @@ class DistanceTransform(Operation):
             lower = find_nearest(
                 upload(other.unpacked(sites)[None]), part.within(sites), metric, "costs"
             )
-            place = (as_3d(part.within(tile.target).start, 0), as_3d(part.shape, 1))
             program.launch(
-                "keep_least", part.size, costs, as_3d(tile.target.shape, 1), lower, *place
+                "keep_least",
+                part.size,
+                costs=costs,
+                shape=as_3d(tile.target.shape, 1),
+                part=lower,
+                start=as_3d(part.within(tile.target).start, 0),
+                part_shape=as_3d(part.shape, 1),
             )
             del lower
             if 2 * part.size > costs.size:
@@ -104,9 +116,16 @@ class DistanceTransform(Operation):
 
     def _reach(self, costs: DeviceArray) -> list[int]:
         greatest = empty(ceil_div(costs.size, _VOXELS_PER_ITEM), costs.dtype)
-        arguments = (costs, costs.size, greatest.size, greatest)
         program = self._metric.program(np.dtype(bool))
-        program.launch("find_greatest", greatest.size, *arguments, work=4 * _VOXELS_PER_ITEM)
+        program.launch(
+            "find_greatest",
+            greatest.size,
+            costs=costs,
+            count=costs.size,
+            items=greatest.size,
+            greatest=greatest,
+            work=4 * _VOXELS_PER_ITEM,
+        )
         return self._metric.reach(int(np.asarray(greatest).max()))
 
 

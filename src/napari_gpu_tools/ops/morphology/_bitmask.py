@@ -19,7 +19,7 @@ Steps = tuple[tuple[Footprint, bool], ...]  # each footprint, and whether it ero
 class _Pass(NamedTuple):
     footprint: Footprint
     words: int  # of its result
-    arguments: tuple[Any, ...]  # those of `dilate_packed` that follow the buffers
+    arguments: dict[str, Any]  # those of `dilate_packed`, but for the buffers
     work: int
 
 
@@ -30,16 +30,40 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
     planes = frames * depth
     words = ceil_div(width, _WORD_BITS)
     packed = empty(planes * rows * words, np.uint64)
-    program.launch("pack_mask", packed.size, mask, packed, planes * rows, width, steps[0][1])
+    program.launch(
+        "pack_mask",
+        packed.size,
+        mask=mask,
+        packed=packed,
+        rows=planes * rows,
+        width=width,
+        invert=steps[0][1],
+    )
     for footprint, size, arguments, work in _passes(mask.shape, steps, part):
         chords = keep(("mask chords", footprint), partial(_device_table, footprint))
         result = empty(size, np.uint64)
-        program.launch("dilate_packed", size, packed, result, chords, *arguments, work=work)
+        program.launch(
+            "dilate_packed",
+            size,
+            source=packed,
+            target=result,
+            spans=chords,
+            **arguments,
+            work=work,
+        )
         packed = result
     depth, rows, width = part.shape
     planes, result = frames * depth, empty((frames, *part.shape), bool)
-    arguments = (packed, result, planes * rows, words, part.start[2], width)
-    program.launch("unpack_mask", ceil_div(planes * rows * width, 16), *arguments)
+    program.launch(
+        "unpack_mask",
+        ceil_div(planes * rows * width, 16),
+        packed=packed,
+        mask=result,
+        rows=planes * rows,
+        words=words,
+        first_x=part.start[2],
+        width=width,
+    )
     return result
 
 
@@ -55,14 +79,18 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
     frames, *shape = run_shape
     stages = [(stage, erodes) for footprint, erodes in steps for stage in _stages(footprint)]
     parts = parts_made([stage for stage, _ in stages], part, shape)
-    # The bits are the mask's complement for as long as it is being eroded.
+    # An erosion is a dilation of the complement, so the bits are inverted around erosions.
     following = [erodes for _, erodes in stages[1:]] + [False]
     passes, held = [], Box.whole(shape)
     for (stage, erodes), next_erodes, made in zip(stages, following, parts, strict=True):
         span_count, chords = _chord_table(stage)
         planes, rows, _ = made.shape
-        place = (*made.within(held).start[:2], planes, rows)
-        arguments = (span_count, (*held.shape[:2], shape[2], frames), place, erodes != next_erodes)
+        arguments = {
+            "span_count": span_count,
+            "shape": (*held.shape[:2], shape[2], frames),
+            "part": (*made.within(held).start[:2], planes, rows),
+            "invert": erodes != next_erodes,
+        }
         words = frames * planes * rows * ceil_div(shape[2], _WORD_BITS)
         passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))
         held = made
@@ -93,7 +121,8 @@ def _stages(footprint: Footprint) -> tuple[Footprint, ...]:
     found = [[(dz - whole_z, dy - whole_y, -half, 2 * half + 1) for dz, dy in rows]]
     for axis, (covered, radius) in enumerate([(whole_z, z), (whole_y, y), (half, x)]):
         while covered < radius:
-            # Teeth further apart would miss pixels where the outer one is past the edge.
+            # A comb of single pixels (teeth) widens the box. Teeth more than `covered + 1` apart
+            # would leave gaps at the image's edge, where the outer tooth lies outside.
             more = min(radius - covered, 8 * (covered + 1))
             teeth = [*range(0, more, covered + 1), more]
             comb = np.tile([0, 0, 0, 1], (2 * len(teeth) - 1, 1))

@@ -22,10 +22,12 @@ from ._footprints import Footprint, cut_chords
 _RUN = 8
 _PASS_COST = 16  # of one trip through device memory, in reads from the cache
 _MOST_BANDS = 16
-_LEAST_ROOM = 2**20  # bytes for levels; saving less is not worth the launches
+_LEAST_ROOM = 2**20  # bytes; smaller levels are not worth cutting into bands
 
 
 class _Level(NamedTuple):
+    """An array of the minima of `length` pixels along x, and the chords that are read from it."""
+
     length: int
     reads: NDArray[np.int32]
 
@@ -60,11 +62,19 @@ def morph_chords(data: DeviceArray, footprint: Footprint, erodes: bool, part: Bo
             program.launch(
                 "read_level",
                 frames * band.shape[0] * ceil_div(band.shape[1] * padded[2], area) * program.group,
-                *(level, result, table(reads, np.int32), len(reads)),
-                *(padded, (*band.shape, frames), band.first, band.first_plane, flip, index == 0),
+                level=level,
+                target=result,
+                reads=table(reads, np.int32),
+                read_count=len(reads),
+                padded=padded,
+                shape=(*band.shape, frames),
+                first_pixel=band.first,
+                first_plane=band.first_plane,
+                flip=flip,
+                is_first=index == 0,
                 work=(3 * len(reads) + 16) * _RUN,
             )
-        del level  # for the next band to use
+        del level  # returns its buffer to the pool, for the next band
     return result
 
 
@@ -72,8 +82,15 @@ def _lengthened(
     program: Program, level: DeviceArray, groups: int, length: int, wanted: int
 ) -> DeviceArray:
     longer = empty(level.size, level.dtype)
-    arguments = (level, longer, length, wanted)
-    program.launch("lengthen_level", groups * program.group, *arguments, work=28 * _RUN)
+    program.launch(
+        "lengthen_level",
+        groups * program.group,
+        shorter=level,
+        longer=longer,
+        shorter_length=length,
+        longer_length=wanted,
+        work=28 * _RUN,
+    )
     return longer
 
 
@@ -129,7 +146,7 @@ def _bands(
     area: int,
     most: int = _MOST_BANDS,
 ) -> list[_Band]:
-    """As few as keep the levels and one more image within two float32 copies of the part."""
+    """The fewest bands whose levels, plus one image, fit in two float32 copies of the part."""
     axis = 0 if part.shape[0] > 1 else 1
     length, reach = part.shape[axis], footprint.before[axis] + footprint.after[axis]
 
@@ -168,7 +185,7 @@ def _levels(footprint: Footprint) -> list[_Level]:
 
     @cache
     def cheapest(level: int) -> tuple[int, tuple[int, ...]]:
-        """For the chords that are at least as long as `level`, which is at hand."""
+        """The least cost and its levels for the chords of at least `level`, given that level."""
         options = []
         for following in [level << n for n in range(1, (longest // level).bit_length() + 1)]:
             served = lengths[(lengths >= level) & (lengths < following)]

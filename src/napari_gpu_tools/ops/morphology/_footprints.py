@@ -65,20 +65,20 @@ class Footprint:
         self.after: tuple[int, ...] = tuple(last.max(axis=0, initial=0).tolist())
 
     def reach(self, target: Box, shape: Sequence[int]) -> Box:
-        """What it touches of a volume, as it moves over `target`."""
+        """The box of a volume that it covers as its centre moves over `target`."""
         return target.grown(self.before, self.after).clipped(shape)
 
 
 @lru_cache(maxsize=32)
 def box(radii: tuple[int, ...]) -> Footprint:
-    """Only its corners are listed, since a box is always taken apart by its radii."""
+    """A full box. Only its first and last chord are listed, since kernels use just its radii."""
     z, y, x = radii
     return Footprint(np.array([[-z, -y, -x, 2 * x + 1], [z, y, -x, 2 * x + 1]], np.int32), True)
 
 
 @lru_cache(maxsize=8)
 def ball(radii: tuple[float, ...], shape: tuple[int, ...]) -> Footprint:
-    """Without the offsets that are too long to join two pixels of `shape`."""
+    """An ellipsoid, without the offsets that are longer than an image of `shape`."""
     scale = np.sqrt(1 + _BALL_SLACK)
     z, y, x = [min(int(r * scale), n - 1) for r, n in zip(radii, shape, strict=True)]
     dz, dy = np.mgrid[-z : z + 1, -y : y + 1]

@@ -91,14 +91,14 @@ class Morphology(Operation):
     def _find_geometry(
         self, source: Box, target: Box
     ) -> tuple[tuple[int, ...], Box, list[Box], tuple[int, ...]]:
-        """A tile as a volume, its part to make, each step's part of its input, and the result."""
+        """The tile's 3D shape, the box to compute, each step's box, and the result's shape."""
         shape, part = self._in_volume(source.shape, 1), self._part(source, target)
         made = parts_made([footprint for footprint, _ in self.steps], part, shape)
         return shape, part, list(map(Box.within, made, [Box.whole(shape), *made])), target.shape
 
     def _chosen_footprint(self, shape: tuple[int, ...]) -> Footprint:
         if isinstance(self.footprint, np.ndarray):
-            # Offsets too long to join two pixels are cut off both ends, which keeps the centre.
+            # Offsets longer than the image have no effect. Trimming both ends keeps the centre.
             index = []
             for size, length in zip(self.footprint.shape, self.source.shape, strict=True):
                 centre, longest = (size - 1) // 2, max(length - 1, 0)

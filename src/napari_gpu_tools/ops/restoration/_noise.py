@@ -52,6 +52,14 @@ def _count_residuals(volume: Volume, box: Box, held: Box, axes: list[int]) -> An
     strides = [math.prod(held.shape[axis + 1 :]) for axis in reversed(axes)]
     program = denoise_program(data.dtype)
     items = ceil_div(box.size, _RUN * program.group) * program.group
-    shapes = as_3d(held.shape, 1), as_3d(box.shape, 1)
-    program.launch("count_residuals", items, data, counts, *shapes, strides, work=_RUN * 64)
+    program.launch(
+        "count_residuals",
+        items,
+        source=data,
+        counts=counts,
+        held=as_3d(held.shape, 1),
+        shape=as_3d(box.shape, 1),
+        strides=strides,
+        work=_RUN * 64,
+    )
     return np.asarray(counts)

@@ -120,7 +120,8 @@ class Solver:
 
     @staticmethod
     def scratch(domain: Domain, accelerate: bool, reports_fit: bool) -> list[int]:
-        # Spectrum, factors, data, estimate and work; then a guess; then a blurred estimate.
+        # Always the spectrum, factors, data, estimate and work. Acceleration adds the extrapolated
+        # guess, and the fit adds the blurred estimate.
         return [*domain.grid.scratch(5 + accelerate + reports_fit), 4 * _MOST_SUMS]
 
     def iterations(self) -> Iterator[None]:
@@ -136,12 +137,23 @@ class Solver:
         """The mean I-divergence between the data and the blurred estimate."""
         blurred, box = self._grid.empty(), self._domain.data
         self._grid.fft.convolve(self._estimate, self._spectrum, blurred)
-        where = (self._grid.argument, as_3d(box.start, 0), as_3d(box.stop, 1))
         length, group = blurred.size, self._program.group
         groups = min(length // group, _MOST_SUMS)
         run, sums = ceil_div(length, groups * group), empty(groups)
-        arguments = (self._data, blurred, self._background, _LEAST_MODEL, *where, run, sums)
-        self._program.launch("divergence", groups * group, *arguments, work=100 * run)
+        self._program.launch(
+            "divergence",
+            groups * group,
+            data=self._data,
+            blurred=blurred,
+            background=self._background,
+            lowest=_LEAST_MODEL,
+            grid=self._grid.argument,
+            start=as_3d(box.start, 0),
+            stop=as_3d(box.stop, 1),
+            run=run,
+            sums=sums,
+            work=100 * run,
+        )
         total = float(np.asarray(sums, np.float64).sum())
         return max(total, 0) / box.size * self._settings.unit
 
@@ -159,19 +171,27 @@ class Solver:
         guess = self._estimate.copy() if settings.accelerate else self._estimate
         weights = [min(settings.spacing) / step for step in settings.spacing]
         softness = 4 * settings.tv * sum(weight**2 for weight in weights)
-        smoothing = (settings.tv, as_3d(weights, 0.0), softness)
-        where = (grid.argument, as_3d(self._domain.unknown.shape, 1))
         for done in itertools.count():
             grid.fft.step(work, Step.LOAD, guess)
             self._back_project_ratio(work, done)
             grid.fft.step(work, Step.STORE, work)
-            # Biggs and Andrews' measured step stays close to this, but differs from tile to tile.
+            # A fixed schedule, close to the step that Biggs and Andrews measure from the data.
+            # Theirs would differ from tile to tile.
             momentum = min(done / (done + 2), _MOST_MOMENTUM)
             self._program.launch(
                 "update",
                 work.size,
-                *(work, guess, self._factors, _LEAST_ESTIMATE, *where, *smoothing),
-                *(behind, momentum),
+                signal=work,
+                guess=guess,
+                factors=self._factors,
+                lowest=_LEAST_ESTIMATE,
+                grid=grid.argument,
+                stop=as_3d(self._domain.unknown.shape, 1),
+                tv=settings.tv,
+                weights=as_3d(weights, 0.0),
+                softness=softness,
+                estimate=behind,
+                momentum=momentum,
                 work=400 if settings.tv else None,
             )
             guess, work = work, guess
@@ -180,8 +200,8 @@ class Solver:
             yield
 
     def _back_project_ratio(self, work: DeviceArray, done: int) -> None:
-        # The background belongs in the model. But there, what is dimmer than it fades only as
-        # 1 / iterations, so the first iteration takes it from the data instead.
+        # The background is normally added to the model. Voxels dimmer than it then fade only as
+        # 1 / iterations, so the first iteration subtracts it from the data instead.
         subtracted = 0 if done else self._background
         offset = self._background - subtracted
         fft = self._grid.fft
@@ -194,11 +214,16 @@ class Solver:
     def _window_factors(self) -> DeviceArray:
         window = self._grid.box(*self._domain.seen, 1)
         self._grid.fft.convolve(window, self._spectrum, window, adjoint=True)
-        self._program.launch("invert_window", window.size, window, _LEAST_WINDOW)
+        self._program.launch("invert_window", window.size, window=window, lowest=_LEAST_WINDOW)
         return window
 
     def _drop_unreached(self) -> None:
-        """Under a lopsided PSF nothing can explain some data, whose ratio would drown the rest."""
+        """Zero the data that no voxel of the estimate is blurred onto, as with an off-centre PSF.
+
+        Its ratio to the model would be huge, and the FFT's rounding would spread that everywhere.
+        """
         reached = self._grid.box((), self._domain.unknown.shape, 1)
         self._grid.fft.convolve(reached, self._spectrum, reached)
-        self._program.launch("drop_unreached", reached.size, self._data, reached, _LEAST_REACH)
+        self._program.launch(
+            "drop_unreached", reached.size, data=self._data, reached=reached, lowest=_LEAST_REACH
+        )

@@ -171,9 +171,21 @@ class NonLocalMeans(Operation):
             program.launch(
                 "average_patches",
                 groups * tuning.group,
-                *(padded, result, carried, shape, strides),
-                *(self._taps, self._before, self._distance, (first, stop), columns, overlap),
-                *(expected, gain, cutoff, unit),
+                padded=padded,
+                target=result,
+                carried=carried,
+                shape=shape,
+                strides=strides,
+                taps=self._taps,
+                before=self._before,
+                distance=self._distance,
+                batches=(first, stop),
+                columns=columns,
+                overlap=overlap,
+                expected=expected,
+                gain=gain,
+                cutoff=cutoff,
+                scale=unit,
                 work=(stop - first) * work,
             )
             tile.progress(stop / batches)
@@ -191,7 +203,7 @@ class NonLocalMeans(Operation):
         return ceil_div(width + max(self._taps[2] - 1, 0), tuning.lanes)
 
     def _padded_shape(self, target: Box) -> tuple[int, int, int]:
-        """With room for the whole runs, chunks and batches that the kernel reads."""
+        """A shape with room for the whole runs, chunks and batches that the kernel reads."""
         (depth, height, width), tuning = as_3d(target.shape, 1), _tuning()
         needed = (height, max(self._taps[1], 1), 2 * self._distance[1] + 1)
         steps = (tuning.run, tuning.chunk, tuning.batch)
@@ -209,7 +221,16 @@ class NonLocalMeans(Operation):
         padded, program = empty(shape), denoise_program(tile.data.dtype)
         items = shape[0] * shape[1] * ceil_div(shape[2], program.group) * program.group
         held = as_3d(tile.source.shape, 1)
-        program.launch("pad_mirrored", items, tile.data, padded, held, shape, start, scale)
+        program.launch(
+            "pad_mirrored",
+            items,
+            source=tile.data,
+            padded=padded,
+            held=held,
+            shape=shape,
+            start=start,
+            scale=scale,
+        )
         return padded
 
 

@@ -35,7 +35,7 @@ class _Shared:
     """What all the tiles of one volume agree on."""
 
     settings: Settings
-    iterations: int  # that the first tile did
+    iterations: int  # as many as the first tile did, since a callback may stop it early
 
 
 class RichardsonLucy(Operation):

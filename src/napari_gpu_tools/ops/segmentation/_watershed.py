@@ -14,11 +14,11 @@ from ._union_find import RankedBits, components_scratch
 
 
 class Seeds(NamedTuple):
-    """In the order of their positions."""
+    """The peaks that each start a label, in the order of their positions."""
 
     positions: NDArray[np.int32]  # flat
     owners: NDArray[np.int32]  # their numbers in the labelled components
-    basins: NDArray[np.intp]
+    basins: NDArray[np.intp]  # their indices among all peaks
 
 
 class Watershed:
@@ -37,7 +37,18 @@ class Watershed:
         links = empty(mask.shape, np.int32)
         peaks = empty(frames * _most_peaks(frame.size), np.int32)
         weights, found = as_3d(metric.weights, 1), zeros(1, np.int32)
-        program.launch("climb", size, costs, objects, shape, weights, links, peaks, found, work=150)
+        program.launch(
+            "climb",
+            size,
+            costs=costs,
+            objects=objects,
+            shape=shape,
+            weights=weights,
+            links=links,
+            peaks=peaks,
+            peak_count=found,
+            work=150,
+        )
         count = int(np.asarray(found)[0])
 
         # A power of two, so that a moving threshold finds these buffers in the pool.
@@ -45,27 +56,64 @@ class Watershed:
         seeds, groups, passes, parents = (empty(room, np.int32) for _ in range(4))
         radii = [max(radius, 0.5) for radius in as_3d(radii, 0)]
         reach = [min(int(r * (1 + 1e-6)), n) for r, n in zip(radii, shape[:3], strict=True)]
-        window = (reach, [1 / radius for radius in radii], seeds, groups, passes)
         work = 32 + 8 * float(np.prod(np.multiply(reach, 2) + 1)) / program.group
         items = count * program.group
-        program.launch("find_seeds", items, costs, objects, shape, peaks, *window, work=work)
+        program.launch(
+            "find_seeds",
+            items,
+            costs=costs,
+            objects=objects,
+            shape=shape,
+            peaks=peaks,
+            reach=reach,
+            per_step=[1 / radius for radius in radii],
+            seeds=seeds,
+            groups=groups,
+            passes=passes,
+            work=work,
+        )
 
+        # The objects are no longer needed, so their buffer takes turns with `links`.
         self._links, spare = objects, links
-        while self._is_unfinished("leap", size, spare, size, self._links):
+        while self._is_unfinished("leap", size, links=spare, count=size, further=self._links):
             self._links, spare = spare, self._links
         while True:
-            program.launch("find_passes", size, costs, self._links, shape, groups, seeds, passes)
             program.launch(
-                "cross_passes", count, self._links, shape, count, groups, passes, parents
+                "find_passes",
+                size,
+                costs=costs,
+                links=self._links,
+                shape=shape,
+                groups=groups,
+                seeds=seeds,
+                passes=passes,
             )
-            if not self._is_unfinished("regroup", count, parents, count, seeds, groups, passes):
+            program.launch(
+                "cross_passes",
+                count,
+                links=self._links,
+                shape=shape,
+                count=count,
+                groups=groups,
+                passes=passes,
+                parents=parents,
+            )
+            if not self._is_unfinished(
+                "regroup",
+                count,
+                parents=parents,
+                count=count,
+                seeds=seeds,
+                groups=groups,
+                passes=passes,
+            ):
                 break
 
         self._groups, self._peaks, self._seeds, self._count = groups, peaks, seeds, count
 
     @cached_property
     def seeds(self) -> Seeds:
-        """Reading them waits for the device."""
+        """The seeds, on the host. This waits for the device."""
         owners, positions = (np.asarray(a[: self._count]) for a in (self._seeds, self._peaks))
         basins = np.flatnonzero(owners)
         basins = basins[np.argsort(positions[basins])]
@@ -88,7 +136,7 @@ class Watershed:
         return self._painted(table(of_basins, np.int32), None if given is None else upload(given))
 
     def _painted(self, numbers: DeviceArray, given: DeviceArray | None) -> DeviceArray:
-        """This turns the links into the labels, so it can be done only once."""
+        """The label image. It overwrites the links, so it can be made only once."""
         links, groups = self._links, self._groups
         self._program.launch(
             "paint_basins",
@@ -101,9 +149,10 @@ class Watershed:
         )
         return links
 
-    def _is_unfinished(self, kernel: str, items: int, *arguments: Any) -> bool:
+    def _is_unfinished(self, kernel: str, items: int, **arguments: Any) -> bool:
+        """Launch one round of an iterated kernel, and wait to hear if another is needed."""
         flag = zeros(1, np.int32)
-        self._program.launch(kernel, items, *arguments, flag, work=60)
+        self._program.launch(kernel, items, **arguments, is_unfinished=flag, work=60)
         return bool(np.asarray(flag)[0])
 
 
@@ -119,4 +168,4 @@ def watershed_scratch(box: Box, metric: Metric) -> list[int]:
 
 
 def _most_peaks(size: int) -> int:
-    return (size + 1) // 2  # no two share a face
+    return (size + 1) // 2  # two peaks are never face neighbours

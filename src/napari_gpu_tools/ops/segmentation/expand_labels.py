@@ -45,7 +45,7 @@ class ExpandLabels(Operation):
     distance = Number(1, "How far the objects grow.", minimum=0, usual=(0, 50))
 
     def prepare(self) -> None:
-        # The margin lets 0.3 reach three pixels of 0.1.
+        # Without the margin, rounding would stop a distance of 0.3 short of three pixels of 0.1.
         distance = Fraction(self.distance) * Fraction(1 + 1e-9)
         axes = zip(self.spacing, self.source.shape, strict=True)
         self._halo = [min(distance // Fraction(step), length) for step, length in axes]

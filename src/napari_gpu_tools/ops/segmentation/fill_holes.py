@@ -65,7 +65,7 @@ class FillHoles(Operation):
     def scratch(self, source: Box, target: Box) -> list[int]:
         buffers = [*components_scratch(source.shape, BOOL), 4 * source.size]
         if target.shape == self.source.shape:
-            return buffers  # the inverted mask is gone before the result is made
+            return buffers  # the inverted mask is freed before the result is allocated
         return [*buffers, source.size, 4 * most_runs(source.shape, BOOL)]
 
     def compute(self, tile: Tile) -> DeviceArray:
@@ -76,7 +76,14 @@ class FillHoles(Operation):
             marks = table(tile.merged, np.uint32)
         mask = empty(gaps.shape, bool)
         program = filter_program(tile.data.dtype)
-        program.launch("find_unmarked", ceil_div(gaps.size, 4), gaps, gaps.size, marks, mask)
+        program.launch(
+            "find_unmarked",
+            ceil_div(gaps.size, 4),
+            components=gaps,
+            count=gaps.size,
+            marks=marks,
+            mask=mask,
+        )
         return tile.crop(mask)
 
     def survey(self, tile: Tile) -> _Gaps:
@@ -98,8 +105,14 @@ class FillHoles(Operation):
 
     def _gaps(self, tile: Tile) -> Components:
         data, background = tile.data, empty(tile.data.shape, bool)
-        arguments = (data, data.size, significant_bits(data.dtype), background)
-        filter_program(data.dtype).launch("find_zeros", ceil_div(data.nbytes, 16), *arguments)
+        filter_program(data.dtype).launch(
+            "find_zeros",
+            ceil_div(data.nbytes, 16),
+            pixels=data,
+            count=data.size,
+            significant=significant_bits(data.dtype),
+            mask=background,
+        )
         return Components(background, 1)
 
     def _mark_open(self, gaps: DeviceArray, box: Box) -> DeviceArray:
@@ -110,7 +123,14 @@ class FillHoles(Operation):
             shape = (outer, length, inner)
             for edge in (0, self.source.shape[axis] - 1):
                 if 0 <= (at := edge - box.start[axis]) < length:
-                    program.launch("mark_layer", gaps.size // length, gaps, shape, at, marks)
+                    program.launch(
+                        "mark_layer",
+                        gaps.size // length,
+                        components=gaps,
+                        shape=shape,
+                        at=at,
+                        marks=marks,
+                    )
         return marks
 
 

@@ -35,7 +35,8 @@ from ._union_find import Components, components_scratch
 
 class _Objects(NamedTuple):
     regions: RegionSums
-    faces: Faces | None = None  # these two only for a mask, whose objects a tile numbers itself
+    # The next two are set only for a mask, where each tile numbers its own objects.
+    faces: Faces | None = None
     components: int = 0
 
 
@@ -103,14 +104,24 @@ class FilterLabels(Operation):
         if dropped is None:
             if (kept := keep_objects(labels, self._counts, self._within)) is not None:
                 return kept.astype(self.source.dtype, copy=False)
-            if len(labels) > 1:  # too many objects for one table, and ids repeat among frames
+            # The device's table overflowed, so the host lists the ids to drop. Ids repeat among
+            # frames, so it can do that for one frame only.
+            if len(labels) > 1:
                 return self._in_two_halves(tile)
             regions = sum_regions(labels, tile.source.start)
             dropped = regions.ids[self._is_dropped(regions)]
         bits, kept = bits_of(labels.dtype), empty(labels.shape, labels.dtype)
-        ids = (table(np.sort(dropped.view(bits)), bits), len(dropped))
         packs = ceil_div(labels.nbytes, 16)
-        filter_program(bits).launch("drop_ids", packs, labels, labels.size, *ids, kept, work=100)
+        filter_program(bits).launch(
+            "drop_ids",
+            packs,
+            labels=labels,
+            count=labels.size,
+            dropped=table(np.sort(dropped.view(bits)), bits),
+            length=len(dropped),
+            target=kept,
+            work=100,
+        )
         return tile.crop(kept.astype(self.source.dtype, copy=False))
 
     def survey(self, tile: Tile) -> _Objects:

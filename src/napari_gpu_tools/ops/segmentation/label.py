@@ -80,7 +80,8 @@ class Label(Operation):
         buffers = components_scratch(source.shape, self.source.dtype)
         if target.shape == self.source.shape:
             return buffers
-        # A tile's table of components is gone before its target is cropped, and is no larger.
+        # The table of components is freed before the target is cropped, so only its excess over
+        # the target's size counts.
         table_bytes = 4 * most_runs(source.shape, self.source.dtype)
         return [*buffers, 4 * source.size, max(table_bytes - 4 * target.size, 0)]
 

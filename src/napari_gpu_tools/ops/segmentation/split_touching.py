@@ -38,7 +38,7 @@ class _Survey(NamedTuple):
     regions: RegionSums
     first_voxels: Positions
     meets_seam: NDArray[np.bool_]  # for each of the tile's objects
-    seeds: Positions  # -1 in those objects
+    seeds: Positions  # -1 for the seeds of objects that meet a seam
 
 
 class _Cut(NamedTuple):
@@ -55,7 +55,7 @@ class _Cut(NamedTuple):
 
 class _Share(NamedTuple):
     numbers: NDArray[np.int64]  # for the tile's own seeds
-    cuts: list[tuple[_Cut, NDArray[np.int64]]]  # with the number of each part, after a 0
+    cuts: list[tuple[_Cut, NDArray[np.int64]]]  # each with its parts' labels, indexed from 1
 
 
 class SplitTouching(Operation):
@@ -115,14 +115,14 @@ class SplitTouching(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         mask = tile.data.astype(bool, copy=False)
-        basins = Watershed(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
+        watershed = Watershed(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
         if tile.merged is None:
-            return basins.paint_in_order()
+            return watershed.paint_in_order()
         given = np.zeros(tile.source.shape, np.int32)
         for cut, numbers in tile.merged.cuts:
             shared = cut.box.overlap(tile.target)
             given[shared.within(tile.source).slices] += numbers[cut.unpacked(shared)]
-        return tile.crop(basins.paint(tile.merged.numbers, given))
+        return tile.crop(watershed.paint(tile.merged.numbers, given))
 
     def survey(self, tile: Tile) -> _Survey:
         mask = tile.data.astype(bool, copy=False)
@@ -133,9 +133,9 @@ class SplitTouching(Operation):
         faces = Faces.of(objects, tile.target, self.source.shape)
         regions = sum_regions(objects, tile.source.start)
         meets_seam = np.isin(regions.ids, np.concatenate([*faces.low, *faces.high]))
-        basins = Watershed(mask, objects, self._metric, self.min_distance)
-        seeds = self._positions(basins.seeds.positions, tile.source)
-        seeds[meets_seam[basins.seeds.owners - 1]] = -1
+        watershed = Watershed(mask, objects, self._metric, self.min_distance)
+        seeds = self._positions(watershed.seeds.positions, tile.source)
+        seeds[meets_seam[watershed.seeds.owners - 1]] = -1
         packed = PackedMask.of(mask, tile.source)
         return _Survey(packed, faces, regions, first_voxels, meets_seam, seeds)
 
@@ -154,7 +154,7 @@ class SplitTouching(Operation):
                 cuts_of[index].append(cuts[-1])
 
         order = np.concatenate([[-1], *[s.seeds for s in surveys], *[cut.seeds for cut in cuts]])
-        order = np.unique(order)  # which numbers -1 as 0
+        order = np.unique(order)  # -1 sorts first, and so gets the label 0
         if len(order) > 2**31:
             raise ValueError(f"mask holds {len(order) - 1} objects, more than int32 can number")
         return [
@@ -168,7 +168,7 @@ class SplitTouching(Operation):
     def _objects_at_seams(
         self, targets: Sequence[Box], surveys: Sequence[_Survey]
     ) -> list[tuple[Box, int]]:
-        """Each one's bounding box with a rim of background, and one of its voxels."""
+        """For each object that meets a seam: its bounding box grown by 1, and one of its voxels."""
         shape, counts = self.source.shape, [len(survey.first_voxels) for survey in surveys]
         objects = join_across_seams(targets, [survey.faces for survey in surveys], counts)
         numbered = zip(surveys, np.split(objects, np.cumsum(counts)[:-1]), strict=True)
@@ -194,10 +194,10 @@ class SplitTouching(Operation):
         objects = Components(mask, 1).paint()
         place = np.subtract(np.unravel_index(voxel, self.source.shape), box.start)
         owner = np.asarray(objects[0, *place])
-        basins = Watershed(mask, objects, self._metric, self.min_distance)
-        is_own = basins.seeds.owners == owner
-        parts = np.asarray(basins.paint(np.cumsum(is_own) * is_own))
-        seeds = self._positions(basins.seeds.positions[is_own], box)
+        watershed = Watershed(mask, objects, self._metric, self.min_distance)
+        is_own = watershed.seeds.owners == owner
+        parts = np.asarray(watershed.paint(np.cumsum(is_own) * is_own))
+        seeds = self._positions(watershed.seeds.positions[is_own], box)
         return _Cut(box, seeds, zlib.compress(parts.tobytes(), 1))
 
     def _positions(self, inside: NDArray[np.int32], box: Box) -> Positions:

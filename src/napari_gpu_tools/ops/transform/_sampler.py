@@ -75,10 +75,11 @@ class Sampler:
             self._weights = [np.convolve(weights, _SPLINE_WEIGHTS) for weights in smoothing]
             self._weights = self._weights or [_SPLINE_WEIGHTS] * self.source.ndim
         self._halo = [len(weights) // 2 for weights in self._weights] or [0] * self.source.ndim
-        # Filtered values repeat past an edge as the pixels do, or settle after a margin.
+        # In the periodic modes, filtered values repeat past an edge as the pixels do. In the other
+        # two they become constant only a halo away, so that margin is filtered too.
         settles = self._border in ("constant", "nearest")
         self._margin = self._halo if settles else [0] * self.source.ndim
-        # Planning, reading and computing each ask about a tile, and so does every frame.
+        # Cached, since planning, reading and computing ask about the same tile in every frame.
         self._boxes = lru_cache(maxsize=4)(self._find_boxes)
         self._placement = lru_cache(maxsize=4)(self._find_placement)
 
@@ -146,11 +147,20 @@ class Sampler:
         work = _RUN * (24 + 3 * (self.order + 1) ** self.source.ndim)
         kernel = "resample_level" if self._is_level and along_z else "resample"
         placement = self._placement(held, target)
-        program.launch(kernel, items, data, result, shape, along_z, *placement, work=work)
+        program.launch(
+            kernel,
+            items,
+            source=data,
+            target=result,
+            shape=shape,
+            along_z=along_z,
+            **placement,
+            work=work,
+        )
         return result
 
-    def _find_placement(self, held: Box, target: Box) -> tuple[Any, ...]:
-        """The arguments of the resample kernel, from `corner` on."""
+    def _find_placement(self, held: Box, target: Box) -> dict[str, Any]:
+        """The arguments of the resample kernel that say where in `held` the target lies."""
         grid, order, ndim = self._grid, self.order, self.source.ndim
         one, spare_bits = 1 << grid.bits, grid.bits - 32
         # The kernel only truncates, so the halves that make it round are added here.
@@ -170,20 +180,22 @@ class Sampler:
         steps = [as_3d(column, 0) for column in zip(*grid.steps, strict=True)]
         starts = [start + margin for start, margin in zip(held.start, self._margin, strict=True)]
         lengths = [n + 2 * m for n, m in zip(self.source.shape, self._margin, strict=True)]
-        return (
-            (0, *as_3d(corner, one)[1:]) if ndim < 3 else corner,
-            *[(0, 0, 0)] * (3 - ndim),
-            *steps,
-            spare_bits,
-            as_3d(low, -_NO_BOUND),
-            as_3d(high, _NO_BOUND),
-            as_3d(held.shape, _LINE_ROWS),
-            as_3d([math.prod(held.shape[axis + 1 :]) for axis in range(ndim)], 0),
-            as_3d(starts, 0),
-            as_3d(lengths, _LINE_ROWS),
-            BORDER_MODES.index(self._border),
-            self._cval_argument(),
-        )
+        z_step, y_step, x_step = as_3d(steps, (0, 0, 0))
+        return {
+            "corner": (0, *as_3d(corner, one)[1:]) if ndim < 3 else corner,
+            "z_step": z_step,
+            "y_step": y_step,
+            "x_step": x_step,
+            "spare_bits": spare_bits,
+            "low": as_3d(low, -_NO_BOUND),
+            "high": as_3d(high, _NO_BOUND),
+            "held": as_3d(held.shape, _LINE_ROWS),
+            "strides": as_3d([math.prod(held.shape[axis + 1 :]) for axis in range(ndim)], 0),
+            "start": as_3d(starts, 0),
+            "lengths": as_3d(lengths, _LINE_ROWS),
+            "mode": BORDER_MODES.index(self._border),
+            "cval": self._cval_argument(),
+        }
 
     def _pick(self, tile: Tile) -> DeviceArray:
         target, held = tile.target, tile.source
@@ -197,10 +209,19 @@ class Sampler:
             places = (indices - held.start[axis]) % length * math.prod(held.shape[axis + 1 :])
             offsets[along - self.source.ndim] += np.where(is_outside, -(2**40), places)
         result, program = empty(target.shape, self.dtype), self._program(self.dtype)
-        items, *blocks = _blocks(program.group, target)
+        items, shape, along_z = _blocks(program.group, target)
         joined = table(np.maximum(np.concatenate(offsets), -1), np.int32)
-        arguments = (tile.data, result, *blocks, joined, self._cval_argument())
-        program.launch("pick", items, *arguments, work=_RUN * 16)
+        program.launch(
+            "pick",
+            items,
+            source=tile.data,
+            target=result,
+            shape=shape,
+            along_z=along_z,
+            offsets=joined,
+            cval=self._cval_argument(),
+            work=_RUN * 16,
+        )
         return result
 
     def _drop_edges_as_scipy(self, result: DeviceArray, target: Box) -> None:
@@ -248,13 +269,13 @@ def _keeps_planes_level(rows: list[list[float]]) -> bool:
 def _blocks(group: int, target: Box) -> tuple[int, tuple[int, ...], bool]:
     """The work-items for a target, and the arguments `shape` and `along_z` of find_run."""
     depth, height, width = as_3d(target.shape, 1)
-    # A block is no wider than it needs to be, and a lone row gets all of it.
+    # A work-group's block is no wider than the target. With one row, it is all in that row.
     widest = min(_WIDTH_BITS if height > 1 else 30, group.bit_length() - 1)
     width_bits = min((width - 1).bit_length(), widest)
     rows, along_z = group >> width_bits, depth >= _RUN
     layers = ceil_div(depth, _RUN) if along_z else depth
     bands = ceil_div(height, rows if along_z else rows * _RUN)
-    groups = layers * bands * -(-width >> width_bits)
+    groups = layers * bands * ceil_div(width, 1 << width_bits)
     return groups * group, (depth, height, width, width_bits), along_z
 
 
