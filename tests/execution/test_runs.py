@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
+from skimage.filters import threshold_otsu
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import Program
@@ -182,3 +183,15 @@ def test_the_parts_of_a_run_cover_it_in_order(most):
         assert 1 <= part.frames <= most
         seen += part.each_frame()
     assert seen == list(whole.each_frame())
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "float32"])
+def test_otsu_of_many_frames_is_scikit_images_to_the_bit(dtype):
+    rng = np.random.default_rng(0)
+    top = {"uint8": 120, "uint16": 30_000}.get(dtype, 3000)
+    spreads, offsets = rng.uniform(0.01, 1, (2, 300, 1, 1)) * top
+    frames = rng.random((300, 40, 41)) ** rng.uniform(1, 4, (300, 1, 1)) * spreads + offsets
+    frames[:100, 20:] = 2 * offsets[:100] + spreads[:100] - frames[:100, :20]  # symmetric: ties
+    frames = (frames - (dtype in ("int32", "float32")) * top).astype(dtype)
+    expected = [threshold_otsu(frame) for frame in frames]
+    np.testing.assert_array_equal(gt.threshold_value(frames, axes="TYX"), expected)

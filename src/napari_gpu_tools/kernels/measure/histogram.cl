@@ -110,14 +110,14 @@ INLINE int bin_between(T value, T low, float scale, __global const T *edges, int
     return bin;
 }
 
-// Each frame has `bins` edges, and a row of `width` counts. Bin i starts at edges[i], unless the
-// edges are all one value: then there is a bin for each integer from that value on.
+// Each frame has `bins` + 1 edges, and a row of `width` counts. Bin i starts at edges[i], unless
+// the edges are all one value: then there is a bin for each integer from that value on.
 KERNEL histogram(__global const T *restrict source, int count, int groups, int chunk,
                  __global const T *restrict edges, int bins, __global uint *counts, int width)
 {
     __local int owners[SLOTS];
     __local uint cached[SLOTS];
-    edges += group_index() / groups * bins;
+    edges += group_index() / groups * (bins + 1);
     counts += group_index() / groups * width;
     const T low = edges[0];
     const bool is_binned = (T_IS_FLOAT || T_BYTES > 2) && edges[bins - 1] > low;

@@ -1,17 +1,18 @@
 """The histogram of each frame's finite values, gathered over a volume's tiles."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, current_runtime, table, zeros
+from ...engine import DeviceArray, ceil_div, current_runtime, table, upload, zeros
 from ...execution import Volume
 from ._extent import MOST_LEVELS, finite_extents, histogram_program, numeric, share_out
 
-_MOST_COUNTERS = 2**20  # at a time; frames with wide histograms take several turns
+_MOST_COUNTERS = 2**23  # at a time; frames with wide histograms take several turns
 _LARGEST_PLAIN = 2**24  # beyond it, float32 cannot tell integers apart
 
 
@@ -30,21 +31,43 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Histograms:
-    """A row for each of some frames. Rows may begin and end with empty bins.
+    """A row for each of some frames.
 
-    The frames in `unusual` have centres of their own, with their offset.
-    A frame with no finite value is among them, with no centres.
+    Attributes
+    ----------
+    counts
+        Rows may end in empty bins. Those of several frames stay on the device until `at` is used.
+    edges
+        Of the bins of floats. For integers only the first counts: it is the lowest value.
+    unusual
+        The centres and offset of the frames whose bins do not follow from `edges`. A frame with
+        no finite value is among them, with no centres.
     """
 
-    counts: NDArray[Any]
-    centres: NDArray[Any]
-    unusual: dict[int, tuple[NDArray[Any], int]] = field(default_factory=dict)
+    counts: Any
+    edges: NDArray[Any]
+    unusual: dict[int, tuple[NDArray[Any], int]]
+    device_edges: DeviceArray | None = None
+
+    def centres(self, frames: Any, bins: Any) -> NDArray[Any]:
+        """Of these bins in frames that are not unusual."""
+        if self.edges.dtype.kind != "f":
+            return np.asarray(self.edges[frames, 0].astype(np.int64) + bins)
+        return np.asarray(self.edges[frames, bins] / 2 + self.edges[frames, bins + 1] / 2)
 
     def at(self, frame: int) -> Histogram:
-        centres, offset = self.unusual.get(frame, (self.centres[frame], 0))
-        counts = self.counts[frame, : len(centres)]
-        used = _used_part(counts) if centres.dtype.kind != "f" else slice(None)
-        return Histogram(counts[used].astype(np.int64), centres[used], offset)
+        counts = self._host_counts[frame]
+        if frame in self.unusual:
+            centres, offset = self.unusual[frame]
+            return Histogram(counts[: len(centres)].astype(np.int64), centres, offset)
+        is_float = self.edges.dtype.kind == "f"
+        used = slice(0, self.edges.shape[1] - 1) if is_float else _used_part(counts)
+        centres = self.centres(frame, np.arange(used.start, used.stop))
+        return Histogram(counts[used].astype(np.int64), centres)
+
+    @cached_property
+    def _host_counts(self) -> NDArray[Any]:
+        return np.asarray(self.counts)
 
 
 def histogram(volume: Volume, bins: int = 256) -> Histogram:
@@ -59,10 +82,8 @@ def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
     """
     dtype = numeric(volume.dtype)
     if dtype.itemsize <= 2 and volume.frames == 1:  # counting all levels spares it a pass
-        low = np.iinfo(dtype).min
-        counts = _count(volume, slice(1), np.array([[low]], dtype), 256**dtype.itemsize)
-        used = _used_part(counts[0])
-        yield Histograms(counts[:, used], np.arange(low + used.start, low + used.stop)[None])
+        edges = np.full((1, 2), np.iinfo(dtype).min, dtype)
+        yield Histograms(_count(volume, slice(1), edges, 256**dtype.itemsize)[0], edges, {})
         return
     extents = finite_extents(volume)
     lows, highs = (np.where(extents.counts, ends, 0) for ends in (extents.lows, extents.highs))
@@ -73,25 +94,25 @@ def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
     step = max(min(_MOST_COUNTERS, current_runtime().pool.available() // 32) // width, 1)
     for first in range(0, volume.frames, step):
         frames = slice(first, first + step)
-        edges, centres, unusual = make(lows[frames], highs[frames], bins, width)
+        edges, unusual = make(lows[frames], highs[frames], bins)
         for frame in np.flatnonzero(extents.counts[frames] == 0).tolist():
             unusual[frame] = (np.empty(0), 0)
-        yield Histograms(_count(volume, frames, edges, width), centres, unusual)
+        counts, device_edges = _count(volume, frames, edges, width)
+        yield Histograms(counts, edges, unusual, device_edges)
+        del counts, device_edges
 
 
-# Where each frame's bins start, their centres, and the `unusual` frames.
-_Bins = tuple[NDArray[Any], NDArray[Any], dict[int, tuple[NDArray[Any], int]]]
+# The `edges` and the `unusual` frames.
+_Bins = tuple[NDArray[Any], dict[int, tuple[NDArray[Any], int]]]
 
 
-def _of_floats(lows: NDArray[Any], highs: NDArray[Any], bins: int, width: int) -> _Bins:
+def _of_floats(lows: NDArray[Any], highs: NDArray[Any], bins: int) -> _Bins:
     """The bins that NumPy gives float32 data, so that the counts are scikit-image's."""
     with np.errstate(all="ignore"):
         edges = np.arange(bins + 1, dtype=np.float32) * ((highs - lows) / bins)[:, None]
         edges += lows[:, None]
         edges[:, -1] = highs
-        halves = edges / 2
-        starts, centres = edges[:, :-1], halves[:, :-1] + halves[:, 1:]
-    unusual = {}
+    starts, unusual = edges[:, :-1], {}
     for frame in np.flatnonzero(~(edges[:, 1:] > starts).all(axis=1)).tolist():
         # The range is too narrow or too wide for float32 arithmetic.
         low, high = lows[frame].item(), highs[frame].item()
@@ -99,24 +120,23 @@ def _of_floats(lows: NDArray[Any], highs: NDArray[Any], bins: int, width: int) -
         own = exact[:-1].astype(np.float32)
         starts[frame] = np.where(own < exact[:-1], np.nextafter(own, highs[frame]), own)
         unusual[frame] = ((exact[:-1] + exact[1:]) / 2 if low < high else exact[:1], 0)
-    return starts, centres, unusual
+    return edges, unusual
 
 
-def _of_integers(lows: NDArray[Any], highs: NDArray[Any], bins: int, width: int) -> _Bins:
+def _of_integers(lows: NDArray[Any], highs: NDArray[Any], bins: int) -> _Bins:
     is_binned = _spans(lows, highs) >= MOST_LEVELS
-    starts, unusual = lows[:, None].repeat(bins if is_binned.any() else 1, axis=1), {}
+    edges, unusual = lows[:, None].repeat(bins + 1 if is_binned.any() else 2, axis=1), {}
     is_large = np.abs(lows.astype(np.float64)) > _LARGEST_PLAIN
     for frame in np.flatnonzero(is_binned | is_large).tolist():
         low, span = int(lows[frame]), int(highs[frame]) - int(lows[frame])
         offset = low if is_large[frame] else 0
-        centres: NDArray[Any] = np.arange(min(span + 1, width))
+        centres: NDArray[Any] = np.arange(min(span + 1, MOST_LEVELS))
         if is_binned[frame]:
-            starts[frame] = np.array(
-                [low + ceil_div(span * i, bins) for i in range(bins)], lows.dtype
-            )
+            starts = [low + ceil_div(span * i, bins) for i in range(bins + 1)]
+            edges[frame] = np.array(starts, lows.dtype)
             centres = (low - offset) + (np.arange(bins) + 0.5) * (span / bins)
         unusual[frame] = (centres, offset)
-    return starts, lows.astype(np.int64)[:, None] + np.arange(width), unusual
+    return edges, unusual
 
 
 def _spans(lows: NDArray[Any], highs: NDArray[Any]) -> NDArray[np.uint64]:
@@ -129,33 +149,40 @@ def _used_part(counts: NDArray[Any]) -> slice:
     return slice(max(is_used.find(1), 0), is_used.rfind(1) + 1)
 
 
-def _count(volume: Volume, frames: slice, edges: NDArray[Any], width: int) -> NDArray[Any]:
-    """A row of `width` counts for each of these frames."""
+def _count(
+    volume: Volume, frames: slice, edges: NDArray[Any], width: int
+) -> tuple[Any, DeviceArray | None]:
+    """A row of at least `width` counts for each of these frames; and `edges`, if on the device."""
     # A power of two, so that a changing range of values finds its buffer in the pool.
     shape = (len(edges), 1 << (width - 1).bit_length())
+    if volume.frames > 1:
+        return _count_tile(volume.read(volume.whole), frames, edges, shape)
+    total: Any = None
+    for tile in volume.tiles(spare_bytes=4 * shape[1] + edges.nbytes):
+        counts = np.asarray(_count_tile(tile, frames, edges, shape)[0])
+        total = counts if total is None else np.add(total, counts, dtype=np.int64)
+    return np.zeros(shape, np.uint32) if total is None else total, None
 
-    def count_tile(tile: DeviceArray) -> NDArray[Any]:
-        tile = tile if len(tile) == len(edges) else tile[frames]
-        program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
-        groups, chunk = share_out(program, tile.nbytes // len(tile), len(tile))
-        items = len(tile) * groups * program.group
-        program.launch(
-            "histogram",
-            items,
-            source=tile,
-            count=tile.size // len(tile),
-            groups=groups,
-            chunk=chunk,
-            edges=table(edges, edges.dtype),
-            bins=edges.shape[1],
-            counts=counts,
-            width=shape[1],
-            work=16 * tile.size / items,
-        )
-        return np.asarray(counts)[:, :width]
 
-    parts = map(count_tile, volume.tiles(spare_bytes=4 * shape[0] * shape[1] + edges.nbytes))
-    total = next(parts, np.zeros((len(edges), width), np.uint32))
-    for part in parts:
-        total = np.add(total, part, dtype=np.int64)
-    return total
+def _count_tile(
+    tile: DeviceArray, frames: slice, edges: NDArray[Any], shape: tuple[int, int]
+) -> tuple[DeviceArray, DeviceArray]:
+    tile = tile if len(tile) == len(edges) else tile[frames]
+    program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
+    groups, chunk = share_out(program, tile.nbytes // len(tile), len(tile))
+    items = len(tile) * groups * program.group
+    device_edges = table(edges, edges.dtype) if len(edges) == 1 else upload(edges)
+    program.launch(
+        "histogram",
+        items,
+        source=tile,
+        count=tile.size // len(tile),
+        groups=groups,
+        chunk=chunk,
+        edges=device_edges,
+        bins=edges.shape[1] - 1,
+        counts=counts,
+        width=shape[1],
+        work=16 * tile.size / items,
+    )
+    return counts, device_edges

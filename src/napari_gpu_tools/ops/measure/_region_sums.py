@@ -138,11 +138,11 @@ def _stacked_shape(labels: DeviceArray) -> tuple[int, ...]:
 
 def _order(ids: NDArray[Any], frames: NDArray[Any]) -> NDArray[np.intp]:
     """What sorts objects by frame, and then by id."""
-    order = np.argsort(ids)
-    if last := int(frames.max(initial=0)):
-        narrow = frames[order].astype(np.min_scalar_type(last))  # which NumPy sorts by radix
-        order = order[np.argsort(narrow, kind="stable")]
-    return order
+    if not frames.any():
+        return np.argsort(ids)
+    if ids.dtype.kind == "f" or ids.dtype.itemsize == 8:
+        return np.lexsort((ids, frames))
+    return np.argsort((frames.astype(np.int64) << 32) + ids)  # one key is several times quicker
 
 
 def _slots(size: int) -> int:

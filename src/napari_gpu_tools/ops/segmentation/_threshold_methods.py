@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ...execution import Volume
 from ..measure._extent import MOST_LEVELS, Extent, finite_extents
-from ..measure._histogram import Histogram, Histograms, histograms
+from ..measure._histogram import Histogram, histograms
+from ._otsu import BINS, is_ordinary, otsu, otsu_of_frames
 
 METHODS = ("otsu", "yen", "isodata", "triangle", "li", "mean")
 _MOST_LI_ITERATIONS = 1000
@@ -24,9 +25,11 @@ def choose_thresholds(volume: Volume, method: str) -> list[float]:
             return cast("list[float]", means)
     levels: list[float] = []
     with np.errstate(all="ignore"):  # empty classes give NaNs that the methods pass over
-        for found in histograms(volume, MOST_LEVELS if method in ("li", "mean") else 256):
-            known = _plain_otsu_levels(found) if method == "otsu" else means[len(levels) :]
-            for frame, level in enumerate(known[: len(found.counts)]):
+        for found in histograms(volume, MOST_LEVELS if method in ("li", "mean") else BINS):
+            known = means[len(levels) : len(levels) + len(found.edges)]
+            if method == "otsu":
+                known = otsu_of_frames(found, volume.whole.size)
+            for frame, level in enumerate(known):
                 levels.append(
                     _level(found.at(frame), method, volume.dtype) if level is None else level
                 )
@@ -38,16 +41,6 @@ def _mean(extent: Extent) -> float | None:
     if extent.count == 0 or extent.low == extent.high:
         return extent.low
     return extent.mean if math.isfinite(extent.mean) else None
-
-
-def _plain_otsu_levels(found: Histograms) -> list[float | None]:
-    """The levels of all frames at once, with None for those that need more care."""
-    if found.counts.shape[1] < 2:
-        return [None] * len(found.counts)
-    levels: list[float | None] = _otsu(found.counts, found.centres).tolist()
-    for frame in [*found.unusual, *np.flatnonzero(~_is_ordinary(found.centres))]:
-        levels[frame] = None
-    return levels
 
 
 def _level(found: Histogram, method: str, dtype: np.dtype[Any]) -> float:
@@ -65,34 +58,8 @@ def _level(found: Histogram, method: str, dtype: np.dtype[Any]) -> float:
     return number + found.offset
 
 
-def _is_ordinary(centres: NDArray[Any]) -> Any:
-    """Whether float32 can square and multiply a row of centres, without overflow or underflow."""
-    largest = np.maximum(-centres[..., 0], centres[..., -1])
-    return (centres.dtype.kind != "f") | ((largest > 1e-12) & (largest < 1e9))
-
-
 def _widened(centres: NDArray[Any]) -> NDArray[Any]:
-    return centres if _is_ordinary(centres) else centres.astype(np.float64)
-
-
-def _otsu(counts: NDArray[Any], centres: NDArray[Any]) -> Any:
-    """For each row, the centre above which a cut gives the most variance between the classes.
-
-    The maximum is flat, so rounding decides it. Counts are float32 and sums run in the same order
-    as in scikit-image, which takes only one histogram at a time.
-    """
-    counts = counts.astype(np.float32)
-    masses = counts * centres
-
-    def classes(way: slice) -> tuple[NDArray[Any], NDArray[Any]]:
-        weights = counts[..., way].cumsum(axis=-1)
-        return weights[..., way], (masses[..., way].cumsum(axis=-1) / weights)[..., way]
-
-    (below, low_means), (above, high_means) = classes(slice(None)), classes(slice(None, None, -1))
-    gaps = low_means[..., :-1] - high_means[..., 1:]
-    variances = below[..., :-1] * above[..., 1:] * gaps**2
-    best = np.fmax(variances, -1).argmax(axis=-1, keepdims=True)
-    return np.take_along_axis(centres, best, axis=-1)[..., 0]
+    return centres if is_ordinary(centres) else centres.astype(np.float64)
 
 
 def _by_scikit_image(name: str) -> Callable[[NDArray[Any], NDArray[Any]], Any]:
@@ -148,7 +115,7 @@ def _li(counts: NDArray[Any], centres: NDArray[Any]) -> Any:
 
 
 _FROM_HISTOGRAM: dict[str, Callable[[NDArray[Any], NDArray[Any]], Any]] = {
-    "otsu": lambda counts, centres: _otsu(counts, _widened(centres)),
+    "otsu": lambda counts, centres: otsu(counts, _widened(centres)),
     "yen": _by_scikit_image("threshold_yen"),
     "isodata": _isodata,
     "triangle": _triangle,
