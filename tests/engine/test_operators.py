@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.engine import kernels, table
 from support import assert_close, assert_same, noise
 
 ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "and_", "or_", "xor"]
@@ -122,3 +123,32 @@ def test_jupyter_shows_a_thumbnail_and_the_facts():
     png = base64.b64decode(re.search(r"base64,([^\"]+)", page)[1])
     picture = np.asarray(pillow.open(io.BytesIO(png)))
     assert (picture.shape, picture[0, 0], picture[-1, -1]) == ((200, 100), 255, 0)
+
+
+def test_augmented_assignment_is_in_place():
+    host = np.arange(6, dtype=np.int16).reshape(2, 3)
+    array = gt.to_device(host)
+    alias, flat = array, array.reshape(6)
+    array += 2
+    array *= gt.to_device(host.astype(np.int32))
+    array -= array[::-1]
+    expected = (host + 2) * host
+    assert array is alias
+    assert_same(flat, (expected - expected[::-1]).ravel())
+    with pytest.raises(TypeError, match="cannot be stored in place"):
+        array /= 2
+
+
+def test_a_table_cannot_be_changed():
+    weights = table([1, 2, 3], np.int32)
+    for change in (
+        lambda: weights.__setitem__(0, 9),
+        lambda: weights.reshape(3, 1).__iadd__(1),
+        lambda: weights.upload_run(0, np.zeros(3, np.int32)),
+        lambda: kernels("engine/copy", T=np.dtype("u4")).launch(
+            "fill", 3, target=weights, count=3, value=0
+        ),
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            change()
+    assert np.asarray(weights).tolist() == [1, 2, 3]

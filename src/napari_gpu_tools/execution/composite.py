@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from ..engine import DeviceArray, device_dtype
@@ -36,8 +37,11 @@ class Part:
         """What a box of this part needs of the composite's input."""
         if self.operation is None or self.source is None:
             return target
-        if target.clipped(self.layout.shape) != target:  # it wraps around, to the far side
-            target = Box.whole(self.layout.shape)
+        if target.clipped(self.layout.shape) != target:
+            # It sticks out of an image that wraps around, and so does what it needs.
+            parts = target.unwrapped(self.layout.shape)
+            needed = [self.region(inside).within(inside.within(place)) for inside, place in parts]
+            return reduce(Box.hull, needed).within(Box.whole(target.shape).within(target))
         read = self.operation.region(target)
         region = self.source.region(read)
         for part in self.inputs.values():

@@ -165,11 +165,17 @@ class Job:
         return self._values | {name: stack.at(frame) for name, stack in self._small.items()}
 
     def _ordered(self, letters: str) -> str:
-        """As in the input that has most of them, with the others in front."""
+        """As in the input that has most of them, with the other looped axes in front."""
         if not self.frames.axes:
             return letters
         fullest = max([operand.axes for operand in self.operands.values()], key=len)
-        return without(letters, fullest) + "".join([a for a in fullest if a in letters])
+        ordered = without(letters, fullest) + "".join([a for a in fullest if a in letters])
+        # An axis that the operation adds stays with the frame, in front of its other axes.
+        frame = self.operation.output.axes
+        added = without(frame, self.operation.source.axes)
+        ordered = without(ordered, added)
+        at = min([ordered.index(a) for a in without(frame, added)])
+        return ordered[:at] + added + ordered[at:]
 
     def _kept(self, letter: str, own: Any) -> Any:
         """The channel names or the interval: those of the input that gave the output this axis."""

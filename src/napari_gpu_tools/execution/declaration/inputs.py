@@ -15,7 +15,7 @@ class Input(Parameter[Value]):
     """The base of all inputs. `form` says which results it can read."""
 
     form: ClassVar[Form] = "pixels"
-    annotation = "ImageLike"
+    annotation = "ArrayLike"
 
 
 class ImageInput(Input[Any]):
@@ -38,7 +38,7 @@ class ImageInput(Input[Any]):
     ) -> None:
         super().__init__(default, doc)
         self.or_number, self.together = or_number, together
-        self.annotation = "ImageLike | float" if or_number else "ImageLike"
+        self.annotation = "ArrayLike | float" if or_number else "ArrayLike"
 
     @property
     def allowed(self) -> str:

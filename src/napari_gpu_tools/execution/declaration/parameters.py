@@ -170,7 +170,7 @@ class Choice(Parameter[Value]):
     def __init__(self, default: Value, doc: str, options: Sequence[Value]) -> None:
         super().__init__(default, doc)
         self.options = tuple(options)
-        self.annotation = type(self.options[0]).__name__
+        self.annotation = f"Literal{list(self.options)}"
 
     @property
     def allowed(self) -> str:

@@ -1,7 +1,8 @@
 """Boxes of voxels: the shapes of tiles and of the regions they read."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import add, sub
 from typing import NamedTuple, TypeVar
 
@@ -55,6 +56,17 @@ class Box(NamedTuple):
         axes = zip(self.start, self.stop, shape, strict=True)
         start, stop = zip(*[(0, n) if b - a >= n else (a, b) for a, b, n in axes], strict=True)
         return Box(start, stop)
+
+    def unwrapped(self, shape: Sequence[int]) -> Iterator[tuple["Box", "Box"]]:
+        """For an image that wraps around: each part's place in the image, and in this box."""
+        spans = []
+        for start, stop, length in zip(self.start, self.stop, shape, strict=True):
+            cuts = [start, *range(start - start % length + length, stop, length), stop]
+            pairs = itertools.pairwise(cuts)
+            spans.append([(a % length, a % length + b - a, a - start, b - start) for a, b in pairs])
+        for span in itertools.product(*spans):
+            first, last, place_first, place_last = zip(*span, strict=True)
+            yield Box(first, last), Box(place_first, place_last)
 
     def within(self, outer: "Box") -> "Box":
         """The same box, counted from the corner of `outer`."""

@@ -1,6 +1,5 @@
 """Volumes: a run of frames, of which any box can be read onto the device."""
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,7 +38,7 @@ class Volume(ABC):
         if box == self.whole or box.clipped(self.shape) == box:
             return self._read_inside(box)
         joined = empty((self.frames, *box.shape), self.dtype)
-        for inside, place in self._unwrapped(box):
+        for inside, place in box.unwrapped(self.shape):
             joined[..., *place.slices] = self._read_inside(inside)
         return joined
 
@@ -48,7 +47,7 @@ class Volume(ABC):
         if box == self.whole or box.clipped(self.shape) == box:
             return self._need_inside(box)
         joined = Need.of([self.frames * box.size * self.dtype.itemsize], box.size)
-        parts = [self._need_inside(inside) for inside, _ in self._unwrapped(box)]
+        parts = [self._need_inside(inside) for inside, _ in box.unwrapped(self.shape)]
         total, largest, voxels = map(max, zip(*parts, strict=True))
         return Need(joined.total + total, max(joined.largest, largest), max(box.size, voxels))
 
@@ -72,17 +71,6 @@ class Volume(ABC):
         """Hand every voxel to `write`, tile by tile."""
         for box in plan_tiles(self.whole, self.need):
             write(box, self.read(box))
-
-    def _unwrapped(self, box: Box) -> Iterator[tuple[Box, Box]]:
-        """The parts of a box that sticks out: each one's place in the volume, and in the box."""
-        runs = []
-        for start, stop, length in zip(box.start, box.stop, self.shape, strict=True):
-            cuts = [start, *range(start - start % length + length, stop, length), stop]
-            pairs = itertools.pairwise(cuts)
-            runs.append([(a % length, a % length + b - a, a - start, b - start) for a, b in pairs])
-        for run in itertools.product(*runs):
-            first, last, place_first, place_last = zip(*run, strict=True)
-            yield Box(first, last), Box(place_first, place_last)
 
 
 class ArrayVolume(Volume):

@@ -19,7 +19,7 @@ class FootprintChoice(Choice[Any]):
 
     def __init__(self, default: str, doc: str, options: Sequence[str]) -> None:
         super().__init__(default, doc, options)
-        self.annotation = "str | ImageLike"
+        self.annotation = f"{self.annotation} | ArrayLike"
 
     @property
     def allowed(self) -> str:

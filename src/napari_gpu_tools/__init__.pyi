@@ -1,0 +1,2200 @@
+# Written by scripts/write-stub.
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, overload
+
+from numpy.typing import ArrayLike, NDArray
+from pandas import DataFrame
+
+from .batch.command import run_batch
+from .engine.array.device_array import DeviceArray, empty, to_device, zeros
+from .engine.device.devices import Device, list_devices
+from .engine.device.selection import (
+    Usage,
+    get_device,
+    release_memory,
+    select_device,
+    set_memory_limit,
+    synchronize,
+    usage,
+)
+from .engine.errors import CpuDeviceWarning, DeviceError, DeviceMemoryError
+from .execution.image import Image
+from .execution.interop.arrays import as_image
+from .io.formats import read, write
+
+__version__: str
+__all__ = [
+    "CpuDeviceWarning",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "DeviceMemoryError",
+    "Image",
+    "Usage",
+    "affine_transform",
+    "as_image",
+    "closing",
+    "combine",
+    "convolve",
+    "crop",
+    "deskew",
+    "dilate",
+    "distance_transform",
+    "empty",
+    "erode",
+    "erode_labels",
+    "expand_labels",
+    "fill_holes",
+    "filter_labels",
+    "gaussian_blur",
+    "get_device",
+    "integral_image",
+    "label",
+    "list_devices",
+    "local_threshold",
+    "mean_filter",
+    "measure",
+    "median_filter",
+    "non_local_means",
+    "opening",
+    "prepare_psf",
+    "project",
+    "read",
+    "release_memory",
+    "rescale",
+    "richardson_lucy",
+    "rotate",
+    "run_batch",
+    "select",
+    "select_device",
+    "set_memory_limit",
+    "split_touching",
+    "stack_channels",
+    "synchronize",
+    "theoretical_psf",
+    "threshold",
+    "threshold_value",
+    "to_device",
+    "top_hat",
+    "usage",
+    "write",
+    "zeros",
+]
+
+# A result comes back in the kind of its input. For other libraries' arrays, that is Any.
+Array = TypeVar("Array", Image, DeviceArray, NDArray[Any])
+PerAxis: TypeAlias = float | Sequence[float] | NDArray[Any]
+Indices: TypeAlias = int | Sequence[int] | slice | NDArray[Any]
+Channels: TypeAlias = Indices | str | Sequence[int | str]
+Progress: TypeAlias = bool | Callable[[float], object]
+
+@overload
+def affine_transform(
+    image: Array,
+    matrix: ArrayLike,
+    *,
+    output_shape: PerAxis | None = None,
+    order: Literal[0, 1, 3] = 1,
+    mode: Literal[
+        "grid-constant", "constant", "nearest", "reflect", "mirror", "grid-wrap"
+    ] = "grid-constant",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Move, turn, scale or shear an image by a matrix, as `scipy.ndimage.affine_transform` does.
+
+    The matrix is always in pixels, and an `Image` keeps its spacing and origin. Orders 1 and 3
+    are within 1e-4 of SciPy, relative to the largest value. Order 0 picks SciPy's pixel; where
+    the matrix turns or shears, a coordinate within 1e-6 of a tie may go to either neighbour.
+    At order 3 a NaN spoils the result for 12 pixels around it. Coordinates may reach 5e8.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    matrix
+        Takes each output pixel to its place in the input, in the array's axis order. Must be a
+        homogeneous matrix of finite numbers: 3×3 for two spatial axes and 4×4 for three, with
+        the last row 0, …, 0, 1.
+    output_shape
+        The result's shape. By default, the input's. Must be a whole number of pixels, 0 or
+        more, for each spatial axis.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear; 3 is a cubic spline. Must be one of 0, 1, 3.
+    mode
+        How the image continues past its edges, as in SciPy. Must be one of 'grid-constant',
+        'constant', 'nearest', 'reflect', 'mirror', 'grid-wrap'.
+    cval
+        The value past the edges in the two constant modes. Must be a number that a float can
+        hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    transformed
+        The input's dtype at order 0, and otherwise float32 in the input's units.
+
+    Examples
+    --------
+    >>> half_a_pixel_left = [[1, 0, 0], [0, 1, 0.5], [0, 0, 1]]
+    >>> gt.affine_transform(np.array([[0, 10, 20]]), half_a_pixel_left, mode="nearest")
+    array([[ 5., 15., 20.]], dtype=float32)
+    """
+
+@overload
+def affine_transform(
+    image: ArrayLike,
+    matrix: ArrayLike,
+    *,
+    output_shape: PerAxis | None = None,
+    order: Literal[0, 1, 3] = 1,
+    mode: Literal[
+        "grid-constant", "constant", "nearest", "reflect", "mirror", "grid-wrap"
+    ] = "grid-constant",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def closing(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Fill dark gaps that the footprint does not fit into: dilate, then erode.
+
+    It equals `skimage.morphology.closing` with ``mode="ignore"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    closed
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.closing(np.array([5, 0, 5, 0, 0, 0, 5])).tolist()
+    [5, 5, 5, 0, 0, 0, 5]
+    """
+
+@overload
+def closing(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def combine(
+    image: Array,
+    other: ArrayLike | float,
+    operation: Literal[
+        "add", "subtract", "multiply", "divide", "minimum", "maximum", "and", "or", "xor"
+    ] = "add",
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Do arithmetic or logic, pixel by pixel, with a second image or a number.
+
+    Logic takes every nonzero pixel as true.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    other
+        The second operand. Must be a number or an image with the first one's grid.
+    operation
+        What is done with each pair of pixels. Must be one of 'add', 'subtract', 'multiply',
+        'divide', 'minimum', 'maximum', 'and', 'or', 'xor'.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    combined
+        A mask for logic. Integers are added, subtracted and multiplied as int32 or int64, so
+        that 8- and 16-bit images do not wrap around. Otherwise the dtype is NumPy's, with
+        float32 for every float.
+
+    Examples
+    --------
+    >>> gt.combine(np.array([10, 200], np.uint8), 50, "subtract")
+    array([-40, 150], dtype=int32)
+    """
+
+@overload
+def combine(
+    image: ArrayLike,
+    other: ArrayLike | float,
+    operation: Literal[
+        "add", "subtract", "multiply", "divide", "minimum", "maximum", "and", "or", "xor"
+    ] = "add",
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def convolve(
+    image: Array,
+    kernel: ArrayLike,
+    *,
+    shape: Literal["same", "valid"] = "same",
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Convolve an image with a kernel of any size, as `scipy.ndimage.convolve` does.
+
+    Small kernels are applied directly and large ones by FFT, whichever is faster. An image that
+    holds NaN or infinity is always convolved directly, so that only the pixels that depend on
+    such a value are spoilt.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    kernel
+        The weights, with their centre at ``kernel.shape // 2``. Must be a non-empty array of
+        finite numbers, with one axis for each spatial axis.
+    shape
+        'same' keeps the image's shape. 'valid' keeps only what does not depend on the edges, as
+        in `scipy.signal`. Must be one of 'same', 'valid'.
+    mode
+        How the image continues past its edges, as in SciPy. Must be one of 'reflect',
+        'nearest', 'mirror', 'constant', 'wrap'.
+    cval
+        The value past the edges in constant mode. Must be a number that a float can hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    convolved
+        float32. The kernel is not normalised.
+
+    Examples
+    --------
+    >>> gt.convolve([1, 4, 9, 16], [1, -1], shape="valid")
+    array([3., 5., 7.], dtype=float32)
+    """
+
+@overload
+def convolve(
+    image: ArrayLike,
+    kernel: ArrayLike,
+    *,
+    shape: Literal["same", "valid"] = "same",
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def crop(
+    image: Array,
+    start: PerAxis | None = None,
+    stop: PerAxis | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Cut a box out of the spatial axes, in every frame and channel.
+
+    Places are counted from the first pixel. With `spacing` they are in its units, and are rounded
+    to the nearest pixel. The origin of an `Image` moves, so that the box stays where it was.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    start
+        The box's first pixel. By default, the image's. Must be a place within the image for
+        each spatial axis, in whole pixels without spacing.
+    stop
+        One past the box's last pixel. By default, the image's end. Must be a place within the
+        image for each spatial axis, in whole pixels without spacing.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    cropped
+        In the input's dtype. Lazy data stays lazy, and an array in memory is copied.
+
+    Examples
+    --------
+    >>> box = gt.crop(gt.as_image(np.zeros((64, 64)), spacing=0.5), (8, 16), (40, 64))
+    >>> box.shape, box.origin
+    ((32, 48), (4.0, 8.0))
+    """
+
+@overload
+def crop(
+    image: ArrayLike,
+    start: PerAxis | None = None,
+    stop: PerAxis | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def deskew(
+    image: Array,
+    angle: float,
+    *,
+    along: Literal["Y", "X"] = "Y",
+    coverslip: bool = True,
+    order: Literal[0, 1, 3] = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Undo the shear of a stage-scanned light-sheet stack, so that a sphere comes out round.
+
+    Z counts the camera's frames. `spacing` is needed, unless the image is calibrated: along Z
+    it is the stage's step between frames, and along Y and X the pixel size in the sample. Each
+    frame lies ``step·sin(angle)`` above the last, and ``step·cos(angle)`` further along `along`.
+    If the result is more slanted than the input, negate the angle.
+
+    Nothing is cut off or mirrored, the centre stays where it was, and the rest is filled with 0.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    angle
+        Between the light sheet and the coverslip, in degrees. Negative if the stage ran the
+        other way. Must be a finite number (at least -179 and at most 179).
+    along
+        The camera's axis along which the sample drifts. Must be one of 'Y', 'X'.
+    coverslip
+        Also turn the result, so that its planes are parallel to the glass. Must be True or
+        False.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear; 3 is a cubic spline. Must be one of 0, 1, 3.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    deskewed
+        The input's dtype at order 0, and otherwise float32 in the input's units. With
+        `coverslip`, Z is normal to the coverslip and has the spacing of `along`. Without, the
+        frames stay the planes, ``step·sin(angle)`` apart.
+
+    Examples
+    --------
+    >>> frames = gt.as_image(np.ones((100, 64, 32)), spacing=(0.4, 0.1, 0.1))
+    >>> flat = gt.deskew(frames, 30)
+    >>> flat.shape, flat.spacing
+    ((32, 456, 32), (0.1, 0.1, 0.1))
+    """
+
+@overload
+def deskew(
+    image: ArrayLike,
+    angle: float,
+    *,
+    along: Literal["Y", "X"] = "Y",
+    coverslip: bool = True,
+    order: Literal[0, 1, 3] = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def dilate(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Grow bright objects: each pixel becomes the maximum under the footprint.
+
+    It equals `skimage.morphology.dilation` with ``mode="ignore"``, which unlike SciPy does not
+    mirror the footprint. A NaN spoils the pixels whose footprint holds it.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    dilated
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> spot = np.pad([[True]], 3)
+    >>> int(gt.dilate(spot, 2).sum()), int(gt.dilate(spot, 2, footprint="box").sum())
+    (13, 25)
+    """
+
+@overload
+def dilate(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def distance_transform(
+    mask: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Give each nonzero pixel its distance to the nearest zero pixel.
+
+    The distance is Euclidean and exact, as in `scipy.ndimage.distance_transform_edt`. What lies
+    beyond the image's edge does not count as zero, so with no zero pixel the distance is infinite.
+
+    Parameters
+    ----------
+    mask
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    distance
+        float32, in the units of `spacing`.
+
+    Examples
+    --------
+    >>> gt.distance_transform(np.array([1, 0, 1, 1, 1, 0]), spacing=0.5)
+    array([0.5, 0. , 0.5, 1. , 0.5, 0. ], dtype=float32)
+    """
+
+@overload
+def distance_transform(
+    mask: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def erode(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Shrink bright objects: each pixel becomes the minimum under the footprint.
+
+    It equals `skimage.morphology.erosion` with ``mode="ignore"``, so objects are not eaten away
+    from the image's edge. A NaN spoils the pixels whose footprint holds it.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    eroded
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> square = np.pad(np.ones((5, 5), bool), 2)
+    >>> int(gt.erode(square, radius=1).sum())
+    9
+    """
+
+@overload
+def erode(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def erode_labels(
+    labels: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Erode each labelled object on its own, so that touching objects part and keep their ids.
+
+    A pixel has an id in the result where the footprint covers that id alone. Objects are not
+    eaten away from the image's edge.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    shrunk
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.erode_labels(np.array([0, 4, 4, 4, 7, 7, 7])).tolist()
+    [0, 0, 4, 0, 0, 7, 7]
+    """
+
+@overload
+def erode_labels(
+    labels: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def expand_labels(
+    labels: Array,
+    distance: float = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Grow labelled objects into the background, each up to a distance or until it meets another.
+
+    A background pixel takes the id of the nearest labelled pixel, as in
+    `skimage.segmentation.expand_labels`.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    distance
+        How far the objects grow. Must be a finite number (at least 0).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    expanded
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.expand_labels(np.array([0, 0, 0, 4, 0, 0, 7]), 2).tolist()
+    [0, 4, 4, 4, 4, 7, 7]
+    """
+
+@overload
+def expand_labels(
+    labels: ArrayLike,
+    distance: float = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def fill_holes(
+    mask: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Fill the background that is enclosed by objects, as `scipy.ndimage.binary_fill_holes` does.
+
+    A hole is background with no path across pixels' faces to the image's edge. In 3D it must be
+    closed above and below too; to fill each plane on its own, pass ``axes="TYX"``.
+
+    Parameters
+    ----------
+    mask
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    filled
+        The bool array of the nonzero pixels and the holes.
+
+    Examples
+    --------
+    >>> gt.fill_holes(np.array([0, 1, 0, 0, 1, 0]))
+    array([False,  True,  True,  True,  True, False])
+    """
+
+@overload
+def fill_holes(
+    mask: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def filter_labels(
+    labels: Array,
+    *,
+    min_size: float = 0,
+    max_size: float | None = None,
+    exclude_border: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove the objects that are too small, too large, or cut by the image's edge.
+
+    An object is all the pixels of one id, and its size is the length, area or volume that
+    `measure` gives. In a bool mask, objects are the pixels that join across faces, as in
+    `skimage.morphology.remove_small_objects`.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    min_size
+        Objects smaller than this are removed. Must be a finite number (at least 0).
+    max_size
+        Objects larger than this are removed. Must be a finite number (at least 0).
+    exclude_border
+        Remove the objects that touch the image's edge. Must be True or False.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    kept
+        In the input's dtype, with floats as float32. The objects keep their ids.
+
+    Examples
+    --------
+    >>> gt.filter_labels(np.array([3, 3, 0, 5, 8, 8, 0]), min_size=2, exclude_border=True).tolist()
+    [0, 0, 0, 0, 8, 8, 0]
+    """
+
+@overload
+def filter_labels(
+    labels: ArrayLike,
+    *,
+    min_size: float = 0,
+    max_size: float | None = None,
+    exclude_border: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def gaussian_blur(
+    image: Array,
+    sigma: PerAxis = 1,
+    *,
+    truncate: float = 4,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Smooth an image with a Gaussian, as `scipy.ndimage.gaussian_filter` does.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    sigma
+        The Gaussian's standard deviation. Must be from 0 to 1000 pixels, as one number or one
+        for each spatial axis.
+    truncate
+        Where the Gaussian is cut off, in sigmas. Must be a finite number (at least 0 and at
+        most 100).
+    mode
+        How the image continues past its edges, as in SciPy. Must be one of 'reflect',
+        'nearest', 'mirror', 'constant', 'wrap'.
+    cval
+        The value past the edges in constant mode. Must be a number that a float can hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    blurred
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> spot = np.pad([[1000]], 20)
+    >>> int(gt.gaussian_blur(spot, sigma=2).max())
+    39
+    """
+
+@overload
+def gaussian_blur(
+    image: ArrayLike,
+    sigma: PerAxis = 1,
+    *,
+    truncate: float = 4,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def integral_image(
+    image: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Sum all pixels up to and including each one, as `skimage.transform.integral_image` does.
+
+    Integers are summed exactly in 64 bits. Floats keep about 13 digits, and their sums must stay
+    within float32's range of ±3.4e38; beyond it they are infinite.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    sums
+        uint64 for unsigned integers, int64 for signed ones and bool, and float64 for floats.
+
+    Examples
+    --------
+    >>> gt.integral_image(np.ones((2, 3), np.uint8)).tolist()
+    [[1, 2, 3], [2, 4, 6]]
+    """
+
+@overload
+def integral_image(
+    image: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def label(
+    image: Array,
+    *,
+    connectivity: int | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Give each connected object its own number, as `skimage.measure.label` does.
+
+    In an integer image, touching pixels belong together if they are equal. In a float image,
+    all nonzero pixels are foreground.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    connectivity
+        Along how many axes at once neighbours may lie: 1 joins across faces only. By default,
+        diagonal neighbours join too. Must be a whole number (at least 1 and at most 3).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    labels
+        int32, with 0 for the background, numbered in the order of each object's first pixel.
+
+    Examples
+    --------
+    >>> gt.label(np.array([1, 1, 0, 1, 2, 2]))
+    array([1, 1, 0, 2, 3, 3], dtype=int32)
+    """
+
+@overload
+def label(
+    image: ArrayLike,
+    *,
+    connectivity: int | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def local_threshold(
+    image: Array,
+    radius: PerAxis = 15,
+    *,
+    method: Literal["mean", "sauvola"] = "mean",
+    offset: float = 0,
+    k: float = 0.2,
+    r: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Find the pixels that are brighter than their surroundings, however uneven the light.
+
+    With the mean m and standard deviation s of the box around a pixel, the threshold is
+    ``m - offset`` for ``"mean"``, as in `skimage.filters.threshold_local`, and
+    ``m * (1 + k * (s / r - 1)) - offset`` for ``"sauvola"``, as in
+    `skimage.filters.threshold_sauvola`. The sums keep about 14 digits. A pixel whose box holds
+    NaN or infinity is left out of the mask.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        How far the box reaches to each side. Must be from 0 to 1000 pixels, as one number or
+        one for each spatial axis.
+    method
+        The box's mean, or Sauvola's rule. Must be one of 'mean', 'sauvola'.
+    offset
+        Subtracted from the threshold. Go below 0 to keep a noisy background out. Must be a
+        finite number (at least -3.40282e+38 and at most 3.40282e+38).
+    k
+        For Sauvola's rule: the share of the mean that a flat box takes off the threshold. Must
+        be a finite number (at least -1000 and at most 1000).
+    r
+        For Sauvola's rule: the standard deviation at which the threshold is the mean. By
+        default, half the range of the image's finite values. Must be a finite number (above 0
+        and at most 3.40282e+38).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    mask
+        True where the image is above its threshold.
+
+    Examples
+    --------
+    >>> ramp = np.array([10, 20, 30, 70, 50, 60, 70])
+    >>> np.flatnonzero(gt.local_threshold(ramp, radius=1, offset=-5)).tolist()
+    [3]
+    """
+
+@overload
+def local_threshold(
+    image: ArrayLike,
+    radius: PerAxis = 15,
+    *,
+    method: Literal["mean", "sauvola"] = "mean",
+    offset: float = 0,
+    k: float = 0.2,
+    r: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def mean_filter(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Average over a box around each pixel, as `scipy.ndimage.uniform_filter` does.
+
+    The box is ``2 * radius + 1`` wide. A NaN spoils only the boxes that hold it.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        How far the box reaches to each side. Must be from 0 to 1000 pixels, as one number or
+        one for each spatial axis.
+    mode
+        How the image continues past its edges, as in SciPy. Must be one of 'reflect',
+        'nearest', 'mirror', 'constant', 'wrap'.
+    cval
+        The value past the edges in constant mode. Must be a number that a float can hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    smoothed
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> gt.mean_filter(np.array([0, 0, 9, 0, 0])).tolist()
+    [0.0, 3.0, 3.0, 3.0, 0.0]
+    """
+
+@overload
+def mean_filter(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+def measure(
+    labels: ArrayLike,
+    intensity: ArrayLike | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Measure the size, place and brightness of each labelled object.
+
+    An object is all the pixels of one nonzero id, whether or not they touch. The values are those
+    of `skimage.measure.regionprops`. Sums are exact, so every run and every tiling gives the same
+    table. A NaN in an object's intensity makes its intensity columns NaN.
+
+    Labels and intensity are matched by axis letter. Labels without channels are measured in every
+    channel of `intensity`, in one row for each object. Labels without frames give a row for each
+    frame and object.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    intensity
+        The image whose brightness is measured in each object. Must be an image with the first
+        one's grid.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    table
+        A pandas table in order of id. It has a column for each looped axis (``t``, ``c``), then
+        ``label``, ``size`` (length, area or volume), ``centroid_z`` ..., ``bbox_min_z`` ... and
+        ``bbox_max_z`` ... (one pixel past the last). With `spacing` all of these but ``label`` are
+        in its units, counted from the first pixel. With `intensity` there follow
+        ``intensity_mean``, ``_min``, ``_max``, ``_sum`` and ``_std``, each with a channel's name
+        where there are several: ``intensity_mean_DAPI``, or ``intensity_mean_c0`` without names.
+        ``table.attrs["units"]`` has each column's unit, which is empty where it is not known.
+
+    Examples
+    --------
+    >>> table = gt.measure(np.array([7, 7, 0, 2]), np.array([1, 3, 9, 5]), spacing=0.5)
+    >>> table[["label", "size", "centroid_x", "intensity_mean"]]
+       label  size  centroid_x  intensity_mean
+    0      2   0.5        1.50             5.0
+    1      7   1.0        0.25             2.0
+    """
+
+@overload
+def median_filter(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove specks and keep edges: the median of a box, as in `scipy.ndimage.median_filter`.
+
+    The box is ``2 * radius + 1`` wide, and holds at most 4,194,304 pixels: a radius of 1000 in
+    2D, or 80 in 3D. NaN counts as larger than every number. In constant mode, `cval` must be a
+    value of the image's dtype.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        How far the box reaches to each side. Must be from 0 to 1000 pixels, as one number or
+        one for each spatial axis.
+    mode
+        How the image continues past its edges, as in SciPy. Must be one of 'reflect',
+        'nearest', 'mirror', 'constant', 'wrap'.
+    cval
+        The value past the edges in constant mode. Must be a number that a float can hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    smoothed
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.median_filter(np.array([1, 1, 90, 1, 5, 5, 5])).tolist()
+    [1, 1, 1, 5, 5, 5, 5]
+    """
+
+@overload
+def median_filter(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    mode: Literal["reflect", "nearest", "mirror", "constant", "wrap"] = "reflect",
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def non_local_means(
+    image: Array,
+    *,
+    patch_size: int | None = None,
+    patch_distance: int | None = None,
+    h: float | None = None,
+    sigma: float = 0,
+    variant: Literal["paper", "skimage"] = "paper",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Denoise by averaging pixels whose surroundings look alike, which keeps edges and texture.
+
+    Each pixel is compared with all within `patch_distance`, itself included. With s pixels along
+    each of a patch's n axes, D = max(0, Σ(difference² − 2·sigma²)) / (sⁿ·h²), and the result is
+    the mean weighted by exp(−D). The image is mirrored at its edges, and a NaN spoils every pixel
+    that is compared with it. Patch sizes and distances are always in pixels.
+
+    The ``"paper"`` variant (Buades, Coll and Morel) sums over the whole centred patch. The
+    ``"skimage"`` variant leaves out the patch's first pixel along each axis and drops weights
+    with D > 5, as the fast mode of `skimage.restoration.denoise_nl_means` does, and is within
+    5e-3 of that function.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    patch_size
+        The width of the patches that are compared, in pixels; an even one is rounded up. By
+        default 7, or 3 for a volume. Must be a whole number (at least 1 and at most 51).
+    patch_distance
+        How far to search for similar patches, in pixels. By default 11, or 3 for a volume. Must
+        be a whole number (at least 0 and at most 100).
+    h
+        The strength, in the image's units: higher is smoother. By default 1.2 times each
+        volume's estimated noise, or that noise itself where sigma is given. Must be a finite
+        number (above 0).
+    sigma
+        The noise's standard deviation, if known. Patches may differ by it freely. Must be a
+        finite number (at least 0).
+    variant
+        Whose definition of a patch to follow. Must be one of 'paper', 'skimage'.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    denoised
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> step = np.repeat([[100.0] * 32 + [200.0] * 32], 64, axis=0)
+    >>> noisy = np.random.default_rng(0).normal(step, 10)
+    >>> bool((gt.non_local_means(noisy) - step).std() < 2)
+    True
+    """
+
+@overload
+def non_local_means(
+    image: ArrayLike,
+    *,
+    patch_size: int | None = None,
+    patch_distance: int | None = None,
+    h: float | None = None,
+    sigma: float = 0,
+    variant: Literal["paper", "skimage"] = "paper",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def opening(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove bright details that the footprint does not fit into: erode, then dilate.
+
+    It equals `skimage.morphology.opening` with ``mode="ignore"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    opened
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.opening(np.array([0, 9, 0, 5, 5, 5, 0])).tolist()
+    [0, 0, 0, 5, 5, 5, 0]
+    """
+
+@overload
+def opening(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def prepare_psf(
+    measured: Array,
+    *,
+    background: float | None = None,
+    to_spacing: PerAxis | None = None,
+    keep_margin: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Turn the image of a bead into a point spread function.
+
+    The background is removed, and the brightest bead is trimmed to where it stands out of the
+    noise, resampled, and centred on its peak. The trimmed margin is cut off, except where the
+    shape must be known beforehand: in a widget, with `out` or looped axes, and for lazy arrays.
+    There it holds zeros, which cost `richardson_lucy` nothing. A PSF has at most 67 million voxels.
+
+    Parameters
+    ----------
+    measured
+        An array or `Image` of any real dtype. It is never modified.
+    background
+        The level to remove. By default, the median of the rim. Must be a finite number.
+    to_spacing
+        The voxel size of the image to deconvolve, if not the bead's. Must be a number above 0,
+        or one for each spatial axis.
+    keep_margin
+        Keep the trimmed margin, as zeros. Must be True or False.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    psf
+        float32, of odd lengths. It sums to 1, and its peak is at ``shape // 2``.
+
+    Examples
+    --------
+    >>> gt.prepare_psf([10, 10, 20, 40, 10, 10, 10, 10])
+    array([0.25, 0.75, 0.  ], dtype=float32)
+    """
+
+@overload
+def prepare_psf(
+    measured: ArrayLike,
+    *,
+    background: float | None = None,
+    to_spacing: PerAxis | None = None,
+    keep_margin: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def project(
+    image: Array,
+    axis: Literal["Z", "Y", "X", "T", "C"] = "Z",
+    *,
+    method: Literal["max", "min", "mean", "sum"] = "max",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Collapse one axis to its maximum, minimum, mean or sum.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    axis
+        The axis to collapse. Must be one of 'Z', 'Y', 'X', 'T', 'C'.
+    method
+        What is kept of each line along it. Must be one of 'max', 'min', 'mean', 'sum'.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    projection
+        Without that axis. A maximum or minimum keeps the dtype, a mean is float32, and a sum of
+        integers is 64-bit and exact.
+
+    Examples
+    --------
+    >>> gt.project(np.array([[1, 5], [4, 2]]), "Y")
+    array([4, 5])
+    """
+
+@overload
+def project(
+    image: ArrayLike,
+    axis: Literal["Z", "Y", "X", "T", "C"] = "Z",
+    *,
+    method: Literal["max", "min", "mean", "sum"] = "max",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def rescale(
+    image: Array,
+    factor: PerAxis | None = None,
+    *,
+    to_spacing: PerAxis | None = None,
+    order: Literal[0, 1, 3] = 1,
+    anti_alias: bool = True,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Resample an image to more or fewer pixels over the same field of view.
+
+    Give `factor` or `to_spacing`; with neither, a calibrated image is made isotropic at its
+    finest spacing. Each length is rounded to whole pixels, and the result's spacing follows from
+    that, so it can differ slightly from the one asked for. The values are those of
+    `skimage.transform.resize` with ``clip=False``. An uncalibrated `Image` comes back with its
+    spacing in the input's pixels.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    factor
+        How many times as many pixels to make. Must be a number above 0, or one for each spatial
+        axis.
+    to_spacing
+        The voxel size to make, in place of a factor. One number makes the image isotropic. Must
+        be a number above 0, or one for each spatial axis.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear; 3 is a cubic spline. Must be one of 0, 1, 3.
+    anti_alias
+        Smooth along axes that shrink. Order 0 never does, so that labels stay labels. Must be
+        True or False.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    rescaled
+        The input's dtype at order 0, and otherwise float32 in the input's units.
+
+    Examples
+    --------
+    >>> stack = gt.as_image(np.zeros((10, 64, 64)), spacing=(2, 0.5, 0.5))
+    >>> isotropic = gt.rescale(stack)
+    >>> isotropic.shape, isotropic.spacing
+    ((40, 64, 64), (0.5, 0.5, 0.5))
+    """
+
+@overload
+def rescale(
+    image: ArrayLike,
+    factor: PerAxis | None = None,
+    *,
+    to_spacing: PerAxis | None = None,
+    order: Literal[0, 1, 3] = 1,
+    anti_alias: bool = True,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def richardson_lucy(
+    image: Array,
+    psf: ArrayLike,
+    iterations: int = 20,
+    *,
+    edges: Literal["extend", "zero"] = "extend",
+    accelerate: bool = False,
+    background: float = 0,
+    tv: float = 0,
+    callback: Callable[..., Any] | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Undo the blur of a known point spread function (PSF) by Richardson-Lucy iterations.
+
+    The estimate starts flat. The PSF is normalised, and its centre is at ``shape // 2``. Negative
+    values in the image and the PSF count as zero; NaN and infinity are refused. The device holds
+    five float32 copies of the image padded by the PSF, or six with `accelerate`. A larger image
+    is cut into overlapping tiles, which changes the result by under 1 % of its peak, or 3 % with
+    `accelerate`.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    psf
+        The image of one point, at the image's voxel size. Must be a non-empty array of finite
+        numbers, with one axis for each spatial axis.
+    iterations
+        More iterations give a sharper and noisier result. Must be a whole number (at least 1
+        and at most 100000).
+    edges
+        What lies outside the image: 'extend' estimates it too, so that edges do not ring;
+        'zero' takes it to be dark, as scikit-image does. Must be one of 'extend', 'zero'.
+    accelerate
+        Extrapolate each step, so that about 25 iterations do the work of 100. Must be True or
+        False.
+    background
+        A constant level in the image, such as the camera's offset. The result is without it.
+        Must be a finite number (at least 0).
+    tv
+        The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.
+        Must be a finite number (at least 0 and at most 0.1).
+    callback
+        Called as ``callback(iteration, estimate, fit)`` after each iteration of each volume,
+        counting from 1. `estimate` is a `DeviceArray`; `fit` is the mean I-divergence from the
+        image, where lower is better. Return True to stop and keep the estimate. In a tiled
+        volume it sees the first tile, and the others stop where it did. Must be a callable.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    deconvolved
+        float32, in the input's units, and never negative.
+
+    Examples
+    --------
+    >>> psf = np.outer([1, 2, 1], [1, 2, 1])
+    >>> blurred = np.pad(psf * 10, 8)
+    >>> int(blurred.max()), round(float(gt.richardson_lucy(blurred, psf, 200).max()), -1)
+    (40, 160.0)
+    """
+
+@overload
+def richardson_lucy(
+    image: ArrayLike,
+    psf: ArrayLike,
+    iterations: int = 20,
+    *,
+    edges: Literal["extend", "zero"] = "extend",
+    accelerate: bool = False,
+    background: float = 0,
+    tv: float = 0,
+    callback: Callable[..., Any] | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def rotate(
+    image: Array,
+    angle: float,
+    *,
+    plane: Literal["YX", "ZX", "ZY"] = "YX",
+    resize: bool = True,
+    order: Literal[0, 1, 3] = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Turn an image about its centre, in the direction of `scipy.ndimage.rotate`.
+
+    With `spacing`, or for a calibrated `Image`, the turn is rigid in physical space. Each axis
+    keeps its voxel size, so `rescale` a stack to isotropic first if fine detail will turn into
+    Z. The centre stays where it was, and the corners are filled with 0.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    angle
+        In degrees; positive is anticlockwise. Must be a finite number.
+    plane
+        The two axes that turn. Must be one of 'YX', 'ZX', 'ZY'.
+    resize
+        Make the result large enough to hold the turned image. Must be True or False.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear; 3 is a cubic spline. Must be one of 0, 1, 3.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    rotated
+        The input's dtype at order 0, and otherwise float32 in the input's units.
+
+    Examples
+    --------
+    >>> gt.rotate(np.array([[1, 2, 3], [4, 5, 6]]), 90, order=0)
+    array([[3, 6],
+           [2, 5],
+           [1, 4]])
+    """
+
+@overload
+def rotate(
+    image: ArrayLike,
+    angle: float,
+    *,
+    plane: Literal["YX", "ZX", "ZY"] = "YX",
+    resize: bool = True,
+    order: Literal[0, 1, 3] = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def select(
+    image: Array,
+    *,
+    channel: Channels | None = None,
+    frame: Indices | None = None,
+    plane: Indices | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Take some of an image's channels, frames or planes.
+
+    An index, or a channel's name, drops that axis; a list or a slice keeps it. The spacing, origin
+    and interval follow what is taken. Planes that are not evenly spaced keep the input's Z step,
+    and such frames have no interval.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    channel
+        The channels to take, by index or name. Must be an index or a name, a list of them, or a
+        slice.
+    frame
+        The frames to take. Must be an index, a list of them, or a slice.
+    plane
+        The planes to take. Must be an index, a list of them, or a slice.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    selected
+        In the input's dtype. Lazy data stays lazy, and an array in memory is copied.
+
+    Examples
+    --------
+    >>> image = gt.as_image(np.zeros((5, 2, 8, 8)), axes="ZCYX", channels=["DAPI", "GFP"])
+    >>> gt.select(image, channel="GFP").axes, gt.select(image, plane=[0, 2]).shape
+    ('ZYX', (2, 2, 8, 8))
+    """
+
+@overload
+def select(
+    image: ArrayLike,
+    *,
+    channel: Channels | None = None,
+    frame: Indices | None = None,
+    plane: Indices | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def split_touching(
+    mask: Array,
+    min_distance: PerAxis = 7,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Cut touching round objects apart, by a watershed on their distance map.
+
+    A centre is a pixel that lies deeper in its object than any other within `min_distance`, and
+    each centre gets a label. Every nonzero pixel is kept, every object has a centre however small
+    it is, and objects that share no pixel's face are never joined. Holes cause false cuts, so use
+    `fill_holes` first. In an image larger than the device, each object's bounding box must fit.
+
+    Parameters
+    ----------
+    mask
+        An array or `Image` of any real dtype. It is never modified.
+    min_distance
+        The least distance between two centres in one object. A little under the objects' radius
+        is a good start; less gives more cuts. Must be from 0 to 500 pixels, as one number or
+        one for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    separated
+        int32, with 0 for the background, numbered in the order of the centres.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:21, :36]
+    >>> discs = (np.hypot(y - 10, x - 10) < 9) | (np.hypot(y - 10, x - 25) < 9)
+    >>> gt.split_touching(discs)[10, [0, 10, 17, 18, 25]].tolist()
+    [0, 1, 1, 2, 2]
+    """
+
+@overload
+def split_touching(
+    mask: ArrayLike,
+    min_distance: PerAxis = 7,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def stack_channels(
+    image: Array,
+    *others: ArrayLike,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Join images of one grid as the channels of one image.
+
+    They are matched by axis letter. One that has channels brings them all, and one that lacks an
+    axis such as T serves for all its positions. Where only some channels have names, the others
+    are called ``c0``, ``c1`` and so on, by their place in the result.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    others
+        The images that follow the first. Must be images with the first one's grid.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    stacked
+        With the first image's calibration and a C axis, which comes before the spatial axes if
+        that image has none. The dtype is NumPy's for the mixture. Lazy data stays lazy.
+
+    Examples
+    --------
+    >>> dna = gt.as_image(np.zeros((8, 8)), channels=["DAPI"])
+    >>> both = gt.stack_channels(dna, np.ones((8, 8)))
+    >>> both.axes, both.channels
+    ('CYX', ('DAPI', 'c1'))
+    """
+
+@overload
+def stack_channels(
+    image: ArrayLike,
+    *others: ArrayLike,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+def theoretical_psf(
+    *,
+    wavelength: float,
+    na: float,
+    refractive_index: float,
+    kind: Literal["widefield", "confocal"] = "widefield",
+    shape: PerAxis | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> NDArray[Any]:
+    """The point spread function of an ideal objective, by scalar diffraction theory.
+
+    `spacing` is required, and has one entry for each axis: (z, y, x) for a stack, or (y, x) for
+    the plane in focus. The sample is taken to have the immersion medium's refractive index. A
+    confocal PSF is that of a closed pinhole. A PSF has at most 67 million voxels.
+
+    Parameters
+    ----------
+    wavelength
+        Of the emitted light in vacuum, in the units of the voxel size: 0.52 for green in µm.
+        Must be a finite number (above 0).
+    na
+        The objective's numerical aperture. Must be a finite number (at least 0.01 and at most
+        4).
+    refractive_index
+        Of the immersion medium: 1 for air, 1.33 for water, 1.515 for oil. Must be a finite
+        number (at least 1 and at most 4).
+    kind
+        The kind of microscope. Must be one of 'widefield', 'confocal'.
+    shape
+        By default, odd and large enough for the first few rings. Must be a whole number of
+        pixels, 0 or more, for each spatial axis.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    psf
+        float32. It sums to 1, and its focus is at ``shape // 2``.
+
+    Examples
+    --------
+    >>> psf = gt.theoretical_psf(
+    ...     spacing=(0.2, 0.1, 0.1), wavelength=0.52, na=1.2, refractive_index=1.33, kind="confocal"
+    ... )
+    >>> psf.shape
+    (23, 23, 23)
+    """
+
+@overload
+def threshold(
+    image: Array,
+    method: Literal["otsu", "yen", "isodata", "triangle", "li", "mean"] = "otsu",
+    *,
+    value: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Mark the pixels that are brighter than a threshold.
+
+    The histogram has one bin for each integer up to 65,536 levels, and otherwise 256 bins
+    (65,536 for ``li``). NaN and infinity are left out of it. A constant image gives an empty mask.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    method
+        How the threshold is chosen from the histogram, as in scikit-image. Must be one of
+        'otsu', 'yen', 'isodata', 'triangle', 'li', 'mean'.
+    value
+        A threshold of your own, which overrides the method. Must be a number that a float can
+        hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    mask
+        The bool array ``image > t``.
+
+    Examples
+    --------
+    >>> gt.threshold(np.array([10, 12, 11, 90, 95]))
+    array([False, False, False,  True,  True])
+    """
+
+@overload
+def threshold(
+    image: ArrayLike,
+    method: Literal["otsu", "yen", "isodata", "triangle", "li", "mean"] = "otsu",
+    *,
+    value: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+def threshold_value(
+    image: ArrayLike,
+    method: Literal["otsu", "yen", "isodata", "triangle", "li", "mean"] = "otsu",
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> Any:
+    """Find the threshold that `threshold` would use.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    method
+        How the threshold is chosen from the histogram, as in scikit-image. Must be one of
+        'otsu', 'yen', 'isodata', 'triangle', 'li', 'mean'.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    level
+        A number, or a NumPy array over the looped axes. It is the image's value if that is
+        constant, and NaN if no pixel is finite.
+
+    Examples
+    --------
+    >>> gt.threshold_value(np.array([[1, 2, 9], [10, 20, 90]]), "mean", axes="TX")
+    array([ 4., 40.])
+    """
+
+@overload
+def top_hat(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove an uneven background: the image minus its opening.
+
+    Choose a radius larger than the objects to keep. It equals `skimage.morphology.white_tophat`
+    with ``mode="ignore"``; as there, a difference too large for a signed dtype wraps around.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball or box. Must be from 0 to 1000 pixels, as one number or one for
+        each spatial axis.
+    footprint
+        The neighbourhood's shape. An array takes the place of radius. Must be one of 'ball',
+        'box', or an array with one axis for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    details
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.top_hat(np.array([10, 10, 17, 10, 30, 30, 30])).tolist()
+    [0, 0, 7, 0, 0, 0, 0]
+    """
+
+@overload
+def top_hat(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
+    footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
