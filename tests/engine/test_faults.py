@@ -103,7 +103,7 @@ def test_a_device_error_loses_its_arrays_and_the_next_call_works():
         from napari_gpu_tools.engine.device import pacing
         resident, run = gt.to_device(np.ones((9, 9))), pacing.Pacer.run
         def fault():
-            raise cl.RuntimeError("OUT_OF_RESOURCES")
+            raise cl.RuntimeError("clFinish failed: OUT_OF_RESOURCES")
         pacing.Pacer.run = lambda pacer, *args: resident.runtime.call(fault)
         with pytest.raises(gt.DeviceError, match="failed: OUT_OF_RESOURCES"):
             gt.gaussian_blur(resident)
@@ -114,6 +114,62 @@ def test_a_device_error_loses_its_arrays_and_the_next_call_works():
         print(gt.gaussian_blur(np.ones((9, 9))).round(3).min(), gt.usage().in_use)
     """)
     assert run.stdout == "1.0 0\n", run.stderr
+
+
+def test_out_of_resources_at_a_launch_means_smaller_tiles_and_loses_nothing(monkeypatch):
+    image, resident = blobs((40, 100, 100)), gt.to_device(IMAGE)
+    expected, run, refused = chain(image), pacing.Pacer.run, []
+
+    def run_if_small(pacer, *args):
+        if gt.usage().in_use > 1_000_000:
+            refused.append(1)
+            error = cl.RuntimeError("clEnqueueNDRangeKernel failed: OUT_OF_RESOURCES")
+            current_runtime().call(raising(error))
+        run(pacer, *args)
+
+    monkeypatch.setattr(pacing.Pacer, "run", run_if_small)
+    assert_same(chain(image), expected)
+    assert refused
+    assert_same(resident, IMAGE)
+
+
+def test_out_of_resources_in_queued_work_means_a_new_context_and_smaller_tiles():
+    run = run_python("""
+        import pyopencl as cl, pytest
+        from napari_gpu_tools.engine import current_runtime
+        from napari_gpu_tools.engine.device import pacing
+        from support import assert_same, noise
+        image, run, most = noise((3, 400, 400)), pacing.Pacer.run, 500_000
+        expected, resident = gt.gaussian_blur(image, axes="TYX"), gt.to_device(image[0, 0])
+        def fault():
+            raise cl.RuntimeError("clWaitForEvents failed: OUT_OF_RESOURCES")
+        def run_if_small(*args):
+            current_runtime().call(fault) if gt.usage().in_use > most else run(*args)
+        pacing.Pacer.run = run_if_small
+        assert_same(gt.gaussian_blur(image, axes="TYX"), expected)
+        with pytest.raises(gt.DeviceError, match="This data was lost"):
+            np.asarray(resident)
+        most = 0
+        with pytest.raises(gt.DeviceError, match="failed: OUT_OF_RESOURCES"):
+            gt.gaussian_blur(image)
+    """)
+    assert run.returncode == 0, run.stderr
+
+
+def test_python_exits_while_a_live_step_runs():
+    run = run_python("""
+        import threading
+        from napari_gpu_tools.workflow.worker import Task, Worker
+        image, started = np.ones((500, 500)), threading.Event()
+        def for_ever(evaluator):
+            while True:
+                gt.gaussian_blur(image, progress=lambda fraction: started.set())
+        Worker(lambda: None).run(Task(0, 0, "", for_ever, print), frozenset())
+        started.wait()
+        import faulthandler
+        faulthandler.dump_traceback_later(60, exit=True)
+    """)
+    assert run.returncode == 0, run.stderr
 
 
 def test_a_failed_build_names_the_device_and_spares_the_rest(device):

@@ -9,6 +9,16 @@ class DeviceMemoryError(DeviceError, MemoryError):
     """The work does not fit in device memory."""
 
 
+class GroupTooLargeError(DeviceMemoryError):
+    """A kernel needs so many registers that the device runs it only in smaller work-groups."""
+
+    limit: int
+
+
+class DeviceResetError(DeviceError):
+    """Queued work ran out of resources. The context is lost, but smaller work may succeed."""
+
+
 class CpuDeviceWarning(UserWarning):
     """No GPU was found, so the work runs on a CPU device."""
 

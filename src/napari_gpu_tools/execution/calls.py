@@ -17,6 +17,7 @@ from .interop.xarray import image_of, is_xarray, relabelled
 from .job import Job
 from .rearrangement import Rearrangement
 from .running import ResultOf, run_job
+from .tiling.turns import Turn
 
 
 def call(
@@ -32,8 +33,9 @@ def call(
     key = None
     if type(image) is DeviceArray and out is None and progress is None:
         key = repeats.key_of(declaration, image, {**values, "axes": axes, "spacing": spacing})
-        if (result := repeats.repeated(key, image)) is not None:
-            return result
+        with Turn():
+            if (result := repeats.repeated(key, image)) is not None:
+                return result
     values = {
         name: _unlabelled(value) if isinstance(declaration.parameters.get(name), Input) else value
         for name, value in values.items()

@@ -25,7 +25,7 @@ from .rearrangement import Rearrangement
 from .tiling import planning
 from .tiling.boxes import Box
 from .tiling.planning import frames_that_fit
-from .tiling.retries import with_retries
+from .tiling.retries import in_turn, with_retries
 from .tiling.runs import Run
 
 _COPIED_AT_ONCE = 2**25  # elements
@@ -62,7 +62,8 @@ def run_job(
             is_resident = isinstance(job.array, DeviceArray)
             with pinned_to(job.array.runtime if is_resident else current_runtime()):
                 if (form := operation.outputs[output].form) == "pixels":
-                    return _pixels(job, out, stretch, result_of)
+                    work = partial(_pixels, job, out, stretch, result_of)
+                    return in_turn(work) if is_resident else work()
                 reports = _each_run(
                     job, job.frames, partial(_report, job, output, result_of), stretch
                 )
@@ -120,7 +121,9 @@ def _next_run(
 
 def _run_length(job: Job, frame: Run) -> int:
     result = job.result_of(frame)
-    return frames_that_fit(result.tile_need(result.whole)) if result.whole.size else 1
+    if not result.whole.size:
+        return 1
+    return frames_that_fit(result.tile_need(result.whole), job.frames.frames)
 
 
 def _pixels(job: Job, out: Any, progress: Progress, result_of: ResultOf | None) -> Any:

@@ -201,6 +201,11 @@ def drop_all_copies(cancel: bool) -> list[Worker]:
     return workers
 
 
+# Python waits for an executor's threads before it runs `atexit`, so that would come too late. This
+# is the hook in which it does the waiting, and hooks that are added later run earlier.
+threading._register_atexit(drop_all_copies, cancel=True)  # type: ignore[attr-defined]
+
+
 def release_everything() -> int:
     """Stop all live work, wait for that, release the device's memory and return the bytes freed."""
     for worker in drop_all_copies(cancel=True):

@@ -133,8 +133,11 @@ class Storage:
 
     def reshape(self, *shape: int | tuple[int, ...]) -> Self:
         """The same memory in another shape."""
-        template: Any = np.empty(self.shape, _NO_BYTES)
-        return type(self)(template.reshape(*shape).shape, self.dtype, self.runtime, self._loan)
+        try:
+            sizes = _remembered_reshaped(self.shape, shape)
+        except TypeError:  # as in `empty`
+            sizes = _reshaped(self.shape, shape)
+        return type(self)(sizes, self.dtype, self.runtime, self._loan)
 
     def view(self, dtype: DTypeLike) -> Self:
         """The same bits as another device dtype of the same width."""
@@ -208,9 +211,11 @@ class Storage:
         return None if self._loan is None else self._loan.buffer
 
     def writable_buffer_on(self, runtime: Runtime) -> Any:
-        if self._loan is not None and self._loan.is_read_only:
+        if (loan := self._loan) is None or runtime is not self.runtime:
+            return self.buffer_on(runtime)
+        if loan.is_read_only:
             raise ValueError("This array is a table of parameters, which is read-only")
-        return self.buffer_on(runtime)
+        return loan.buffer
 
 
 def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dtype[Any], int]:
@@ -221,7 +226,12 @@ def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dt
     return sizes, kind, math.prod(sizes) * kind.itemsize
 
 
+def _reshaped(shape: tuple[int, ...], arguments: tuple[Any, ...]) -> Any:
+    return np.empty(shape, _NO_BYTES).reshape(*arguments).shape
+
+
 _remembered_layout: Any = lru_cache(maxsize=256)(_layout)
+_remembered_reshaped: Any = lru_cache(maxsize=256)(_reshaped)
 
 
 Array = TypeVar("Array", bound=Storage)  # for functions that return the class that they were given

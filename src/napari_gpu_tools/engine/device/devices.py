@@ -33,6 +33,11 @@ class Device:
     shares_host_memory: bool = field(repr=False)
     handle: Any = field(repr=False, compare=False)
 
+    @property
+    def is_emulated(self) -> bool:
+        """Whether it is Microsoft's OpenCL on Direct3D 12, which overstates its memory."""
+        return self.platform == "OpenCLOn12"
+
 
 def list_devices() -> list[Device]:
     """Every OpenCL device on this machine; an empty list where there is no driver."""
@@ -41,8 +46,11 @@ def list_devices() -> list[Device]:
 
 
 def best_device(devices: list[Device]) -> Device:
-    """A GPU before anything else, a card before an integrated one, then the most memory."""
-    return max(devices, key=lambda d: (d.kind == "gpu", not d.shares_host_memory, d.memory))
+    """A GPU first, a card before an integrated one, then the most memory. An emulation is last."""
+    return max(
+        devices,
+        key=lambda d: (not d.is_emulated, d.kind == "gpu", not d.shares_host_memory, d.memory),
+    )
 
 
 def find_device(which: Device | int | str, devices: list[Device], argument: str) -> Device:
@@ -91,7 +99,9 @@ def _discover() -> tuple[Device, ...]:
                 )
             )
             seen[stem] += 1
-    return tuple(devices)
+    # Windows lists a GPU again through its emulation, under a name that may differ.
+    driven = {d.handle.vendor_id for d in devices if d.kind == "gpu" and not d.is_emulated}
+    return tuple([d for d in devices if not (d.is_emulated and d.handle.vendor_id in driven)])
 
 
 def _kind(handle: Any) -> str:

@@ -18,10 +18,13 @@ _LOADER_VARIABLES = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "CUDA_VISIBLE_DEVIC
 
 
 def diagnose(devices: list[Device], root: Path = Path("/")) -> str:
-    """Advice for a machine with these devices; empty where one of them is a GPU."""
-    if any(device.kind == "gpu" for device in devices):
+    """Advice for a machine with these devices; empty where a GPU has its own driver."""
+    gpus = [device for device in devices if device.kind == "gpu"]
+    if not all(gpu.is_emulated for gpu in gpus):
         return ""
     lines = ["OpenCL finds no GPU." if devices else "OpenCL finds no device."]
+    if gpus:
+        lines = ["OpenCL finds a GPU only through Microsoft's emulation."]
     if sys.platform == "win32":
         lines.append(
             "Install the current graphics driver from NVIDIA, AMD or Intel: the one from Windows "

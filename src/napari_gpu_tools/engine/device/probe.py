@@ -33,7 +33,7 @@ def check_can_launch(device: Device) -> None:
     version = device.handle.platform.version
     setup = hashlib.sha256(f"{version} {sys.prefix} {shutil.which('ld')}".encode()).hexdigest()
     marker = user_cache_path("napari-gpu-tools") / f"pocl-works-{setup[:16]}"
-    if marker.exists():
+    if os.access(marker, os.F_OK):  # unlike Path.exists, this allows an unreadable folder
         return
     trial = subprocess.run(
         [sys.executable, "-c", _TRIAL, version],

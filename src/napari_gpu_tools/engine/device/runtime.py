@@ -7,13 +7,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ..errors import DeviceError, DeviceMemoryError
+from ..errors import DeviceError, DeviceMemoryError, DeviceResetError
 from ..memory.pool import Pool
 from .devices import Device
 from .driver import opencl, refuse_after_fork
 from .probe import check_can_launch
 
 TUNING_VARIABLE = "NAPARI_GPU_TOOLS_TUNING"
+_INTEL = 0x8086  # its vendor id; what it reports as compute units have 8 lanes
 Result = TypeVar("Result")
 
 _totals: Counter[str] = Counter()
@@ -38,14 +39,14 @@ class Traits:
     group: int  # the default work-group size, a power of two
     compute_units: int
     local_memory: int
-    operations_per_second: float  # a cautious first guess; long launches correct it
+    operations_per_second: float  # a guess, which each kernel's first slices correct
 
     @classmethod
     def of(cls, device: Device) -> "Traits":
         handle = device.handle
         is_cpu = os.environ.get(TUNING_VARIABLE, device.kind) == "cpu"
         largest = min(handle.max_work_group_size, handle.max_work_item_sizes[0])
-        lanes = 1 if device.kind == "cpu" else 16
+        lanes = 1 if device.kind == "cpu" else 8 if handle.vendor_id == _INTEL else 16
         return cls(
             is_cpu=is_cpu,
             group=min(64 if is_cpu else 256, 1 << (largest.bit_length() - 1)),
@@ -74,6 +75,7 @@ class Runtime:
         self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
         self.pending_writes: deque[Any] = deque()
         self.queued_seconds = 0.0
+        self.waits = 0  # how often the queue was waited for, as a sign of life
 
     def set_limit(self, limit: int | None) -> None:
         # The rest is for the display and the driver, or for the host's own arrays.
@@ -100,6 +102,7 @@ class Runtime:
     def finish(self) -> None:
         """Wait for all queued work."""
         self.queued_seconds = 0.0
+        self.waits += 1
         self.call(self.queue.finish)
 
     def release(self) -> int:
@@ -124,8 +127,21 @@ class Runtime:
             return DeviceMemoryError(
                 f"{self.device.name} is out of memory; another program may hold it ({error})."
             )
+        is_short = "OUT_OF_RESOURCES" in str(error)
+        if is_short and self._only_refused(error):
+            return DeviceMemoryError(f"{self.device.name} is short of resources ({error}).")
         # Drivers report faults under many codes, and a context is unsafe after any of them.
         self.failure = str(error)
-        return DeviceError(
+        return (DeviceResetError if is_short else DeviceError)(
             f"{self.device.name} failed: {error}. Its arrays are lost; the next call reopens it."
         )
+
+    def _only_refused(self, error: Any) -> bool:
+        """Whether the driver turned a new request down, and all the work before it succeeded."""
+        if str(error).startswith(("clFinish", "clWaitForEvents", "clEnqueueMapBuffer")):
+            return False  # these wait, so the error may be that of any earlier launch
+        try:
+            self.queue.finish()
+        except opencl().Error:
+            return False
+        return True

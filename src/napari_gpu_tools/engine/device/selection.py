@@ -4,9 +4,10 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from ..errors import CpuDeviceWarning, DeviceError
@@ -24,6 +25,7 @@ _runtimes: dict[str, Runtime] = {}
 _selected: Device | None = None
 _limit: int | None = None
 _pinned: ContextVar[Runtime | None] = ContextVar("pinned runtime", default=None)
+_group_limit: ContextVar[int | None] = ContextVar("work-group limit", default=None)
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,27 @@ class pinned_to:  # noqa: N801 (named like a function; @contextmanager would be 
 
 def traits() -> Traits:
     """What to choose work sizes from on the current device."""
-    return current_runtime().traits
+    found, limit = current_runtime().traits, _group_limit.get()
+    return found if limit is None else replace(found, group=min(found.group, limit))
+
+
+@contextmanager
+def groups_of_at_most(limit: int) -> Iterator[None]:
+    """Make this thread's `traits` ask for smaller work-groups. `limit` is a power of two."""
+    token = _group_limit.set(limit)
+    try:
+        yield
+    finally:
+        _group_limit.reset(token)
+
+
+group_limit = _group_limit.get
+
+
+def reopen() -> None:
+    """After a failure, move this thread's pin to a new context on the same device."""
+    if (pinned := _pinned.get()) is not None:
+        _pinned.set(_open(pinned.device))  # the enclosing `pinned_to` undoes it
 
 
 def keep(key: Hashable, make: Callable[[], Kept]) -> Kept:

@@ -16,11 +16,11 @@ import numpy as np
 from ..device.driver import opencl
 from ..device.pacing import Pacer
 from ..device.runtime import Runtime, add_to_total
-from ..device.selection import current_runtime, open_runtimes
-from ..errors import DeviceError
+from ..device.selection import current_runtime, group_limit, open_runtimes, traits
+from ..errors import DeviceError, GroupTooLargeError
 from ..integers import ceil_div
 from ..memory.dtypes import C_TYPES, c_name
-from .sources import Argument, Define, is_slow_to_build, program_text, signatures
+from .sources import Argument, Define, depends_on_group, is_slow_to_build, program_text, signatures
 
 _WORK_PER_ITEM = 32  # about what a plain read and write cost, in arithmetic operations
 _STRUCT_CODES = dict(zip(C_TYPES, "bBhHiIqQf", strict=True))
@@ -34,7 +34,7 @@ def kernels(family: str, **defines: Define) -> "Program":
     ``IS_CPU`` is always defined, and so is the work-group size ``GROUP`` unless it is given.
     """
     runtime = current_runtime()
-    key = (family, *defines, *defines.values())
+    key = (family, group_limit(), *defines, *defines.values())
     program: Program | None = runtime.programs.get(key)
     if program is None:
         # Types with one C name, such as bool and uint8, share a program.
@@ -72,7 +72,7 @@ class Program:
 
     def __init__(self, runtime: Runtime, family: str, defines: dict[str, Define]) -> None:
         self.runtime, self.family = runtime, family
-        self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": runtime.traits.group} | defines
+        self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": traits().group} | defines
         self.group = int(str(self.defines["GROUP"]))
         self.launched: dict[str, _Kernel] = {}
         self._is_split = is_slow_to_build(family) and not runtime.traits.is_cpu
@@ -94,7 +94,7 @@ class Program:
         return self._built[part]
 
     def launch(
-        self, name: str, items: int, /, *args: Any, work: float | None = None, **arguments: Any
+        self, name: str, items: int, /, *, work: float | None = None, **arguments: Any
     ) -> None:
         """Queue a kernel on a 1D grid of `items`, rounded up to whole work-groups.
 
@@ -108,35 +108,51 @@ class Program:
             Long launches are cut into slices by it.
         """
         if items > 0:
-            kernel = self.launched.get(name) or self.launched.setdefault(name, _Kernel(self, name))
-            kernel.launch(
-                items, args or kernel.in_order(arguments), items * (work or _WORK_PER_ITEM)
-            )
+            kernel = self.launched.get(name) or self.launched.setdefault(name, self._kernel(name))
+            kernel.launch(items, arguments, items * (work or _WORK_PER_ITEM))
+
+    def _kernel(self, name: str) -> "_Kernel":
+        """A kernel's own work-group limit can be below the device's, and is known once built."""
+        cl, runtime = opencl(), self.runtime
+        handle = runtime.call(cl.Kernel, self.built_with(name), name)
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        limit = runtime.call(handle.get_work_group_info, query, runtime.device.handle)
+        if limit >= self.group:
+            return _Kernel(self, name, handle)
+        group = 1 << (limit.bit_length() - 1)
+        if not depends_on_group(self.family):
+            return kernels(self.family, **self.defines | {"GROUP": group})._kernel(name)
+        # The caller has laid its grid out for this group size, and must start again.
+        error = GroupTooLargeError(
+            f"{runtime.device.name} runs the kernel {name} in work-groups of at most {limit} "
+            f"items, but it needs {self.group}."
+        )
+        error.limit = group
+        raise error
 
 
 class _Kernel:
-    def __init__(self, program: Program, name: str) -> None:
-        self._runtime, self._group = program.runtime, program.group
-        self._kernel = self._runtime.call(opencl().Kernel, program.built_with(name), name)
+    def __init__(self, program: Program, name: str, handle: Any) -> None:
+        self._runtime, self._group, self._kernel = program.runtime, program.group, handle
         self._lock = threading.Lock()  # a kernel object holds its arguments until it is queued
         self._pacer = Pacer(self._runtime)
         signature = signatures(program.family)[name]
         self._name, self._names = name, [argument.name for argument in signature[1:]]
+        pick = operator.itemgetter(*self._names)
+        self._in_order = pick if len(self._names) > 1 else lambda arguments: (pick(arguments),)
         forms = [self._form(argument, program.defines) for argument in signature]
         self._converters = [convert for _, convert in forms[1:]]  # after first_group
         self._kernel.set_scalar_arg_dtypes([dtype for dtype, _ in forms])
 
-    def in_order(self, arguments: dict[str, Any]) -> tuple[Any, ...]:
-        if len(arguments) == len(self._names):
-            with contextlib.suppress(KeyError):
-                return tuple([arguments[name] for name in self._names])
-        raise TypeError(f"The kernel {self._name} takes {self._names}, not {list(arguments)}")
-
-    def launch(self, items: int, args: tuple[Any, ...], work: float) -> None:
+    def launch(self, items: int, arguments: dict[str, Any], work: float) -> None:
         runtime, group = self._runtime, self._group
-        if len(args) != len(self._converters):
-            raise ValueError(f"The kernel takes {len(self._converters)} arguments, not {len(args)}")
-        values = tuple(map(operator.call, self._converters, args))
+        try:
+            in_order = self._in_order(arguments)
+        except KeyError:
+            in_order = ()
+        if not len(in_order) == len(arguments) > 0:
+            raise TypeError(f"The kernel {self._name} takes {self._names}, not {list(arguments)}")
+        values = tuple(map(operator.call, self._converters, in_order))
 
         def enqueue(first: int, groups: int) -> None:
             with self._lock:

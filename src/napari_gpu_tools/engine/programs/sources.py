@@ -41,6 +41,13 @@ def is_slow_to_build(family: str) -> bool:
     return "\n#define SLOW_TO_BUILD" in _read(f"{family}.cl")
 
 
+def depends_on_group(family: str) -> bool:
+    """Whether the work-group size matters to a file's kernels, and so to their launches."""
+    code = _COMMENT.sub("", _read(f"{family}.cl"))
+    own = re.sub(r"#ifndef COMMON_H.*?#endif", "", code, flags=re.DOTALL)
+    return re.search(r"GROUP|local_index|group_index", own) is not None
+
+
 class Argument(NamedTuple):
     """One argument of a kernel."""
 

@@ -31,9 +31,13 @@ def claim_device() -> None:
     with _lock:
         if not is_worker() or has_device() or os.environ.get(DEVICE_VARIABLE):
             return
-        cards = [d for d in list_devices() if d.kind == "gpu" and not d.shares_host_memory]
+        gpus = [d for d in list_devices() if d.kind == "gpu" and not d.is_emulated]
+        cards = [gpu for gpu in gpus if not gpu.shares_host_memory]
         if len(cards) > 1:
-            number, _slot = _free_slot()
+            try:
+                number, _slot = _free_slot()
+            except OSError:  # with no folder for the locks, the cards are shared less evenly
+                number = hash(str(os.getpid()))
             select_device(cards[number % len(cards)])
 
 

@@ -1,6 +1,5 @@
 """What the tasks of a lazy result do: compute a run of frames, or a block of one frame."""
 
-import threading
 import uuid
 from collections import OrderedDict
 from dataclasses import dataclass, field
@@ -17,12 +16,11 @@ from ..tiling.boxes import Box
 from ..tiling.planning import Allowance, planning_within, refined
 from ..tiling.retries import with_retries
 from ..tiling.runs import Run
+from ..tiling.turns import task_lock
 from .cluster import claim_device
 
 _MOST_REMEMBERED = 64
 
-# One task at a time plans with the device's memory. A streamed frame computes its inputs inside.
-_device_turn = threading.RLock()
 _remembered: OrderedDict[tuple[str, Run], Any] = OrderedDict()
 
 
@@ -83,14 +81,14 @@ class Tasks:
         job = self._reading(arrays)
         lengths = job.operation.output.lengths | dict(zip(run.axes, run.box.shape, strict=True))
         block = np.empty([lengths[a] for a in job.output_axes], job.operation.output.dtype)
-        with _device_turn, pinned_to(current_runtime()):
+        with task_lock(), pinned_to(current_runtime()):
             fill(job, block, run, SILENT)
         return block
 
     def gather(self, frame: Run, *arrays: Any) -> Gathered:
         """The statistics and merged shares of one frame."""
         claim_device()
-        with _device_turn, pinned_to(current_runtime()):
+        with task_lock(), pinned_to(current_runtime()):
             # Streaming a later step asks for this one's blocks, and so for this, over and over.
             key, is_streamed = (self.token, frame), isinstance(arrays[0], Streamed)
             found = _remembered.get(key) or with_retries(lambda: self._gather(frame, arrays))
@@ -116,7 +114,7 @@ class Tasks:
                 result.statistics, result.merged = gathered.statistics, gathered.merged
             result.write_to(write, targets=result.plan(box))
 
-        with _device_turn, pinned_to(current_runtime()):
+        with task_lock(), pinned_to(current_runtime()):
             with_retries(compute)
         return block.reshape(shape)
 

@@ -66,12 +66,12 @@ def fits(need: Need) -> bool:
     return _overload(need, *_room()) <= 1
 
 
-def frames_that_fit(need: Need) -> int:
-    """How many frames to take in one run, where `need` is that of one. At least 1."""
+def frames_that_fit(need: Need, most: int) -> int:
+    """How many of `most` frames to take in one run, where `need` is that of one. At least 1."""
     free, largest = _room()
     most_voxels = min(MOST_RUN_VOXELS["cpu" if traits().is_cpu else "gpu"], MOST_VOXELS)
     load = max(_overload(need, min(free, _MOST_RUN_BYTES), largest), need.voxels / most_voxels)
-    frames = max(int(1 / max(load, 1 / most_voxels)), 1)
+    frames = max(min(int(1 / max(load, 1 / most_voxels)), most), 1)
     _planned([], need._replace(total=need.total * frames))
     return frames
 

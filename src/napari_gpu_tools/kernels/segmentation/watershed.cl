@@ -81,7 +81,7 @@ KERNEL find_seeds(__global const COST *restrict costs, __global const int *restr
         const float dz = (z - centre.s0) * per_step.s0, dy = (y - centre.s1) * per_step.s1;
         const float room = 1.000001f - dz * dz - dy * dy;
         if (room < 0) continue;
-        const int chord = min((int)(sqrt(room) / per_step.s2), reach.s2);
+        const int chord = min((int)(exact_root(room) / per_step.s2), reach.s2);
         const int line = frame_start + (z * shape.s1 + y) * shape.s2;
         const int last = line + min(centre.s2 + chord, shape.s2 - 1);
         bool found = false;

@@ -85,7 +85,9 @@ class DistanceTransform(Operation):
             spans = np.maximum(stops - 1 - target.start, target.stop - starts - 1)
             least, enough = gaps**2 @ weights, (spans**2 @ weights).min()
             order = np.argsort(least)
-            shares.append([holders[k] for k in order[(least[order] > 0) & (least[order] < enough)]])
+            shares.append(
+                [holders[k] for k in order[(least[order] > 0) & (least[order] <= enough)]]
+            )
         return shares
 
     def _lower_by_others(self, costs: DeviceArray, tile: Tile) -> None:
