@@ -16,6 +16,7 @@ nav:
   - install.md
   - How to:
       - how-to/count-nuclei.md
+      - how-to/measure-channels.md
       - how-to/deconvolve.md
       - how-to/process-a-folder.md
   - Guide:
@@ -28,6 +29,7 @@ nav:
       - migration.md
       - performance.md
       - architecture.md
+      - adding-an-operation.md
   - Reference:  # made by the hook
       - reference/index.md
       - reference/filter.md

@@ -1,6 +1,7 @@
 """The manual's code runs, and does what its pages say."""
 
 import re
+import shutil
 from functools import cache
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy import ndimage
 from skimage import filters, measure, morphology, restoration, segmentation, transform
 
 import napari_gpu_tools as gt
-from support import assert_close, blobs, how_tos
+from napari_gpu_tools.engine.programs import sources
+from napari_gpu_tools.execution import functions
+from support import assert_close, assert_same, blobs, how_tos, memory_limit
 
 MIGRATION = (how_tos.DOCS / "migration.md").read_text(encoding="utf-8")
 SAME_RESULTS = re.findall(r"^\| `([^`]+)` \| `(gt\.[^`]+)`", MIGRATION, re.MULTILINE)
@@ -29,6 +32,34 @@ def test_count_nuclei(tmp_path, capsys):
     smallest, largest = 4 / 3 * np.pi * np.array([3.2, 4.8]) ** 3  # the phantom's radii
     assert table["size"].between(smallest, largest).all()
     assert gt.read(tmp_path / "labels.tif").spacing == pytest.approx((0.6, 0.3, 0.3))
+
+
+def test_measure_channels(tmp_path, monkeypatch):
+    dna = blobs((8, 40, 50))
+    monkeypatch.chdir(tmp_path)
+    gt.write("cells.tif", gt.Image(np.stack([dna, dna * 2], 1), "ZCYX", (1, 0.5, 0.5), unit="µm"))
+    names = {}
+    exec(*how_tos.blocks("how-to/measure-channels.md", "python"), names)
+    assert len(names["table"]) == np.max(names["labels"]) > 1
+    assert (names["table"]["ratio"] == 2).all()
+
+
+def test_adding_an_operation(tmp_path, monkeypatch):
+    page, names = "adding-an-operation.md", {"__name__": "example"}
+    folder = shutil.copytree(sources._FOLDER, tmp_path / "kernels")
+    (folder / "filters/row_difference.cl").write_text(*how_tos.blocks(page, "c"))
+    monkeypatch.setattr(sources, "_FOLDER", folder)
+    monkeypatch.setattr(functions, "_declarations", {})
+    for block in how_tos.blocks(page, "python"):
+        exec(block, names)
+    frames = blobs((3, 40, 3000))
+    wide = frames.astype(np.float32)
+    differences = wide - np.pad(wide, [(0, 0), (0, 0), (3, 0)], "edge")[..., :-3]
+    ranges = ndimage.morphological_gradient(frames, footprint=morphology.disk(2)[None])
+    for limit in (None, 60_000):
+        with memory_limit(limit):
+            assert_same(names["row_difference"](frames, 3, axes="TYX"), differences)
+            np.testing.assert_array_equal(names["local_range"](frames, 2, axes="TYX"), ranges)
 
 
 def test_deconvolve(tmp_path):
@@ -55,6 +86,7 @@ def migration_names():
     modules = [ndimage, filters, measure, morphology, restoration, segmentation, transform]
     return {module.__name__.split(".")[-1]: module for module in modules} | {
         "gt": gt,
+        "np": np,
         "image": image,
         "mask": image > 700,
         "labels": measure.label(image > 1100).astype(np.int32),

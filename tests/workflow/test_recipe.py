@@ -175,3 +175,16 @@ def test_intermediates_stay_on_the_device():
     uploaded = gt.usage().bytes_uploaded
     assert isinstance(recipe(resident)["nuclei"].data, gt.DeviceArray)
     assert gt.usage().bytes_uploaded == uploaded
+
+
+def test_channel_names_and_slices_make_a_version_2_workflow(tmp_path):
+    values = {"channel": ["b", 0], "frame": slice(1, None, 2)}
+    recorded = Input("raw", "TCX", (4, 2, 5), "uint16", channels=("a", "b"))
+    recipe, script = Recipe(recorded, (Call("some", "select", "raw", values),)), {}
+    save_recipe(recipe, tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_text())["version"] == 2
+    assert load_recipe(tmp_path / "a.json") == recipe
+    exec(script_of(recipe), script)
+    data = blobs((4, 2, 5))
+    for process in (recipe, script["process"]):
+        assert_same(process(data)["some"], data[1::2, ::-1])

@@ -14,7 +14,7 @@ from ..progress import Progress
 from ..tiling.boxes import Box
 from ..tiling.runs import ONE_FRAME, Run
 from .layout import Kind, Layout
-from .parameters import REQUIRED, Callback, Parameter, Size
+from .parameters import REQUIRED, Callback, Parameter
 
 Menu = Literal["filter", "segment", "transform", "measure"]
 
@@ -197,7 +197,7 @@ class Operation:
     @classmethod
     def sizes(cls) -> list[str]:
         """The parameters that are lengths, in pixels or in the units of `spacing`."""
-        return [name for name, kind in cls.parameters.items() if isinstance(kind, Size)]
+        return [name for name, kind in cls.parameters.items() if kind.is_length]
 
     @classmethod
     def depends_on_spacing(cls) -> bool:

@@ -32,6 +32,8 @@ class Parameter(Generic[Value]):
 
     name: str
     annotation: str  # the type that callers pass, as it stands in the package's stub
+    is_length = False  # it is in pixels, or in the units of `spacing`
+    hint = "auto"  # what an empty field shows, where None is allowed
 
     def __init__(self, default: Any, doc: str) -> None:
         self.default, self.doc = default, doc
@@ -148,6 +150,7 @@ class Size(_Ranged[tuple[float, ...]]):
     """A length along each spatial axis, given in the units of `spacing` and held in pixels."""
 
     noun = "a size in pixels"
+    is_length = True
     annotation = "PerAxis"
 
     def __init__(self, default: Any, doc: str, *, maximum: float, usual: tuple[float, float]):

@@ -15,6 +15,8 @@ Places = int | range | tuple[int, ...]
 class Positions(Parameter[Places | None]):
     """An index, a list of them or a slice. Along C, a channel's name stands for its index."""
 
+    hint = "all; or 3, or 2:10"
+
     def __init__(self, letter: str, doc: str) -> None:
         super().__init__(None, doc)
         self.letter = letter

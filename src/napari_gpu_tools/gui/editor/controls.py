@@ -315,10 +315,7 @@ def control_for(parameter: Parameter[Any]) -> Control:
     if parameter.default is REQUIRED and span is not None and span[0] < 0 < span[1]:
         options["value"] = 0  # an angle, say, which has a neutral start
     control = SliderControl(span, is_whole, **options) if is_single else TextControl(**options)
-    if not is_optional:
-        control.field.native.setPlaceholderText("")
-    elif isinstance(parameter, Positions):
-        control.field.native.setPlaceholderText("all; or 3, or 2:10")
+    control.field.native.setPlaceholderText(parameter.hint if is_optional else "")
     return control
 
 

@@ -105,9 +105,10 @@ class Measure(Operation):
         channels = [parts[0] if len(parts) == 1 else joined(parts) for parts in tiles]
         columns = self._geometry(channels[0])
         units = self._units(columns)
-        for suffix, regions in zip(self._suffixes, channels, strict=True):
-            if self._values is not None:
-                columns |= {name + suffix: values for name, values in _brightness(regions).items()}
+        if self._values is not None:  # the channels' means side by side, then their minima
+            found = dict(zip(self._suffixes, map(_brightness, channels), strict=True))
+            names = found[self._suffixes[0]]
+            columns |= {name + suffix: found[suffix][name] for name in names for suffix in found}
         return {"table": Rows(columns, units, channels[0].frames)}
 
     def _units(self, geometry: Iterable[str]) -> dict[str, str]:

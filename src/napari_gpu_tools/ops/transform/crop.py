@@ -11,6 +11,8 @@ class Corner(Parameter[tuple[int, ...]]):
     """A place along each spatial axis, given in the units of `spacing` and held in pixels."""
 
     annotation = "PerAxis"
+    is_length = True
+    hint = "the edge; or z, y, x"
 
     @property
     def allowed(self) -> str:
@@ -52,7 +54,6 @@ class Crop(Rearrangement):
     title = "Crop"
     positional = ("start", "stop")
     outputs = {"cropped": Kind.IMAGE}
-    uses_spacing = True
 
     start = optional(Corner(None, "The box's first pixel. By default, the image's."))
     stop = optional(Corner(None, "One past the box's last pixel. By default, the image's end."))
