@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -195,3 +196,14 @@ def test_otsu_of_many_frames_is_scikit_images_to_the_bit(dtype):
     frames = (frames - (dtype in ("int32", "float32")) * top).astype(dtype)
     expected = [threshold_otsu(frame) for frame in frames]
     np.testing.assert_array_equal(gt.threshold_value(frames, axes="TYX"), expected)
+
+
+@every_case
+@pytest.mark.parametrize("shape", [(0, 4, 5), (3, 0, 5)])
+def test_no_frames_and_empty_frames(case, shape):
+    case = replace(case, values={k: v for k, v in case.values.items() if np.ndim(v) == 0})
+    result = case(np.zeros(shape, case.tiny_image().dtype), axes="TYX")
+    if isinstance(result, pd.DataFrame):
+        assert (len(result), list(result)[:2]) == (0, ["t", "label"])
+    else:
+        assert result.shape == (shape if case.makes_pixels else shape[:1])

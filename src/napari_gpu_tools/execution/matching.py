@@ -35,7 +35,7 @@ class Operand:
             return cls(axes, shape, Layout(*frame, together, kind=kind))
         spacing = image._along(axes, image.spacing, 1.0, together)
         origin = image._along(axes, image.origin, 0.0, together)
-        # Other letters may be given for an Image, under which its names count something else.
+        # `axes` may rename the Image's C axis, and then its channel names no longer apply.
         is_named = (image.axes or "").find("C") == axes.find("C")
         channels = image.channels if is_named else None
         layout = Layout(

@@ -128,7 +128,7 @@ class ResultVolume(Volume):
     def _need_inside(self, box: Box) -> Need:
         if not self.operation.merges:
             return self.tile_need(box)
-        # Its own tiles are planned in whatever memory is left.
+        # Only the box and a copy of it: `_read_inside` plans its tiles in the memory that is left.
         return Need.of([self.held_bytes(box)] * 2, box.size)
 
     def _held_source(self) -> Volume:
@@ -167,7 +167,7 @@ class ResultVolume(Volume):
 
     def _read(self, volume: Volume, region: Box) -> DeviceArray:
         data = volume.read(_with_own_axes(region, volume))
-        data = data.astype(data.dtype, copy=False)  # which rounds stored float64 to float32
+        data = data.astype(data.dtype, copy=False)  # kernels cannot read float64, so it is rounded
         return data if self.operation.takes_runs else data.reshape(data.shape[1:])
 
 

@@ -176,7 +176,9 @@ def _numbers(job: Job, reports: list[tuple[Run, Any]]) -> Any:
 
 def empty_table(job: Job, output: str) -> Any:
     """The table's columns with no rows, without device work."""
-    return _table([(job.frames.part(0, 1), job.operation.report(Findings(None, [], []))[output])])
+    return _table(
+        [(Run.at(job.frames.first), job.operation.report(Findings(None, [], []))[output])]
+    )
 
 
 def _table(reports: list[tuple[Run, Rows]]) -> Any:

@@ -156,7 +156,7 @@ class Evaluator:
         if plan.needs_result_of(name):
             return plan.on_results().volume_of(name, frame)
         other = plan.inputs[name]
-        # What was just edited is computed only where this step reads it.
+        # An input above the edit is read again at the next slider tick, so it is worth keeping.
         is_settled = other.result is not None or other.key in self._settled
         return self.volume(other, frame.first, keep or is_settled)
 

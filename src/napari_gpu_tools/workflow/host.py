@@ -36,7 +36,7 @@ class HostArrays:
         if not 0 < n_bytes <= _LARGEST_REUSED:
             return np.empty(shape, dtype)
         memory = self._take(n_bytes)
-        # Every view of this array keeps it alive, since its base is no array itself.
+        # Built on a memoryview, `flat` is the base of all its views, and so dies with the last one.
         flat = np.frombuffer(memory.data, dtype)
         weakref.finalize(flat, self._spares.append, memory).atexit = False
         return flat.reshape(shape)
@@ -45,7 +45,7 @@ class HostArrays:
         self._spares.clear()
 
     def _take(self, n_bytes: int) -> NDArray[np.uint8]:
-        for _ in range(len(self._spares)):  # other threads only ever add to them
+        for _ in range(len(self._spares)):  # safe without a lock: other threads only append
             spare = self._spares.popleft()
             if spare.size == n_bytes:
                 return spare

@@ -14,7 +14,7 @@ from .nodes import Node, Outcome, Step, View
 from .plans import Plan
 from .worker import Task, Worker
 
-_MOST_QUICK_VOXELS = 2**28  # more than this is neither previewed nor completed unasked
+_MOST_QUICK_VOXELS = 2**28  # larger work waits for the Run button
 _REPORT_SECONDS = 0.05
 
 
@@ -44,7 +44,7 @@ class Live:
         self.workflow, self.worker, self._wake = workflow, Worker(wake), wake
         self.probes: list[Probe] = []
         self._queue: list[Step] = []
-        self._cancelled: set[Step] = set()  # not to be started again unasked
+        self._cancelled: set[Step] = set()  # these do not start again until Run or an edit
         self._running: tuple[Step, Task] | None = None
         self._fraction = self._reported = 0.0
         self._pending: dict[Hashable, Task] = {}
@@ -234,7 +234,8 @@ class Live:
                 self._set_progress(step, None)
         if self._running is not None and node is self._running[0]:
             step, task = self._running
-            is_done = event == "result" and step.is_complete  # by a preview that showed it all
+            # A preview that shows the whole image counts as the result, and makes the run needless.
+            is_done = event == "result" and step.is_complete
             if is_done or event == "painted" or step.wanted is None or step.wanted.key != task.key:
                 task.is_cancelled = True
 

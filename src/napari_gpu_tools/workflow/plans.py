@@ -114,9 +114,8 @@ class Plan:
         """Whether it cannot read an input frame by frame, as when it projects over time."""
         assert self.job is not None
         plan, axes = self.inputs[name], self.job.operands[name].layout.axes
-        is_stored_wide = (
-            plan.job is not None and plan.image.dtype == "float64"
-        )  # no kernel reads it
+        # Kernels cannot read a float64 result, such as an integral image, until the host rounds it.
+        is_stored_wide = plan.job is not None and plan.image.dtype == "float64"
         return is_stored_wide or plan.frame_axes != (
             spatial_axes(axes) if self.is_rearrangement else axes
         )

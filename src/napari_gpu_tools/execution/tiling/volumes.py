@@ -59,7 +59,7 @@ class Volume(ABC):
         """Every voxel once, in tiles that leave `spare_bytes` of device memory free."""
 
         def need_of(box: Box) -> Need:
-            # A loop's variable holds the last tile while the next is read.
+            # The caller still holds the previous tile while the next is read, so both must fit.
             need, beside = self.need(box), Need.of([spare_bytes, self.held_bytes(box)], 0)
             return need._replace(total=need.total + beside.total)
 

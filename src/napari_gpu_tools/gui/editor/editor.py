@@ -321,6 +321,6 @@ def dispose_with(native: Any, dispose: Callable[[], None]) -> None:
             if (method := reference()) is not None:
                 method()
 
-    # The collector must not take it apart along with the widget, or PyQt crashes on calling it.
+    # Kept alive here: PyQt crashes if it calls a function that was collected with the widget.
     _waiting_hooks.add(on_destroyed)
     native.destroyed.connect(on_destroyed)

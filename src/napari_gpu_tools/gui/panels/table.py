@@ -113,7 +113,7 @@ class TableWidget(QWidget):
 
         self._header.sortIndicatorChanged.connect(self._on_sorted)
         view.selectionModel().currentRowChanged.connect(self._on_row)
-        view.clicked.connect(self._on_row)  # the current row again, after the view has moved on
+        view.clicked.connect(self._on_row)  # a click on the current row shows its object again
         view.copy_pressed.connect(self._copy_selected)
         self.model.modelReset.connect(self._on_reset)
         self.copy_button.clicked.connect(self._copy_all)

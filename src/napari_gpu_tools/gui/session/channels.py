@@ -102,7 +102,7 @@ def _place_in_memory(view: Any) -> _Clue | None:
     if rest or count < 2:
         return None
     offset = view.ctypes.data - owner.ctypes.data
-    # The axes from the widest stride down, and the gap in them that the channels leave.
+    # Going outwards from the last axis in memory, the strides skip a step where C was.
     widest_first = sorted(range(view.ndim), key=lambda at: -view.strides[at])
     step, axis = view.itemsize, view.ndim
     for at in reversed(widest_first):

@@ -9,7 +9,7 @@ from napari.utils.transforms import Affine, CompositeAffine
 from numpy.typing import NDArray
 
 from ...execution import Image
-from ...execution.axes import spatial_axes
+from ...execution.axes import looped_axes, spatial_axes
 from .sources import is_rgb, level_data, unit_ratio
 
 # An image's axes and shape, and the spacing and origin of each spatial axis.
@@ -114,16 +114,15 @@ def _place(anchor: Anchor, root: Grid, image: Grid, is_image: bool) -> Placement
     axes = root_axes.removesuffix(colour)
     physical, affine = _regridded(anchor, axes, root, image), anchor.affine
 
-    # napari lines layers up by their last axes, so only a leading axis can go.
     is_rgb = bool(colour) and colour in array_axes and is_image
     added = "".join([a for a in array_axes if a not in axes and not (is_rgb and a == colour)])
-    first_looped = min([axes.index(a) for a in array_axes if a in axes and a not in "ZYX"] or [9])
-    first_own = min([axes.index(a) for a in array_axes if a in axes] or [9])
-    kept = [
-        at
-        for at, letter in enumerate(axes)
-        if letter in array_axes or at > (first_looped if letter in "ZYX" else first_own)
-    ]
+    # napari lines layers up by their last axes, so dropping one would move those before it to
+    # other sliders. That is wanted only among the spatial axes, to show a projection as a plane.
+    kept = []
+    for at, letter in enumerate(axes):
+        before = "".join([a for a in axes[:at] if a in array_axes])
+        if letter in array_axes or (looped_axes(before) if letter in "ZYX" else before):
+            kept.append(at)
     if len(kept) < 2 <= len(axes):
         kept = list(range(len(axes)))
     if len(kept) < len(axes):

@@ -48,7 +48,7 @@ class Slot:
         else:
             self._update(outcome, placement)
             if last is None or last.key != outcome.key or outcome.key is None:
-                self._fit_contrast(outcome)  # but not from plane to plane
+                self._fit_contrast(outcome)  # for new values only, not for each new plane
         self.outcome = outcome
         image = outcome.image  # for whoever saves or duplicates the layer
         self.layer.metadata.update(
@@ -194,7 +194,7 @@ class StepLayers:
         step, now = self.step, time.monotonic()
         is_overdue = self._stale_since is not None and now - self._stale_since >= PATIENCE_SECONDS
         has_preview = step.preview is not None and not step.is_complete
-        # Adding and removing a layer takes napari longer than many a complete result takes us.
+        # Adding a layer is slow in napari, so a preview gets none if the result is about to arrive.
         has_preview &= self.preview.layer is not None or is_overdue or not is_soon
         shown = step.preview if has_preview else step.result
         if shown is not None and shown not in (self.result.outcome, self.preview.outcome):

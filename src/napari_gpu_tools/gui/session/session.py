@@ -162,9 +162,8 @@ class Session(QObject):
                 self._clear_away(step)
             for step in list(self.workflow.steps):
                 self._show(step)
-        self._watched |= {
-            layer: _history_size(layer) for layer in histories
-        }  # new results clear it
+        # Showing a new result clears a layer's paint history, which must not be taken for an undo.
+        self._watched |= {layer: _history_size(layer) for layer in histories}
         self._watch_layers()
 
     def _ask_for_previews(self) -> None:
@@ -233,7 +232,7 @@ class Session(QObject):
         self.request_previews()
 
     def _take_paint(self) -> None:
-        # Undoing paint has no event of its own.
+        # napari sends no event for undoing paint, so it is told from the history's size.
         undone = [layer for layer, size in self._watched.items() if size != _history_size(layer)]
         painted, self._painted = dict.fromkeys(self._painted + undone), []
         for layer in filter(self._watched.__contains__, painted):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, current_runtime, table, upload, zeros
+from ...engine import DeviceArray, ceil_div, current_runtime, table, zeros
 from ...execution import Volume
 from ._extent import MOST_LEVELS, finite_extents, histogram_program, numeric, share_out
 
@@ -171,7 +171,7 @@ def _count_tile(
     program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
     groups, chunk = share_out(program, tile.nbytes // len(tile), len(tile))
     items = len(tile) * groups * program.group
-    device_edges = table(edges, edges.dtype) if len(edges) == 1 else upload(edges)
+    device_edges = table(edges, edges.dtype)
     program.launch(
         "histogram",
         items,

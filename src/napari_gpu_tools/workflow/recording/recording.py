@@ -109,7 +109,7 @@ class Recording:
 
     def _on_event(self, event: Event, node: Node) -> None:
         if isinstance(node, Source):
-            # A closed image's pixels are let go.
+            # The recipe needs only its input's geometry, so a closed layer's pixels can be freed.
             if event == "removed" and node in self._images and file_of(node) is self.input:
                 old = self._images[node]
                 self._images[node] = old.with_data(blank(old.shape, old.dtype))
@@ -130,7 +130,7 @@ class Recording:
                 self._images[node] = node.image
             elif isinstance(node, Step) and not self._take(node) and node not in self._steps:
                 return False
-        # Some take the voxel size from their input unasked, and a file's may not be the layer's.
+        # One that uses its input's calibration gets it stated, since a file's may differ from it.
         declaration = step.declaration
         in_units = settings.in_units or declaration.uses_calibration or declaration.takes is None
         spacing = settings.source.plan.image.spacing if in_units else None

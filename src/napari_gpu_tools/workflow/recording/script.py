@@ -71,7 +71,7 @@ def _fixed_lines(
     for name, image in recipe.fixed.items():
         variable = variables[name]
         lines += statement(f"{variable} = ", call("gt.read", f"HERE / {quoted(files[name])}"))
-        if image.unit not in (None, MICROMETRE):  # which is what a file is read in
+        if image.unit not in (None, MICROMETRE):  # `read` gives µm, so other units are restored
             lines += _recalibration(variable, image.spacing, image.origin, image.unit, 0)
     return lines
 
