@@ -1,12 +1,14 @@
 import dataclasses
 import os
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution.interop import cluster
-from support import assert_close, assert_same, blobs, memory_limit
+from napari_gpu_tools.execution.tiling import read_ahead
+from support import assert_close, assert_same, blobs, memory_limit, noise
 from support.cases import all_cases
 
 da = pytest.importorskip("dask.array")
@@ -74,6 +76,87 @@ def test_dask_streams_into_out():
     mask = gt.threshold(da.from_array(IMAGE, CHUNKS), axes="TZYX")
     assert gt.label(mask, axes="TZYX", out=out) is out
     assert_same(out, gt.label(mask.compute(), axes="TZYX"))
+
+
+def counted(image, chunks):
+    """A dask array, and how often each of its chunks has been read."""
+    reads = Counter()
+
+    def noted(block, block_id):
+        reads[block_id] += 1
+        return block
+
+    return da.from_array(image, chunks).map_blocks(noted, meta=image[:0]), reads
+
+
+@pytest.fixture(params=["one window", "many windows"])
+def windows(request, monkeypatch):
+    if request.param == "many windows":
+        monkeypatch.setattr(read_ahead, "FIRST_WINDOW_BYTES", 20_000)
+        monkeypatch.setattr(read_ahead, "MOST_WINDOW_BYTES", 150_000)
+
+
+@pytest.mark.usefixtures("windows")
+@pytest.mark.parametrize(("axes", "chunks"), [("TYX", (30, 20, 50)), ("YXT", (20, 40, 25))])
+def test_a_chunk_of_many_frames_is_not_read_for_each(axes, chunks):
+    image = blobs((90, 40, 50))
+    lazy, reads = counted(image, chunks)
+    result = gt.rotate(lazy, 0, axes=axes, out=np.empty(image.shape, np.float32))
+    assert_same(result, gt.rotate(image, 0, axes=axes))
+    assert max(reads.values()) <= 2
+
+
+@pytest.mark.usefixtures("windows", "clean_device")
+def test_a_chunk_of_many_tiles_is_not_read_for_each():
+    image = blobs((600, 300))
+    lazy, reads = counted(image, (100, 150))
+    with memory_limit(50_000):
+        result = gt.gaussian_blur(lazy, out=np.empty(image.shape, np.float32))
+    assert_same(result, gt.gaussian_blur(image))
+    assert max(reads.values()) <= 4
+
+
+@pytest.mark.usefixtures("clean_device")
+def test_measuring_lazy_labels_runs_their_graph_once():
+    image = blobs((200, 200)).astype(np.float32)
+    lazy, reads = counted(image, 50)
+    with memory_limit(200_000):
+        table = gt.measure(gt.label(gt.threshold(lazy)), lazy)
+    assert table.equals(gt.measure(gt.label(gt.threshold(image)), image))
+    assert max(reads.values()) == 2  # as the labels, and as the intensity
+
+
+def test_a_zarr_chunk_of_many_frames_is_not_read_for_each(monkeypatch):
+    zarr = pytest.importorskip("zarr")
+    stored, reads = zarr.create_array({}, data=IMAGE[0], chunks=(6, 20, 50)), []
+    read = zarr.Array.__getitem__
+    monkeypatch.setattr(zarr.Array, "__getitem__", lambda *a: (reads.append(1), read(*a))[1])
+    assert_same(gt.rotate(stored, 0, axes="TYX"), gt.rotate(IMAGE[0], 0, axes="TYX"))
+    assert len(reads) == 1
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (4, 5), (2, 2, 3)])
+@pytest.mark.parametrize(
+    "name", ["distance_transform", "label", "fill_holes", "split_touching", "integral_image"]
+)
+def test_chunks_of_one_pixel(shape, name):
+    for seed in range(2):
+        mask, function = noise(shape, bool, seed), getattr(gt, name)
+        assert_same(function(da.from_array(mask, 1)), function(mask))
+
+
+def test_an_enlarged_lazy_image_has_few_blocks_of_modest_size():
+    for chunks in (2, -1):
+        result = gt.rescale(da.ones((8, 8, 8), chunks=chunks), 400)
+        assert result.npartitions < 2000
+        assert np.prod(result.chunksize) <= 2**27
+
+
+def test_too_many_lazy_blocks_are_refused_by_name(monkeypatch):
+    monkeypatch.setattr("napari_gpu_tools.execution.interop.dask_graph.MOST_LAZY_BLOCKS", 99)
+    for axes in ("YX", "TX"):
+        with pytest.raises(ValueError, match=r"at most 99 chunks.*Rechunk image"):
+            gt.gaussian_blur(da.ones((100, 3), chunks=1), axes=axes)
 
 
 def test_xarray_over_dask_stays_lazy():

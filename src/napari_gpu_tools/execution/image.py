@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..engine import DeviceArray
-from ..engine.array.foreign import is_foreign, is_from, to_host
+from ..engine.array.foreign import is_foreign, is_from, refuse_masked, to_host
 from .axes import (
     SPATIAL_LETTERS,
     check_spacing,
@@ -163,6 +163,7 @@ def blank(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def as_array(data: Any) -> Any:
     """Leave arrays of any library as they are, unread, and make NumPy arrays of the rest."""
+    refuse_masked(data)
     is_array = all(hasattr(data, name) for name in ("shape", "dtype", "__getitem__"))
     return data if is_array and not isinstance(data, np.generic | np.matrix) else to_host(data)
 

@@ -19,12 +19,13 @@ from ..engine import (
 from ..engine.memory.dtypes import pieces
 from .declaration.operation import Findings, Rows
 from .job import Job
-from .outputs import check_out
+from .outputs import check_out, new_host_array
 from .progress import Progress, reporting
 from .rearrangement import Rearrangement
 from .tiling import planning
 from .tiling.boxes import Box
 from .tiling.planning import frames_that_fit
+from .tiling.read_ahead import with_read_ahead
 from .tiling.retries import in_turn, with_retries
 from .tiling.runs import Run
 
@@ -50,10 +51,11 @@ def run_job(
         Takes the place of `Job.result_of`, for a caller that has some frames on the device.
     """
     operation = job.operation
-    for array in job.arrays.values():
-        if out is not None:
-            check_out(out, array, job.output_shape, operation.output.dtype)
-        if not isinstance(operation, Rearrangement):
+    if out is not None:
+        check_out(out, job)
+    if not isinstance(operation, Rearrangement):
+        job = _reading_ahead(job)
+        for array in job.arrays.values():
             check_survives_rounding(array)
     try:
         with reporting(progress, operation.title) as stretch:
@@ -81,6 +83,14 @@ def fill(
 ) -> None:
     """Compute some frames into `out`, which holds just those."""
     _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
+
+
+def _reading_ahead(job: Job) -> Job:
+    if not any(hasattr(array, "chunks") for array in job.arrays.values()):
+        return job
+    inputs = zip(job.arrays.items(), job.operands.values(), strict=True)
+    looped = job.frames.axes
+    return job.reading({name: with_read_ahead(v, of.axes, looped) for (name, v), of in inputs})
 
 
 # These take their state as arguments: a traceback would keep a closure's device arrays alive.
@@ -138,7 +148,7 @@ def _pixels(job: Job, out: Any, progress: Progress, result_of: ResultOf | None) 
             return whole
         out = empty(shape, dtype, exact=True)
     elif out is None:
-        out = np.empty(shape, dtype)
+        out = new_host_array(job)
     if math.prod(shape):
         fill(job, out, job.frames, progress, result_of)
     return out[job.operation.trim(np.asarray(out)).slices].copy() if is_trimmed else out

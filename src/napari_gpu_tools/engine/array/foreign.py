@@ -21,9 +21,19 @@ def is_foreign(array: object) -> bool:
     return is_known or not hasattr(array, "__array__")
 
 
+def refuse_masked(array: object, argument: str = "An input") -> None:
+    """Converting a masked array would silently use the values under its mask."""
+    if is_from(getattr(array, "_meta", array), "numpy.ma", "MaskedArray"):  # dask's has a _meta
+        raise TypeError(
+            f"{argument} must not be a masked array, since its mask would be ignored. Fill it "
+            "first, as with array.filled(0)."
+        )
+
+
 def to_host(array: Any) -> NDArray[Any]:
     """A NumPy array of any array's values, without a copy where that can be."""
     if not is_foreign(array):
+        refuse_masked(array)
         return np.asarray(array)
     if is_from(array, "torch", "Tensor"):
         tensor = array.detach().cpu()

@@ -14,7 +14,7 @@ from ..memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from ..memory.pool import Loan
 from ..programs.program import kernels
 from . import transfer
-from .foreign import to_host
+from .foreign import refuse_masked, to_host
 from .windows import Window, copy_window
 
 _NO_BYTES = np.dtype([])  # lets NumPy check a shape without allocating it
@@ -187,6 +187,7 @@ class Storage:
         """Set the elements that a window picks."""
         with pinned_to(self.runtime):
             if not isinstance(values, Storage):
+                refuse_masked(values)
                 values = np.asarray(values, self.dtype)
             source = self.to_device(values)
             if source.dtype != self.dtype == np.float64:

@@ -8,6 +8,7 @@ task reads what it needs by itself.
 
 import bisect
 import itertools
+import math
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,8 +19,9 @@ import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 
-from ...engine import DeviceArray
+from ...engine import DeviceArray, ceil_div
 from ..job import Job
+from ..limits import MOST_LAZY_BLOCKS
 from ..matching import Operand
 from ..tiling.boxes import Box
 from ..tiling.runs import Run
@@ -27,6 +29,7 @@ from .dask_tasks import Extent, Patchwork, Streamed, Tasks
 
 LARGEST_HELD_FRAME = 512 * 2**20
 STREAMED_BLOCK_VOXELS = 2**25  # large, because neighbouring blocks each read their shared halo
+GROWN_BLOCK_VOXELS = 2**26  # far larger blocks of an enlarged image are cut to this
 RUN_VOXELS = 2**24  # of the frames that one task takes together
 
 Chunks = dict[str, tuple[int, ...]]  # along each letter
@@ -76,6 +79,7 @@ def _by_runs(job: Job, frames_per_task: int) -> tuple[str, Chunks, Any]:
     tasks, looped, output = Tasks(job.reading({})), job.frames.axes, job.operation.output
     name, sources = f"{job.operation.name}-{tasks.token}", _Blocks.of(job)
     chunks = _run_chunks(job, frames_per_task) | {a: (n,) for a, n in output.lengths.items()}
+    _check_block_count(job, chunks)
     edges = [_edges(chunks[letter]) for letter in looped]
     along = int(np.argmax(list(map(len, edges))))  # the axis along which blocks are joined
     region = job.operation.region(Box.whole(output.shape))
@@ -126,6 +130,7 @@ def _run_chunks(job: Job, frames_per_task: int) -> Chunks:
 
 def _by_blocks(job: Job, needs_whole_frames: bool, is_streamed: bool) -> tuple[str, Chunks, Any]:
     operation, chunks = job.operation, _block_chunks(job, is_streamed)
+    _check_block_count(job, chunks)
     edges = [_edges(chunks[letter]) for letter in operation.output.axes]
     is_gathered = needs_whole_frames and any(len(axis) > 2 for axis in edges)
     tasks = Tasks(job.reading({}), tuple(tuple(axis[:-1]) for axis in edges))
@@ -211,14 +216,30 @@ def _block_chunks(job: Job, is_streamed: bool) -> Chunks:
         elif sum(given) == length:
             chunks[letter] = given
         else:
-            edge = max(given) if len(given) > 1 else length
+            # Blocks grow with the axis, so that enlarging an image does not multiply its tasks.
+            edge = max(max(given, default=1), ceil_div(length, max(len(given), 1)))
             chunks[letter] = da.core.normalize_chunks(edge, (length,))[0]
     output = job.operation.output
+    own_chunks = tuple(chunks[letter] for letter in output.axes)
+    most = max(GROWN_BLOCK_VOXELS, math.prod(job.array.chunksize))
     if is_streamed:
-        small = tuple(chunks[letter] for letter in output.axes)
-        larger = da.core.normalize_chunks("auto", output.shape, STREAMED_BLOCK_VOXELS, "u1", small)
-        chunks.update(zip(output.axes, larger, strict=True))
+        sizes = da.core.normalize_chunks(
+            "auto", output.shape, STREAMED_BLOCK_VOXELS, "u1", own_chunks
+        )
+        chunks.update(zip(output.axes, sizes, strict=True))
+    elif math.prod(map(max, own_chunks)) > 2 * most:
+        sizes = da.core.normalize_chunks("auto", output.shape, most, "u1")
+        chunks.update(zip(output.axes, sizes, strict=True))
     return chunks
+
+
+def _check_block_count(job: Job, chunks: Chunks) -> None:
+    if (count := math.prod(map(len, chunks.values()))) > MOST_LAZY_BLOCKS:
+        raise ValueError(
+            f"A lazy result has at most {MOST_LAZY_BLOCKS:,} chunks, but one of shape "
+            f"{job.output_shape} would have {count:,}. Rechunk {next(iter(job.arrays))} to larger "
+            "chunks, or process it in parts."
+        )
 
 
 def _first_chunks(job: Job) -> Chunks:

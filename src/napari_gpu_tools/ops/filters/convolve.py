@@ -24,6 +24,7 @@ from ...execution.declaration.parameters import (
     REQUIRED,
     Choice,
 )
+from ...execution.limits import check_work
 from ..measure._extent import finite_extent
 from ._borders import BorderedFilter
 
@@ -158,6 +159,8 @@ class Convolve(BorderedFilter):
         return each_sample * self._reach(Box.whole(self.output.shape)).size + each_call < direct
 
     def _directly(self, tile: Tile) -> DeviceArray:
+        reason = "This kernel, applied directly because of NaN, infinity or extreme values,"
+        check_work(2 * self.kernel.size, self.output.size, reason)
         device = traits()
         lanes = _CPU_LANES if device.is_cpu else 1
         group = 1 if device.is_cpu else min(device.group, 128)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import ceil_div
+from ...engine.array.foreign import to_host
 from ...execution import Box, as_3d
 from ...execution.declaration.parameters import Choice, Context
 
@@ -29,7 +30,7 @@ class FootprintChoice(Choice[Any]):
         if isinstance(value, str):
             return super().check(value, call)
         try:
-            array = np.asarray(value)
+            array = to_host(value)
         except ValueError:
             raise self.refusal(value) from None
         if array.dtype.kind not in "biuf":

@@ -21,6 +21,7 @@ from ...execution.declaration.parameters import (
     Number,
     optional,
 )
+from ...execution.limits import check_work
 from ._noise import denoise_program, estimate_noise
 
 _MOST_WORK_PER_ITEM = 4e6  # beyond it, even one work-group would be a long launch
@@ -126,6 +127,9 @@ class NonLocalMeans(Operation):
         self._distance = as_3d([distance] * ndim, 0)
         self._halo = [self._radius + distance] * ndim
         self.has_statistics = self.h is None
+        batches, work = self._batches(_ON_GPU)  # for a run of pixels
+        sizes = f"patch_distance {distance} with patch_size {2 * self._radius + 1}"
+        check_work(batches * work // _ON_GPU.run, self.source.size, sizes)
 
     def statistics(self, volume: Volume) -> float:
         """The strength h."""

@@ -37,8 +37,8 @@ class Recalibrated(Resampling):
     def whole_shape(self, lengths: Floats) -> tuple[int, ...]:
         if not lengths.max() < FARTHEST:
             raise ValueError(
-                f"{self.name} makes at most {FARTHEST:.3g} pixels along an axis, but these "
-                f"arguments ask for the shape {tuple(lengths.tolist())}"
+                f"{self.name} makes at most {FARTHEST:.3g} pixels along an axis, but "
+                f"{self.sized_by} asks for the shape {tuple(lengths.tolist())}"
             )
         return tuple(map(int, lengths))
 

@@ -1,9 +1,11 @@
 """What all geometric operations share."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from ...engine import DeviceArray
 from ...execution import Box, Kind, Layout, Operation, Tile
+from ...execution.limits import check_size
 from ._sampler import Sampler
 
 
@@ -11,6 +13,7 @@ class Resampling(Operation):
     """An operation that is a grid to sample on. A subclass only has to `plan` it."""
 
     menu = "transform"
+    sized_by: ClassVar[str]  # the arguments that decide the result's size, for error messages
 
     def plan(self) -> tuple[Sampler, Layout]:
         """The grid, and a layout with the result's spacing and origin."""
@@ -18,6 +21,7 @@ class Resampling(Operation):
 
     def prepare(self) -> None:
         sampler, calibrated = self.plan()
+        check_size(self.source, sampler.shape, self.sized_by)
         self._sampler = sampler
         kind = self.source.picked().kind if sampler.order == 0 else Kind.IMAGE
         self._layout = replace(calibrated, shape=sampler.shape, dtype=sampler.dtype, kind=kind)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine.array.foreign import to_host
 from ...execution import Kind, Layout, declare
 from ...execution.declaration.parameters import (
     REQUIRED,
@@ -34,7 +35,7 @@ class Matrix(Parameter[NDArray[np.float64]]):
 
     def check(self, value: Any, call: Context) -> NDArray[np.float64]:
         try:
-            given = np.asarray(value)
+            given = to_host(value)
         except ValueError:  # rows of different lengths
             raise self.refusal(value) from None
         if given.dtype.kind not in "biuf":
@@ -74,6 +75,7 @@ class AffineTransform(Resampling):
     name = "affine_transform"
     title = "Affine transform"
     positional = ("matrix",)
+    sized_by = "output_shape"
     outputs = {"transformed": Kind.IMAGE}
 
     matrix = Matrix(

@@ -44,6 +44,7 @@ class Deskew(Recalibrated):
     name = "deskew"
     title = "Deskew"
     positional = ("angle",)
+    sized_by = "angle or spacing"
     outputs = {"deskewed": Kind.IMAGE}
 
     angle = Number(

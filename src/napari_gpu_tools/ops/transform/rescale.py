@@ -48,6 +48,7 @@ class Rescale(Recalibrated):
     name = "rescale"
     title = "Rescale"
     positional = ("factor",)
+    sized_by = "factor or to_spacing"
     outputs = {"rescaled": Kind.IMAGE}
 
     factor = optional(

@@ -39,6 +39,7 @@ class Rotate(Recalibrated):
     name = "rotate"
     title = "Rotate"
     positional = ("angle",)
+    sized_by = "spacing"
     outputs = {"rotated": Kind.IMAGE}
 
     angle = Number(REQUIRED, "In degrees; positive is anticlockwise.", usual=(-180, 180))
