@@ -190,7 +190,8 @@ KERNEL paint(__global const uint *restrict foreground, __global const uint *rest
     if (set) {
         // No branch for each voxel, which a CPU would guess wrongly on a ragged mask.
         const uint4 begun = (uint4)starts[word] << ((uint4)(31, 30, 29, 28) - (uint)bit);
-        const int4 run = max(ranks[word] + as_int4(popcount(begun)) - 1, 0);
+        // The 0 is a vector, since Oclgrind gets the maximum of a vector and a scalar wrong.
+        const int4 run = max(ranks[word] + as_int4(popcount(begun)) - 1, (int4)0);
         painted = (int4)(labels[run.x], labels[run.y], labels[run.z], labels[run.w]);
         painted &= ((uint4)set & (uint4)(1, 2, 4, 8)) != 0;
     }
