@@ -63,7 +63,7 @@ from .ops.transform.stack_channels import stack_channels
 
 if TYPE_CHECKING:
     from .batch import run_batch
-    from .io import read, write
+    from .io import read, series, write
 
 __all__ = [
     "CpuDeviceWarning",
@@ -109,6 +109,7 @@ __all__ = [
     "run_batch",
     "select",
     "select_device",
+    "series",
     "set_memory_limit",
     "split_touching",
     "stack_channels",
@@ -124,7 +125,7 @@ __all__ = [
 ]
 
 # Files and batches load on first use, which keeps the import quick.
-_LAZY_FUNCTIONS = {"read": "io", "write": "io", "run_batch": "batch"}
+_LAZY_FUNCTIONS = {"read": "io", "series": "io", "write": "io", "run_batch": "batch"}
 _LAZY_PACKAGES = ("batch", "io", "workflow")
 
 if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these

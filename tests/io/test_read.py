@@ -7,7 +7,6 @@ import pytest
 import tifffile
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.io.formats import ome_zarr, plain, tiff
 from support import assert_same, noise, real_image
 
 STACK = noise((5, 2, 12, 13), np.uint16)
@@ -130,12 +129,10 @@ def test_further_images_in_a_file_are_warned_of(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["plain.tif", "packed.tif", "a.npy", "a.zarr"])
-def test_files_beyond_host_memory_are_lazy(tmp_path, monkeypatch, name):
+def test_files_beyond_host_memory_are_lazy(tmp_path, no_room, name):
     pytest.importorskip("zarr")
     data = VOLUME.astype(np.int32 if name == "packed.tif" else np.uint16)
     gt.write(tmp_path / name, data)
-    for module in (tiff, plain, ome_zarr):
-        monkeypatch.setattr(module, "fits_host", lambda n_bytes: False)
     image = gt.read(tmp_path / name)
     assert type(image.data) is not np.ndarray
     assert_same(gt.gaussian_blur(image), gt.gaussian_blur(data))

@@ -1,14 +1,15 @@
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.io import formats
 from support import assert_same, noise
 
-LENGTHS = {"T": 2, "Z": 4, "C": 3, "Y": 6, "X": 7, "P": 5}
+LENGTHS = {"T": 2, "Z": 4, "C": 3, "Y": 6, "X": 7, "P": 5, "S": 3}
 
 
 def calibrated(axes, dtype=np.uint16, **lengths):
@@ -23,7 +24,7 @@ def assert_round_trip(path, image, written=None):
     gt.write(path, image if written is None else written)
     back = gt.read(path)
     assert_same(back.data, image.data)
-    for name in ("axes", "spacing", "origin", "unit"):
+    for name in ("axes", "spacing", "origin", "unit", "channels", "interval"):
         assert getattr(back, name) == getattr(image, name)
     assert list(path.parent.iterdir()) == [path]
 
@@ -34,7 +35,8 @@ def path(request, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "axes", ["X", "YX", "ZX", "ZYX", "TYX", "CYX", "YXC", "ZCYX", "XYZ", "CTZYX", "PTZCYX"]
+    "axes",
+    ["X", "YX", "ZX", "ZYX", "TYX", "CYX", "YXC", "ZCYX", "XY", "XYZ", "YXS", "CTZYX", "PTZCYX"],
 )
 def test_geometry_survives(path, axes):
     assert_round_trip(path, calibrated(axes))
@@ -73,10 +75,9 @@ def test_other_programs_see_the_calibration(tmp_path):
 
 
 @pytest.mark.parametrize("library", ["dask", "device"])
-def test_data_beyond_host_memory_is_streamed(path, monkeypatch, library):
+def test_data_beyond_host_memory_is_streamed(path, no_room, library):
     image = calibrated("ZCYX", bool)
     convert = pytest.importorskip("dask.array").from_array if library == "dask" else gt.to_device
-    monkeypatch.setattr(formats, "fits_host", lambda n_bytes: False)
     lazy = gt.Image(convert(image.data), image.axes, image.spacing, image.origin, image.unit)
     assert_round_trip(path, image, lazy)
 
@@ -87,7 +88,7 @@ def test_formats_without_calibration(tmp_path, name, dtype):
     assert_same(gt.read(tmp_path / name), noise((6, 7), dtype))
 
 
-def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
+def test_a_failed_write_leaves_the_old_file(path, no_room):
     class Failing:
         shape, dtype = (6, 7), np.dtype("u2")
 
@@ -95,7 +96,6 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
             raise OSError("the network drive went away")
 
     assert_round_trip(path, calibrated("YX"))
-    monkeypatch.setattr(formats, "fits_host", lambda n_bytes: False)
     with pytest.raises(OSError, match="network drive"):
         gt.write(path, Failing())
     assert_same(gt.read(path), calibrated("YX"))
@@ -110,9 +110,72 @@ def test_refusals(tmp_path):
         ("a.tif", noise((2, 2, 6, 7)), ValueError, "axes is required"),
         ("a.tif", noise((0, 7)), ValueError, "must not be empty"),
         ("a.tif", np.array(["a"]), TypeError, "dtype"),
+        ("a.tif", np.ma.masked_less(noise((6, 7)), 500), TypeError, "masked array"),
         ("absent/a.tif", noise((6, 7)), FileNotFoundError, "absent"),
         ("thesis.zarr", noise((6, 7)), IsADirectoryError, "in the way"),
     ]:
         with pytest.raises(error, match=message):
             gt.write(tmp_path / name, data)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.zarr"]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8"], ids=["OME", "plain"])
+@pytest.mark.parametrize("axes", ["TCYX", "YXC", "ZYX"])
+def test_names_and_interval_survive(path, axes, dtype):
+    image = calibrated(axes, dtype)
+    names = ['β-tubulin <"488"> &amp;', "two\nlines\x01", ""][: 3 if "C" in axes else 1]
+    assert_round_trip(path, gt.as_image(image, channels=names, interval=1 / 3))
+
+
+def test_other_programs_see_the_names_and_interval(tmp_path):
+    image = gt.as_image(calibrated("TCYX"), channels=["a", "b", "µ"], interval=2.5)
+    gt.write(tmp_path / "a.tif", image)
+    pixels = tifffile.xml2dict(tifffile.tiffcomment(tmp_path / "a.tif"))["OME"]["Image"]["Pixels"]
+    assert [channel["Name"] for channel in pixels["Channel"]] == ["a", "b", "µ"]
+    assert pixels["TimeIncrement"] == 2.5
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has neither these links nor these permissions")
+def test_a_link_and_the_permissions_are_kept(path):
+    link = path.with_name(f"link{path.suffix}")
+    link.symlink_to(path.name)
+    gt.write(link, calibrated("YX"))
+    path.chmod(0o710)
+    gt.write(link, calibrated("ZYX"))
+    assert (link.is_symlink(), gt.read(path).axes) == (True, "ZYX")
+    assert path.stat().st_mode & 0o777 == 0o710
+    assert sorted(path.parent.iterdir()) == [path, link]
+
+
+def test_a_file_that_is_locked_loses_neither_version(path, monkeypatch):
+    def as_on_windows(method):
+        def move(source, target):
+            if path in (source, target):
+                raise PermissionError(13, "The file is being used by another process")
+            return method(source, target)
+
+        return move
+
+    gt.write(path, calibrated("YX"))
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(Path, name, as_on_windows(getattr(Path, name)))
+    with pytest.raises(PermissionError, match=r"open in .* saved as a \(2\)\.ome"):
+        gt.write(path, calibrated("ZYX"))
+    assert [gt.read(file).axes for file in sorted(path.parent.iterdir())] == ["ZYX", "YX"]
+
+
+def test_a_lazy_image_can_replace_its_own_file(path, no_room):
+    gt.write(path, calibrated("ZYX"))
+    assert_round_trip(path, calibrated("ZYX"), gt.read(path))
+
+
+def test_an_array_that_a_cluster_holds(tmp_path, no_room):
+    distributed, image = pytest.importorskip("distributed"), calibrated("ZYX")
+    lazy = pytest.importorskip("dask.array").from_array(image.data, 3)
+    options = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    with distributed.Client(**options):
+        held = (lazy + 0).persist()
+        for name in ("a.tif", "a.zarr", "a.npy"):
+            gt.write(tmp_path / name, held[::-1])
+    for path in tmp_path.iterdir():
+        assert_same(gt.read(path), image.data[::-1])

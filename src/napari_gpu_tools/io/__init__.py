@@ -1,5 +1,5 @@
 """Calibrated image files."""
 
-from .formats import read, write
+from .formats import read, series, write
 
-__all__ = ["read", "write"]
+__all__ = ["read", "series", "write"]

@@ -1,32 +1,43 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
+import itertools
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PREFIX, _SUFFIX = ".gpu-tools-", ".partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path beside `path`. What is written there takes its place if all goes well."""
+def replacing(path: Path, *, rescue: bool = False) -> Iterator[Path]:
+    """A hidden path beside `path`. What is written there takes its place if all goes well.
+
+    A symbolic link is written through, and what is replaced passes on its permissions. Windows
+    cannot replace a file that is open or mapped: with `rescue`, the new one is then kept under
+    another name, which the `PermissionError` gives.
+    """
+    path = Path(os.path.realpath(path))
     draft = _hidden_beside(path)
     try:
         yield draft
         if draft.is_file():
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-        if draft.is_dir() and path.is_dir():
-            old = path.rename(_hidden_beside(path))
-            draft.rename(path)
-            remove(old)
-        else:
-            draft.replace(path)
+        _inherit_permissions(draft, path)
+        try:
+            _swap(draft, path)
+        except PermissionError as error:
+            reason = "It cannot be replaced: it is read-only, or open in this or another program"
+            if rescue:
+                reason += f". The new one is saved as {draft.rename(_free_beside(path)).name}"
+            raise PermissionError(errno.EACCES, reason, str(path)) from error
     finally:
-        remove(draft)
+        with suppress(OSError):  # a draft that is still mapped must not hide the real error
+            remove(draft)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -37,7 +48,8 @@ def write_text(path: Path, text: str) -> None:
 def remove_drafts(folder: Path) -> None:
     """Clear away what a killed process left in a folder that nothing is writing to."""
     for draft in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
-        remove(draft)
+        with suppress(PermissionError):  # open in another program; the next run tries again
+            remove(draft)
 
 
 def remove(path: Path) -> None:
@@ -47,5 +59,37 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _swap(draft: Path, path: Path) -> None:
+    if not (draft.is_dir() and path.is_dir()):
+        draft.replace(path)
+        return
+    # Not named as a draft: if the process dies here, it is the only copy.
+    old = path.rename(_hidden_beside(path).with_suffix(".old"))
+    try:
+        draft.rename(path)
+    except BaseException:
+        old.rename(path)
+        raise
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _inherit_permissions(draft: Path, path: Path) -> None:
+    if not path.exists() or draft.is_dir() != path.is_dir():
+        return
+    old = path.stat()
+    if hasattr(os, "chown"):
+        for owner in (-1, old.st_uid):  # anyone may keep the group, and only root the owner
+            with suppress(OSError):
+                os.chown(draft, owner, old.st_gid)
+    with suppress(OSError):  # FAT and some network drives have no permissions
+        shutil.copymode(path, draft)
+
+
 def _hidden_beside(path: Path) -> Path:
     return path.with_name(f"{_PREFIX}{secrets.token_hex(6)}{_SUFFIX}")
+
+
+def _free_beside(path: Path) -> Path:
+    stem, dot, endings = path.name.partition(".")
+    names = (path.with_name(f"{stem} ({n}){dot}{endings}") for n in itertools.count(2))
+    return next(name for name in names if not os.path.lexists(name))

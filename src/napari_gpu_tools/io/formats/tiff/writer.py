@@ -1,0 +1,79 @@
+"""Writing OME-TIFF, or plain TIFF where that cannot hold the image."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....execution import Image
+from ....execution.axes import resolve_axes
+from ...own_record import OWN_KEY, Entry, own_record, printable
+from ...stored import byte_count, sizes_in_micrometres
+from ...streaming import copy_into
+
+_OME_DTYPES = {"bool", "int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64"}
+_CLASSIC_LIMIT = 2**32 - 2**28
+
+
+def fits_ome(image: Image) -> bool:
+    """OME-TIFF has no 64-bit integers, and needs Y and X after at most T, Z and C."""
+    return np.dtype(image.dtype).name in _OME_DTYPES and bool(_ome_axes(image))
+
+
+def write_tiff(path: Path, entries: Sequence[Entry]) -> None:
+    import tifffile
+
+    is_ome = all(fits_ome(entry.image) for entry in entries)
+    is_big = sum(byte_count(entry.image) for entry in entries) > _CLASSIC_LIMIT
+    unfilled: list[tuple[Any, Any, Image]] = []
+    with tifffile.TiffWriter(path, bigtiff=is_big, ome=is_ome) as writer:
+        for entry in entries:
+            image, options = entry.image, _options(entry, is_ome)
+            name = np.dtype(image.dtype).name
+            dtype = np.dtype("uint8" if name == "bool" else name)
+            shape = image.shape if image.ndim > 1 else (1, *image.shape)
+            if not isinstance(image.data, np.ndarray):
+                place = writer.write(shape=shape, dtype=dtype, returnoffset=True, **options)
+                unfilled.append((place, dtype, image))
+                continue
+            if name in ("bool", "int32") or entry.kind == "labels":  # these shrink a hundredfold
+                options |= {"compression": "zlib", "compressionargs": {"level": 1}}
+            writer.write(image.data.astype(dtype, copy=False).reshape(shape), **options)
+    for (offset, _), dtype, image in unfilled:
+        target = np.memmap(path, dtype, "r+", offset, image.shape)
+        copy_into(target, image.data)
+        target.flush()
+
+
+def _ome_axes(image: Image) -> str:
+    axes = resolve_axes(image.axes, image.shape)
+    if re.fullmatch("[TZ]*YX[CS]", axes) and image.shape[-1] in (3, 4):
+        return f"{axes[:-1]}S"
+    return axes if re.fullmatch("[TZC]*YX", axes) else ""
+
+
+def _options(entry: Entry, is_ome: bool) -> dict[str, Any]:
+    image, record, sizes = entry.image, own_record(entry), sizes_in_micrometres(entry.image)
+    options: dict[str, Any] = {"photometric": "minisblack", "metadata": {OWN_KEY: record}}
+    if is_ome:
+        axes = _ome_axes(image)
+        metadata: dict[str, Any] = {"axes": axes, "MapAnnotation": {OWN_KEY: json.dumps(record)}}
+        metadata |= {f"PhysicalSize{letter}": size for letter, size in sizes.items()}
+        if entry.name:
+            metadata["Name"] = printable(entry.name)
+        if image.interval:
+            metadata |= {"TimeIncrement": image.interval, "TimeIncrementUnit": "s"}
+        if axes.endswith("S"):
+            options |= {"photometric": "rgb", "planarconfig": "contig"}
+        elif image.channels:
+            metadata["Channel"] = {"Name": [printable(name) for name in image.channels]}
+        options["metadata"] = metadata
+    plane = "YX" if is_ome else record["axes"][-2:]
+    if len(plane) == 2 and all(1e-5 < sizes.get(letter, 0) < 1e9 for letter in plane):
+        # For programs that read no OME-XML.
+        options["resolution"] = [1e4 / sizes[letter] for letter in reversed(plane)]
+        options["resolutionunit"] = "centimeter"
+    return options
