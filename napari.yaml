@@ -12,6 +12,9 @@ contributions:
   - id: napari-gpu-tools.recorder
     title: Macro recorder
     python_name: napari_gpu_tools.gui.docks.recorder:RecorderDock
+  - id: napari-gpu-tools.series
+    title: Series
+    python_name: napari_gpu_tools.gui.docks.series:SeriesDock
   - id: napari-gpu-tools.affine_transform_widget
     title: Affine transform
     python_name: napari_gpu_tools.gui.widgets:affine_transform
@@ -223,8 +226,17 @@ contributions:
     title: Beads and their PSF (3D)
     python_name: napari_gpu_tools.gui.samples:beads
   - id: napari-gpu-tools.read_tiff
-    title: Open a calibrated TIFF
+    title: Open a calibrated image
     python_name: napari_gpu_tools.gui.reader:get_reader
+  - id: napari-gpu-tools.write_tiff
+    title: Save as OME-TIFF
+    python_name: napari_gpu_tools.gui.writer:write_layers
+  - id: napari-gpu-tools.write_zarr
+    title: Save as OME-Zarr
+    python_name: napari_gpu_tools.gui.writer:write_layers
+  - id: napari-gpu-tools.write_folder
+    title: Save as Folder of OME-TIFFs
+    python_name: napari_gpu_tools.gui.writer:write_folder
   widgets:
   - command: napari-gpu-tools.workflow
     display_name: Workflow
@@ -232,6 +244,8 @@ contributions:
     display_name: Device
   - command: napari-gpu-tools.recorder
     display_name: Macro recorder
+  - command: napari-gpu-tools.series
+    display_name: Series
   - command: napari-gpu-tools.affine_transform_widget
     display_name: Affine transform
   - command: napari-gpu-tools.closing_widget
@@ -470,11 +484,55 @@ contributions:
     filename_patterns:
     - '*.tif'
     - '*.tiff'
-    - '*.TIF'
-    - '*.TIFF'
     - '*.btf'
     - '*.tf8'
-    accepts_directories: false
+    - '*.lsm'
+    - '*.stk'
+    - '*.svs'
+    - '*.zarr'
+    - '*.jpg'
+    - '*.jpeg'
+    - '*.czi'
+    - '*.nd2'
+    - '*.lif'
+    - '*.dv'
+    - '*.r3d'
+    - '*.mrc'
+    - '*.mrcs'
+    - '*.map'
+    - '*.rec'
+    - '*.oib'
+    - '*.oif'
+    - '*.ims'
+    - '*.ome'
+    accepts_directories: true
+  writers:
+  - command: napari-gpu-tools.write_tiff
+    layer_types:
+    - image*
+    - labels*
+    filename_extensions:
+    - .ome.tif
+    - .ome.tiff
+    - .tif
+    - .tiff
+    - .btf
+    - .tf8
+    display_name: OME-TIFF
+  - command: napari-gpu-tools.write_zarr
+    layer_types:
+    - image*
+    - labels*
+    filename_extensions:
+    - .ome.zarr
+    - .zarr
+    display_name: OME-Zarr
+  - command: napari-gpu-tools.write_folder
+    layer_types:
+    - image*
+    - labels*
+    filename_extensions: []
+    display_name: Folder of OME-TIFFs
   configurations:
     device:
       title: Device

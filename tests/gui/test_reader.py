@@ -4,10 +4,12 @@ import tifffile
 
 import napari_gpu_tools as gt
 from support import assert_same, noise
+from support.vendor_files import save_lif
 
 layers = pytest.importorskip("napari.layers")
 
 from napari_gpu_tools.gui.reader import get_reader  # noqa: E402
+from napari_gpu_tools.gui.session.sources import guess_axes, image_of  # noqa: E402
 
 
 def open_layer(path):
@@ -59,3 +61,46 @@ def test_other_files_are_left_to_other_readers(tmp_path):
     gt.write(tmp_path / "a.png", noise((6, 7), np.uint8))
     assert get_reader(str(tmp_path / "a.png")) is None
     assert get_reader("https://example.org/a.tif") is None
+
+
+def test_layer_carries_the_names_and_interval(tmp_path, viewer):
+    image = gt.Image(noise((3, 2, 6, 7)), "TCYX", 0.5, None, "µm", ["DAPI", "GFP"], 30)
+    gt.write(tmp_path / "a.zarr", image)
+    [layer] = viewer.open(tmp_path / "a.zarr", plugin="napari-gpu-tools")
+    assert repr(image_of(layer, guess_axes(layer))) == repr(image)
+    assert get_reader(str(tmp_path)) is None
+
+
+def test_a_makers_format_opens_as_one_layer(tmp_path, viewer):
+    pytest.importorskip("liffile")
+    save_lif(tmp_path / "a.LIF", data := noise((3, 2, 4, 6, 7), np.uint16))
+    [layer] = viewer.open(tmp_path / "a.LIF", plugin="napari-gpu-tools")
+    assert_same(layer.data, data)
+    assert list(layer.scale) == [1, 1, 2, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(("width", "is_multiscale"), [(600, False), (4200, True)])
+def test_only_a_pyramid_too_large_to_draw_is_multiscale(tmp_path, width, is_multiscale):
+    gt.write(tmp_path / "a.zarr", gt.Image(noise((20, width), np.uint8), "YX", 0.5, unit="µm"))
+    layer = open_layer(str(tmp_path / "a.zarr"))
+    assert (layer.multiscale, list(layer.scale)) == (is_multiscale, [0.5, 0.5])
+    assert_same(image_of(layer, "YX"), noise((20, width), np.uint8))
+
+
+def test_the_first_series_opens_and_a_dock_offers_the_others(tmp_path, window):
+    planes = noise((3, 6, 7), np.uint8)
+    with tifffile.TiffWriter(path := tmp_path / "plate.ome.tif") as writer:
+        for name, plane in zip(["A1", "A2", "<b>A3"], planes, strict=True):
+            writer.write(plane, metadata={"Name": name})
+    [first] = window.open(path, plugin="napari-gpu-tools")
+    assert_same(first.data, planes[0])
+    [dock] = window.window.dock_widgets.values()
+    dock.names.setCurrentRow(2)
+    for _ in range(2):
+        dock.open_button.click()
+    assert [layer.name for layer in window.layers] == ["A1 - plate", "<b>A3 - plate"]
+    assert_same(window.layers[1].data, planes[2])
+    path.unlink()
+    dock.names.setCurrentRow(1)
+    dock.open_button.click()
+    assert "plate.ome.tif" in dock.problem.text()

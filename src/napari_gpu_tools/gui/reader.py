@@ -1,4 +1,4 @@
-"""Opens TIFF files in napari with the axes and calibration that its own reader drops."""
+"""Opens image files in napari with the axes and calibration that its own reader drops."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,40 +8,94 @@ from typing import Any
 import numpy as np
 
 from ..execution.axes import SPATIAL_LETTERS
-from ..io.formats import TIFF_SUFFIXES, read_stored
-from ..io.stored import UNKNOWN, Stored
+from ..io.formats import SUFFIXES, is_zarr, read_stored
+from ..io.formats.tiff.ome import COMPANION_SUFFIX
+from ..io.stored import UNKNOWN, Stored, as_dask
+from ..io.units import MICROMETRE
 
 LayerData = tuple[Any, dict[str, Any], str]
 Paths = str | Sequence[str]
 
+# napari's own reader does as well with PNG and .npy.
+OPENED = (*[suffix for suffix in SUFFIXES if suffix not in (".png", ".npy")], COMPANION_SUFFIX)
+
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
     files = _as_files(path)
-    is_ours = all(file.suffix.lower() in TIFF_SUFFIXES and file.is_file() for file in files)
-    return read_layers if files and is_ours else None
+    return read_layers if files and all(map(_is_ours, files)) else None
 
 
 def read_layers(path: Paths) -> list[LayerData]:
     """One layer, with its channels along an axis, as a script sees the same file."""
     files = _as_files(path)
-    parts = [read_stored(file) for file in files]
+    if len(files) > 1:
+        return [_layer_data(_stacked(files))]
+    layer = read_series(files[0], 0)
+    if "all_series" in layer[1]["metadata"]:
+        _offer_others(files[0], len(layer[1]["metadata"]["all_series"]))
+    return [layer]
+
+
+def read_series(file: Path, series: int | str) -> LayerData:
+    """The layer for one of a file's images. Its metadata leads to the others, if there are any."""
+    stored = _read(file, series, pyramid=True)
+    data, arguments, kind = _layer_data(stored)
+    if len(stored.all_series) > 1:
+        arguments["name"] = f"{stored.series} - {file.stem.removesuffix('.ome')}"
+        arguments["metadata"] |= {
+            "file": str(file.absolute()),
+            "series": stored.series,
+            "all_series": stored.all_series,
+        }
+    return data, arguments, kind
+
+
+def _is_ours(path: Path) -> bool:
+    return is_zarr(path) if path.is_dir() else path.suffix.lower() in OPENED and path.is_file()
+
+
+def _read(file: Path, series: int | str | None, pyramid: bool = False) -> Stored:
+    stored = read_stored(file, series, pyramid=pyramid)
+    for note in stored.warnings():
+        warnings.warn(f"{file.name}: {note}", stacklevel=2)
+    return stored
+
+
+def _offer_others(file: Path, count: int) -> None:
+    import napari
+    from napari.utils.notifications import show_info
+
+    if (viewer := napari.current_viewer()) is None:
+        show_info(f"{file.name} holds {count} images, and the first is opened")
+    else:
+        viewer.window.add_plugin_dock_widget("napari-gpu-tools", "Series")
+
+
+def _stacked(files: list[Path]) -> Stored:
+    parts = [_read(file, None) for file in files]
+    stored = parts[0]
     for file, part in zip(files, parts, strict=True):
-        for note in part.notes:
-            warnings.warn(f"{file.name}: {note}", stacklevel=2)
-        if part.data.shape != parts[0].data.shape:
+        if part.data.shape != stored.data.shape:
             raise ValueError(
                 f"Files in a stack must have one shape, but {files[0].name} has "
-                f"{parts[0].data.shape} and {file.name} has {part.data.shape}"
+                f"{stored.data.shape} and {file.name} has {part.data.shape}"
             )
-    stored = parts[0]
-    if len(parts) > 1:
-        stored.data, stored.axes = np.stack([part.data for part in parts]), UNKNOWN + stored.axes
+    if any(part.channels != stored.channels for part in parts):
+        stored.channels = None
+    arrays = [part.data if type(part.data) is np.ndarray else as_dask(part.data) for part in parts]
+    stored.data, stored.axes = np.stack(arrays), UNKNOWN + stored.axes
+    return stored
+
+
+def _layer_data(stored: Stored) -> LayerData:
     arguments = _layer_arguments(stored)
     # As napari's own reader guesses. Masks stay images: a labels layer would make them uint8.
-    is_labels = stored.data.dtype == np.int32 and not arguments["rgb"]
+    kind = stored.kind or ("labels" if stored.data.dtype == np.int32 else "image")
+    is_labels = kind == "labels" and stored.data.dtype.kind in "biu" and not arguments["rgb"]
     if is_labels:
         del arguments["rgb"]
-    return [(stored.data, arguments, "labels" if is_labels else "image")]
+    data = [stored.data, *stored.levels] if stored.levels else stored.data
+    return data, arguments | {"multiscale": bool(stored.levels)}, "labels" if is_labels else "image"
 
 
 def _layer_arguments(stored: Stored) -> dict[str, Any]:
@@ -56,7 +110,9 @@ def _layer_arguments(stored: Stored) -> dict[str, Any]:
         ],
         "metadata": {} if stored.is_ambiguous else {"axes": stored.axes},
     }
-    if stored.unit is not None:
+    known = {"channels": stored.channels, "interval": stored.interval}
+    arguments["metadata"] |= {key: value for key, value in known.items() if value}
+    if stored.unit == MICROMETRE:
         lengths = SPATIAL_LETTERS + UNKNOWN  # an unnamed axis is taken for Z until the user says
         arguments["units"] = [stored.unit if letter in lengths else "pixel" for letter in axes]
     if stored.is_ambiguous and "Z" in stored.sizes and len(axes) == 3:
