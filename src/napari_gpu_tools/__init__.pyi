@@ -20,7 +20,8 @@ from .engine.device.selection import (
 from .engine.errors import CpuDeviceWarning, DeviceError, DeviceMemoryError
 from .execution.image import Image
 from .execution.interop.arrays import as_image
-from .io.formats import read, write
+from .io.formats.reading import read, series
+from .io.formats.writing import write
 
 __version__: str
 __all__ = [
@@ -67,6 +68,7 @@ __all__ = [
     "run_batch",
     "select",
     "select_device",
+    "series",
     "set_memory_limit",
     "split_touching",
     "stack_channels",
