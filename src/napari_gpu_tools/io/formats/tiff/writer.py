@@ -28,24 +28,30 @@ def write_tiff(path: Path, entries: Sequence[Entry]) -> None:
 
     is_ome = all(fits_ome(entry.image) for entry in entries)
     is_big = sum(byte_count(entry.image) for entry in entries) > _CLASSIC_LIMIT
-    unfilled: list[tuple[Any, Any, Image]] = []
-    with tifffile.TiffWriter(path, bigtiff=is_big, ome=is_ome) as writer:
-        for entry in entries:
-            image, options = entry.image, _options(entry, is_ome)
-            name = np.dtype(image.dtype).name
-            dtype = np.dtype("uint8" if name == "bool" else name)
-            shape = image.shape if image.ndim > 1 else (1, *image.shape)
-            if not isinstance(image.data, np.ndarray):
-                place = writer.write(shape=shape, dtype=dtype, returnoffset=True, **options)
-                unfilled.append((place, dtype, image))
-                continue
-            if name in ("bool", "int32") or entry.kind == "labels":  # these shrink a hundredfold
-                options |= {"compression": "zlib", "compressionargs": {"level": 1}}
-            writer.write(image.data.astype(dtype, copy=False).reshape(shape), **options)
-    for (offset, _), dtype, image in unfilled:
-        target = np.memmap(path, dtype, "r+", offset, image.shape)
-        copy_into(target, image.data)
-        target.flush()
+    series = [_options(entry, is_ome) | _pixels(entry) for entry in entries]
+    if len(series) == 1:
+        places = [tifffile.imwrite(path, bigtiff=is_big, ome=is_ome, **series[0])]
+    else:
+        with tifffile.TiffWriter(path, bigtiff=is_big, ome=is_ome) as writer:
+            places = [writer.write(**options) for options in series]
+    for entry, options, place in zip(entries, series, places, strict=True):
+        if place is not None:
+            target = np.memmap(path, options["dtype"], "r+", place[0], entry.image.shape)
+            copy_into(target, entry.image.data)
+            target.flush()
+
+
+def _pixels(entry: Entry) -> dict[str, Any]:
+    """The array; or for lazy data, a request for room that is filled afterwards."""
+    image, name = entry.image, np.dtype(entry.image.dtype).name
+    dtype = np.dtype("uint8" if name == "bool" else name)
+    shape = image.shape if image.ndim > 1 else (1, *image.shape)
+    if not isinstance(image.data, np.ndarray):
+        return {"shape": shape, "dtype": dtype, "returnoffset": True}
+    options = {"data": image.data.astype(dtype, copy=False).reshape(shape)}
+    if name in ("bool", "int32") or entry.kind == "labels":  # these shrink a hundredfold
+        return options | {"compression": "zlib", "compressionargs": {"level": 1}}
+    return options
 
 
 def _ome_axes(image: Image) -> str:
