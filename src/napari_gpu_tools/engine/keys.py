@@ -21,9 +21,10 @@ def cache_key(value: Any) -> Hashable:
     if kind in _PLAIN:
         return repr(value)
     if kind is tuple or kind is list:
-        return tuple(map(cache_key, value))
-    if kind is dict or isinstance(value, Mapping):
-        return frozenset(zip(value, map(cache_key, value.values()), strict=True))
+        return tuple(map(repr if _PLAIN.issuperset(map(type, value)) else cache_key, value))
+    if kind is dict or (kind is not np.ndarray and isinstance(value, Mapping)):
+        keys = [repr(item) if type(item) in _PLAIN else cache_key(item) for item in value.values()]
+        return frozenset(zip(value, keys, strict=True))
     if isinstance(value, np.ndarray | np.generic):
         data = value.tobytes()
         is_small = len(data) <= _MOST_COPIED_BYTES

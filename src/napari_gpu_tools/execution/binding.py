@@ -54,7 +54,8 @@ def bind(
 
 def are_small(values: Mapping[str, Any]) -> bool:
     """Whether a call is worth remembering: its key is quick to make, and keeps nothing alive."""
-    return all(map(_is_small, values.values()))
+    items = values.values()
+    return _PLAIN.issuperset(map(type, items)) or all(map(_is_small, items))
 
 
 def _is_small(value: Any) -> bool:

@@ -32,14 +32,14 @@ def declare(declaration: type[Operation]) -> Callable[..., Any]:
     shared = [name for name in SHARED_KEYWORDS if not unused.get(name)]
     signature = _signature(declaration, shared)
     inputs = [declaration.takes] if declaration.takes else []
-    leading = (*inputs, *declaration.positional)
+    leading, known = (*inputs, *declaration.positional), set(signature.parameters)
     is_variadic = any(isinstance(p, MoreImages) for p in declaration.parameters.values())
 
     def function(*args: Any, **options: Any) -> Any:
         values = dict(zip(leading, args, strict=False), **options)
         is_complete = len(values) == len(args) + len(options) and values.keys() >= set(inputs)
         # Binding is slow, so it is left to the calls that are wrong or take any number of images.
-        if is_variadic or not (is_complete and values.keys() <= signature.parameters.keys()):
+        if is_variadic or not (is_complete and values.keys() <= known):
             try:
                 values = signature.bind(*args, **options).arguments
             except TypeError as error:

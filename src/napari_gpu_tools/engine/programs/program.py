@@ -140,19 +140,28 @@ class _Kernel:
         self._name, self._names = name, [argument.name for argument in signature[1:]]
         pick = operator.itemgetter(*self._names)
         self._in_order = pick if len(self._names) > 1 else lambda arguments: (pick(arguments),)
-        forms = [self._form(argument, program.defines) for argument in signature]
-        self._converters = [convert for _, convert in forms[1:]]  # after first_group
-        self._kernel.set_scalar_arg_dtypes([dtype for dtype, _ in forms])
+        self._pointers: list[tuple[int, bool]] = []  # a place, and whether the kernel writes there
+        self._scalars: list[tuple[int, type]] = []
+        self._vectors: list[tuple[int, list[Callable[..., bytes]]]] = []  # a packer for each length
+        dtypes = [self._note(*placed, program.defines) for placed in enumerate(signature[1:])]
+        self._kernel.set_scalar_arg_dtypes([C_TYPES[str(signature[0].c_type)], *dtypes])
 
     def launch(self, items: int, arguments: dict[str, Any], work: float) -> None:
         runtime, group = self._runtime, self._group
         try:
-            in_order = self._in_order(arguments)
+            values = list(self._in_order(arguments))
         except KeyError:
-            in_order = ()
-        if not len(in_order) == len(arguments) > 0:
+            values = []
+        if not len(values) == len(arguments) > 0:
             raise TypeError(f"The kernel {self._name} takes {self._names}, not {list(arguments)}")
-        values = tuple(map(operator.call, self._converters, in_order))
+        # Plain loops, since a function call for each argument shows in the time of small kernels.
+        for at, is_written in self._pointers:
+            if (array := values[at]) is not None:
+                values[at] = (array.writable_buffer_on if is_written else array.buffer_on)(runtime)
+        for at, number in self._scalars:
+            values[at] = number(values[at])
+        for at, packers in self._vectors:
+            values[at] = packers[len(values[at])](*values[at])
 
         def enqueue(first: int, groups: int) -> None:
             with self._lock:
@@ -162,23 +171,24 @@ class _Kernel:
 
         self._pacer.run(enqueue, ceil_div(items, group), work)
 
-    def _form(
-        self, argument: Argument, defines: dict[str, Define]
-    ) -> tuple[np.dtype[Any] | None, Callable[[Any], Any]]:
-        """How pyopencl is told to pack an argument, and how to bring a value into that form."""
-        type_name, runtime = argument.c_type, self._runtime
-        if argument.is_written:
-            return None, lambda array: None if array is None else array.writable_buffer_on(runtime)
-        if type_name is None:
-            return None, lambda array: None if array is None else array.buffer_on(runtime)
+    def _note(
+        self, at: int, argument: Argument, defines: dict[str, Define]
+    ) -> np.dtype[Any] | None:
+        """List how to convert the argument at this place, and say how pyopencl is to pack it."""
+        type_name = argument.c_type
+        if argument.is_written or type_name is None:
+            self._pointers.append((at, argument.is_written))
+            return None
         if isinstance(macro := defines.get(type_name), np.dtype):
             type_name = c_name(macro)
         base, lanes = re.findall(r"([a-z]+)(\d*)", type_name)[0]
         if not lanes:
-            return C_TYPES[base], float if base == "float" else int
+            self._scalars.append((at, float if base == "float" else int))
+            return C_TYPES[base]
         count, size, code = int(lanes), C_TYPES[base].itemsize, _STRUCT_CODES[base]
-        packers = [struct.Struct(f"={n}{code}{(count - n) * size}x").pack for n in range(count + 1)]
-        return np.dtype(f"V{count * size}"), lambda values: packers[len(values)](*values)
+        formats = [f"={n}{code}{(count - n) * size}x" for n in range(count + 1)]
+        self._vectors.append((at, [struct.Struct(text).pack for text in formats]))
+        return np.dtype(f"V{count * size}")
 
 
 def _build(runtime: Runtime, family: str, text: str) -> Any:

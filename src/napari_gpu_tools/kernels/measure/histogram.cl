@@ -41,16 +41,21 @@ INLINE Sum sum_of(T value)
         const int first = group_index() / groups * count, part = group_index() % groups;     \
         const int stop = min((part + 1) * chunk, divide_up(count, PACK_LENGTH));             \
         source += first;                                                                     \
-        for (int at = part * chunk + local_index(); at < stop; at += GROUP) {                \
-            Pack pack;                                                                       \
-            if (first % PACK_LENGTH == 0) pack = read_pack(source, at);                      \
-            else _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++)                     \
-                pack.values[k] = source[min(at * PACK_LENGTH + k, count - 1)];               \
-            _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++) {                        \
-                const T value = pack.values[k];                                              \
-                if (at * PACK_LENGTH + k < count && IS_FINITE(value)) { BODY }               \
+        const int start = part * chunk + local_index();                                      \
+        if (first % PACK_LENGTH == 0)                                                        \
+            for (int at = start; at < stop; at += GROUP) {                                   \
+                const Pack pack = read_pack(source, at);                                     \
+                _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++) {                    \
+                    const T value = pack.values[k];                                          \
+                    if (at * PACK_LENGTH + k < count && IS_FINITE(value)) { BODY }           \
+                }                                                                            \
             }                                                                                \
-        }                                                                                    \
+        else                                                                                 \
+            for (int at = start; at < stop; at += GROUP)                                     \
+                for (int i = at * PACK_LENGTH; i < min((at + 1) * PACK_LENGTH, count); i++) { \
+                    const T value = source[i];                                               \
+                    if (IS_FINITE(value)) { BODY }                                           \
+                }                                                                            \
     }
 
 // For each work-group: the bits of its minimum and maximum, its count, and the bits of its sum.
@@ -88,16 +93,27 @@ KERNEL extent(__global const T *restrict source, int count, int groups, int chun
 
 // 65,536 counters do not fit in local memory, so it holds a direct-mapped cache of them: a slot
 // belongs to the first bin that asks. Frequent bins ask early; the rest count in global memory.
-INLINE void tally(int bin, uint amount, __local int *owners, __local uint *cached,
-                  __global uint *counts)
+INLINE bool claim(int bin, __local int *owners)
 {
     const int slot = bin & (SLOTS - 1);
 #if GROUP == 1
     if (owners[slot] == UNCLAIMED) owners[slot] = bin;
-    if (owners[slot] == bin) cached[slot] += amount;
+    return owners[slot] == bin;
 #else
     const int owner = atomic_cmpxchg(owners + slot, UNCLAIMED, bin);
-    if (owner == bin || owner == UNCLAIMED) atomic_add(cached + slot, amount);
+    return owner == bin || owner == UNCLAIMED;
+#endif
+}
+
+// `pages` says, without an atomic, which multiple of SLOTS owned each slot before counting began.
+INLINE void tally(int bin, uint amount, __local const uchar *pages, __local int *owners,
+                  __local uint *cached, __global uint *counts)
+{
+    const int slot = bin & (SLOTS - 1);
+#if GROUP == 1
+    if (claim(bin, owners)) cached[slot] += amount;
+#else
+    if (pages[slot] == (uint)bin / SLOTS || claim(bin, owners)) atomic_add(cached + slot, amount);
 #endif
     else atomic_add(counts + bin, amount);
 }
@@ -117,6 +133,7 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
 {
     __local int owners[SLOTS];
     __local uint cached[SLOTS];
+    __local uchar pages[SLOTS];
     edges += group_index() / groups * (bins + 1);
     counts += group_index() / groups * width;
     const T low = edges[0];
@@ -125,8 +142,20 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
     const float scale = clamp((bins - 1) / (float)ABOVE(edges[bins - 1], low), 1e-37f, 1e37f);
     const int slots = min(width, SLOTS);
     for (int slot = local_index(); slot < slots; slot += GROUP)
-        owners[slot] = UNCLAIMED, cached[slot] = 0;
+        owners[slot] = width <= SLOTS ? slot : UNCLAIMED, cached[slot] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
+#if GROUP > 1
+    if (width > SLOTS && !is_binned) {  // a sample of the group's values claims first
+        __global const T *frame = source + group_index() / groups * count;
+        const int first = group_index() % groups * chunk * PACK_LENGTH + local_index();
+        for (int k = 0, at = first; k < PACK_LENGTH && at < count; k++, at += chunk)
+            claim((int)ABOVE(frame[at], low), owners);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int slot = local_index(); slot < slots; slot += GROUP)
+        pages[slot] = owners[slot] == UNCLAIMED ? UCHAR_MAX : owners[slot] / SLOTS;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 
     // Equal bins in a row are tallied once, which spares a flat image its contention.
     int last = 0;
@@ -134,10 +163,13 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
     FOR_EACH_FINITE_VALUE(
         const int bin = is_binned ? bin_between(value, low, scale, edges, bins)
                                   : (int)ABOVE(value, low);
-        if (bin != last && repeats) { tally(last, repeats, owners, cached, counts); repeats = 0; }
+        if (bin != last && repeats) {
+            tally(last, repeats, pages, owners, cached, counts);
+            repeats = 0;
+        }
         last = bin;
         repeats++;)
-    if (repeats) tally(last, repeats, owners, cached, counts);
+    if (repeats) tally(last, repeats, pages, owners, cached, counts);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (int slot = local_index(); slot < slots; slot += GROUP)

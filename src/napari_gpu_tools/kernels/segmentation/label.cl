@@ -78,11 +78,16 @@ KERNEL link_runs(__global const T *restrict source, int4 shape, int by_value, in
     const uint mine = foreground[word], mine_left = bits_from(foreground, first - 1);
     if (!(mine | mine_left)) return;
     const uint my_starts = starts[word];
-    const int first_x = first % width, first_row = first / width, first_y = first_row % height;
-    // Only in a run of stacks can the plane below belong to another frame.
-    const bool has_frames = shape.s3 > 1 && shape.s0 > 1;
-    const int frame_rows = shape.s0 * height;
-    const int first_frame_row = has_frames ? first_row % frame_rows : 0;
+    const int first_x = first % width, first_y = first / width % height;
+    // In a run of stacks, the plane below a frame's first belongs to another frame.
+    uint in_first_plane = 0;
+    if (shape.s3 > 1 && shape.s0 > 1) {
+        const int area = height * width, frame_size = shape.s0 * area;
+        for (int bit = 0, at = first % frame_size; bit < 32; bit++) {
+            in_first_plane |= (uint)(at < area) << bit;
+            if (++at == frame_size) at = 0;
+        }
+    }
 
     for (int side = 0; side < (shape.s0 > 1 ? 4 : 1); side++) {
         const int dz = side ? -1 : 0, dy = side ? side - 2 : -1, steps = (dz != 0) + (dy != 0);
@@ -99,14 +104,11 @@ KERNEL link_runs(__global const T *restrict source, int4 shape, int by_value, in
         }
         for (int kind = 0; kind < 3; kind++) {
             uint contacts = kind == 0 ? straight : kind == 1 ? to_their_left : from_my_left;
+            if (dz) contacts &= ~in_first_plane;
             for (; contacts; contacts &= contacts - 1) {
                 const int bit = lowest_bit(contacts);
-                int x = first_x + bit, y = first_y, frame_row = first_frame_row;
-                if (x >= width) {
-                    frame_row = (frame_row + x / width) % frame_rows;
-                    y = (y + x / width) % height, x %= width;
-                }
-                if (has_frames && dz && frame_row < height) continue;
+                int x = first_x + bit, y = first_y;
+                if (x >= width) y = (y + x / width) % height, x %= width;
                 if ((uint)(y + dy) >= (uint)height || (kind && x == 0)) continue;
                 const int here = first + bit - (kind == 2);
                 const int there = first + bit + offset - (kind == 1);

@@ -55,13 +55,14 @@ def pad_keys(
 ) -> None:
     """Fill `keys` with the sort keys of the box `padded`, from `whole_vectors`, of each frame."""
     planes, rows, pitch = shape = padded.shape
-    items = len(data) * planes * ceil_div(rows, _PADDED_ROWS) * pitch // lane_count()
+    frames, *frame = data.shape
+    items = frames * planes * ceil_div(rows, _PADDED_ROWS) * pitch // lane_count()
     program.launch(
         "pad_keys",
         items,
         source=data,
         target=keys,
-        shape=(*data.shape[1:], len(data)),
+        shape=(*frame, frames),
         corner=padded.start,
         padded=shape,
         mode=BORDER_MODES.index(mode),

@@ -107,24 +107,25 @@ class MedianFilter(BorderedFilter):
         """The first `planes` of the padded frames' medians."""
         dtype, taps = self.source.dtype, self._taps
         boxes = _network_boxes(dtype)
-        program = kernels(
-            "filters/median", **padding_macros(dtype), SEARCH_RUN=_SEARCH_RUN, **_networks(boxes)
-        )
+        macros = padding_macros(dtype)
+        program = kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, **_networks(boxes))
         # Keys in falling order have the same median, and put NaN above all numbers.
         flip = key_flip(dtype, descending=True)
-        shape, padded = (planes, *frame.shape[1:]), frame.padded
-        geometry = frame._replace(shape=shape, key_count=len(data) * padded.size + lane_count())
-        keys, result = empty(geometry.key_count, dtype), empty(shape, dtype)
-        pad_keys(program, data, keys, padded, self.mode, self._outside, flip)
-        padded = Box.whole((len(data) * padded.shape[0], *padded.shape[1:]))
+        frames, lanes, shape = data.shape[0], macros["LANES"], (planes, *frame.shape[1:])
+        key_count = frames * (frame.key_count - lanes) + lanes
+        keys = empty(key_count, dtype)
+        pad_keys(program, data, keys, frame.padded, self.mode, self._outside, flip)
+        depth, *plane = frame.padded.shape
+        padded, result = (frames * depth, *plane), empty(shape, dtype)
         if self._is_ranked():
-            lists = _Lists(geometry, taps, dtype.itemsize, len(data))
-            lists.find_medians(program, keys, padded.shape, result, flip, tile)
+            geometry = frame._replace(shape=shape, key_count=key_count)
+            lists = _Lists(geometry, taps, dtype.itemsize, frames)
+            lists.find_medians(program, keys, padded, result, flip, tile)
             return result
         launch = partial(
-            program.launch, keys=keys, target=result, padded=padded.shape, shape=shape, flip=flip
+            program.launch, keys=keys, target=result, padded=padded, shape=shape, flip=flip
         )
-        columns = shape[0] * ceil_div(shape[2], lane_count())
+        columns = shape[0] * ceil_div(shape[2], lanes)
         if taps in boxes:
             work = _NETWORK_RUN * 8 * math.prod(taps)
             items = columns * ceil_div(shape[1], _NETWORK_RUN)

@@ -169,20 +169,21 @@ def _count_tile(
 ) -> tuple[DeviceArray, DeviceArray]:
     tile = tile if len(tile) == len(edges) else tile[frames]
     program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
-    groups, chunk = share_out(program, tile.nbytes // len(tile), len(tile))
-    items = len(tile) * groups * program.group
+    count = tile.size // len(edges)
+    groups, chunk = share_out(program, count * tile.dtype.itemsize, len(edges))
+    items = len(edges) * groups * program.group
     device_edges = table(edges, edges.dtype)
     program.launch(
         "histogram",
         items,
         source=tile,
-        count=tile.size // len(tile),
+        count=count,
         groups=groups,
         chunk=chunk,
         edges=device_edges,
         bins=edges.shape[1] - 1,
         counts=counts,
         width=shape[1],
-        work=16 * tile.size / items,
+        work=16 * count * len(edges) / items,
     )
     return counts, device_edges
