@@ -230,10 +230,10 @@ contributions:
     python_name: napari_gpu_tools.gui.reader:get_reader
   - id: napari-gpu-tools.write_tiff
     title: Save as OME-TIFF
-    python_name: napari_gpu_tools.gui.writer:write_layers
+    python_name: napari_gpu_tools.gui.writer:write_tiff
   - id: napari-gpu-tools.write_zarr
     title: Save as OME-Zarr
-    python_name: napari_gpu_tools.gui.writer:write_layers
+    python_name: napari_gpu_tools.gui.writer:write_zarr
   - id: napari-gpu-tools.write_folder
     title: Save as Folder of OME-TIFFs
     python_name: napari_gpu_tools.gui.writer:write_folder

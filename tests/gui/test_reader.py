@@ -88,7 +88,7 @@ def test_only_a_pyramid_too_large_to_draw_is_multiscale(tmp_path, width, is_mult
 
 
 def test_the_first_series_opens_and_a_dock_offers_the_others(tmp_path, window):
-    planes = noise((3, 6, 7), np.uint8)
+    planes = [noise((depth, 6, 7), np.uint8) for depth in (20, 5, 2)]
     with tifffile.TiffWriter(path := tmp_path / "plate.ome.tif") as writer:
         for name, plane in zip(["A1", "A2", "<b>A3"], planes, strict=True):
             writer.write(plane, metadata={"Name": name})
@@ -100,6 +100,7 @@ def test_the_first_series_opens_and_a_dock_offers_the_others(tmp_path, window):
         dock.open_button.click()
     assert [layer.name for layer in window.layers] == ["A1 - plate", "<b>A3 - plate"]
     assert_same(window.layers[1].data, planes[2])
+    assert window.dims.point[0] == 1
     path.unlink()
     dock.names.setCurrentRow(1)
     dock.open_button.click()

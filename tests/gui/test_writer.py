@@ -3,7 +3,7 @@ import pytest
 from napari.layers.utils.stack_utils import stack_to_images
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.gui import functions
+from napari_gpu_tools.gui import functions, writer
 from napari_gpu_tools.gui.reader import read_series
 from napari_gpu_tools.gui.session import session_of
 from support import assert_same, noise
@@ -61,6 +61,13 @@ def test_a_folder_gets_a_file_for_each_layer(viewer, layer, tmp_path):
     assert_same(gt.read(tmp_path / "out/in_2.ome.tif"), np.eye(3, dtype=np.uint8))
 
 
+def test_a_name_with_no_ending_gets_one_and_replaces_nothing(layer, tmp_path):
+    for expected in ("sigma 1.5.ome.zarr", "sigma 1.5_2.ome.zarr"):
+        written = writer.write_zarr(str(tmp_path / "sigma 1.5"), [layer.as_layer_data_tuple()])
+        assert written == [str(tmp_path / expected)]
+        assert_same(gt.read(written[0]), IMAGE)
+
+
 def test_one_channel_of_a_split_keeps_the_other_axes(layer, tmp_path):
     stack_to_images(layer, 1)[1].save(str(tmp_path / "out.tif"), **OURS)
     back = gt.read(tmp_path / "out.tif")
@@ -74,9 +81,10 @@ def test_a_multiscale_layer_is_saved_at_full_size(viewer, tmp_path):
     assert_same(gt.read(tmp_path / "out.zarr"), data)
 
 
-def test_what_a_file_cannot_keep_is_said(viewer, tmp_path):
-    with pytest.warns(UserWarning, match="no place for its rotation"):
-        viewer.add_image(noise((5, 6)), rotate=30).save(str(tmp_path / "out.tif"), **OURS)
+def test_what_a_file_cannot_keep_is_said(viewer, tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "show_warning", (said := []).append)
+    viewer.add_image(noise((5, 6)), rotate=30).save(str(tmp_path / "out.tif"), **OURS)
+    assert "no place for its rotation" in said[0]
     preview = viewer.add_image(np.broadcast_to(noise((5, 6)), (7, 5, 6)), name="blur (preview)")
     with pytest.raises(RuntimeError, match="one plane of a preview"):
         preview.save(str(tmp_path / "out.tif"), **OURS)

@@ -243,3 +243,13 @@ def test_a_tiff_that_is_cut_anywhere_is_whole_or_refused(tmp_path, save):
             assert_same(image, whole)
             assert (image.axes, image.spacing) == (whole.axes, whole.spacing)
     assert refused > 40
+
+
+def test_an_ome_tiff_pyramid_has_levels(tmp_path):
+    wide = noise((2, 32, 4200), np.uint8)
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as writer:
+        writer.write(wide, tile=(16, 256), subifds=1, metadata={"axes": "CYX"})
+        writer.write(wide[:, ::2, ::2], tile=(16, 256), subfiletype=1)
+    stored = read_stored(path, pyramid=True)
+    assert_same(stored.data[:], wide)
+    assert_same(stored.levels[0][:], wide[:, ::2, ::2])

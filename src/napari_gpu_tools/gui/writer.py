@@ -1,6 +1,5 @@
 """Saves image and labels layers with the axes and calibration that napari's own writer drops."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
+from napari.utils.notifications import show_warning
 
 from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS
-from ..io.formats import fits_ome, write_entries
+from ..io.formats import TIFF_SUFFIXES, fits_ome, write_entries
 from ..io.own_record import Entry
 from ..workflow.recording.recipe import numbered
 from ..workflow.recording.recipe_file import slug
@@ -21,11 +21,12 @@ from .session.results import OLD_PREVIEW, PREVIEW
 from .session.sources import guess_axes, image_of, is_rgb, kind_of, unit_ratio
 
 
-def write_layers(path: str, layers: Sequence[LayerData]) -> list[str]:
-    """One OME-TIFF or OME-Zarr, in which each layer is a series."""
-    with _shown_by_napari():
-        write_entries(Path(path), [_entry(layer) for layer in layers])
-    return [path]
+def write_tiff(path: str, layers: Sequence[LayerData]) -> list[str]:
+    return _write_file(Path(path), layers, ".ome.tif")
+
+
+def write_zarr(path: str, layers: Sequence[LayerData]) -> list[str]:
+    return _write_file(Path(path), layers, ".ome.zarr")
 
 
 def write_folder(path: str, layers: Sequence[LayerData]) -> list[str]:
@@ -35,13 +36,25 @@ def write_folder(path: str, layers: Sequence[LayerData]) -> list[str]:
         entries = [_entry(layer) for layer in layers]
         folder.mkdir(exist_ok=True)
         for entry in entries:
-            suffix = ".ome.tif" if fits_ome(entry.image) else ".tif"
-            files = (
-                folder / f"{stem}{suffix}" for stem in numbered(slug(entry.name or ""), "{}_{}")
-            )
-            written.append(next(file for file in files if not file.exists()))
+            ending = ".ome.tif" if fits_ome(entry.image) else ".tif"
+            written.append(_free_path(folder / slug(entry.name or ""), ending))
             write_entries(written[-1], [entry])
     return [str(file) for file in written]
+
+
+def _write_file(path: Path, layers: Sequence[LayerData], ending: str) -> list[str]:
+    """One file, in which each layer is a series."""
+    if path.suffix.lower() not in (*TIFF_SUFFIXES, ".zarr"):
+        # Some dialogs add no ending, and then have not asked about replacing the file with one.
+        path = _free_path(path, ending)
+    with _shown_by_napari():
+        write_entries(path, [_entry(layer) for layer in layers])
+    return [str(path)]
+
+
+def _free_path(stem: Path, ending: str) -> Path:
+    paths = (stem.with_name(name + ending) for name in numbered(stem.name, "{}_{}"))
+    return next(path for path in paths if not path.exists())
 
 
 @contextmanager
@@ -64,10 +77,9 @@ def _entry(layer_data: LayerData) -> Entry:
     geometry = (axes, image.spacing, _origin(layer, axes), image.unit)
     linear = np.asarray(layer.rotate), layer.affine.affine_matrix
     if np.any(layer.shear) or min(layer.scale) < 0 or not all(map(_is_identity, linear)):
-        warnings.warn(
+        show_warning(  # the dialog for saving would swallow a Python warning
             f"{layer.name}: the file keeps its scale and translation, but has no place for its "
-            "rotation, shear, flip or affine",
-            stacklevel=2,
+            "rotation, shear, flip or affine"
         )
     return Entry(Image(data, *geometry, image.channels, image.interval), layer.name, kind_of(layer))
 

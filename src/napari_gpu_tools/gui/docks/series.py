@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
 from qtpy.QtWidgets import QListWidget, QPushButton, QVBoxLayout, QWidget
 
@@ -16,7 +17,8 @@ class SeriesDock(QWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
-        self._layers = unwrapped(napari_viewer).layers
+        viewer = unwrapped(napari_viewer)
+        self._layers, self._dims = viewer.layers, viewer.dims
         self._file: str | None = None
         self._listed: list[str] = []
         self.heading = text_label("Open a file with several scenes, positions or wells.")
@@ -42,11 +44,17 @@ class SeriesDock(QWidget):
         problems = []
         for name in [item.text() for item in self.names.selectedItems()]:
             try:
-                self._layers.selection.active = self._layer_of(name)
+                self._show(self._layer_of(name))
             except (ValueError, OSError) as error:
                 problems.append(str(error))
         self.problem.setText("\n".join(problems))
         self.problem.setVisible(bool(problems))
+
+    def _show(self, layer: Any) -> None:
+        """The sliders may stand beyond its last plane, where another series has more."""
+        self._layers.selection.active = layer
+        inside = np.clip(self._dims.point[-layer.ndim :], *layer.extent.world)
+        self._dims.point = (*self._dims.point[: -layer.ndim], *inside)
 
     def _layer_of(self, name: str) -> Any:
         for layer in self._layers:

@@ -58,4 +58,7 @@ def missing_extra(path: Path) -> str | None:
     format = format_of(Path(path))
     if format is None or all(map(find_spec, format.needs)):
         return None
-    return f'{format.name} files need the extra `formats`: pip install "napari-gpu-tools[formats]"'
+    return (
+        f"{format.name} files need the extra `formats`, for {format.needs[0]}: "
+        'pip install "napari-gpu-tools[formats]"'
+    )
