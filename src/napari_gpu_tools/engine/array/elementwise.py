@@ -79,20 +79,21 @@ def _compare(function: np.ufunc, first: Array, second: Any) -> Array:
 def _launch(
     kernel: str, operation: int, first: Any, second: Any, dtype: np.dtype[Any], result: Array
 ) -> Array:
-    def on_device(value: Any) -> Storage:
-        if isinstance(value, Storage):
-            return value.astype(dtype, copy=False)
-        return result.table(value, dtype)  # a number is one value that is read with a step of 0
-
     kernels("engine/elementwise", T=dtype).launch(
         kernel,
         result.size,
         operation=operation,
-        first=on_device(first),
+        first=_on_device(first, dtype),
         first_step=isinstance(first, Storage),
-        second=on_device(second),
+        second=_on_device(second, dtype),
         second_step=isinstance(second, Storage),
         target=result,
         count=result.size,
     )
     return result
+
+
+def _on_device(value: Any, dtype: np.dtype[Any]) -> Storage:
+    if isinstance(value, Storage):
+        return value.astype(dtype, copy=False)
+    return Storage.table(value, dtype)  # a number is one value that is read with a step of 0

@@ -93,27 +93,16 @@ KERNEL extent(__global const T *restrict source, int count, int groups, int chun
 
 // 65,536 counters do not fit in local memory, so it holds a direct-mapped cache of them: a slot
 // belongs to the first bin that asks. Frequent bins ask early; the rest count in global memory.
-INLINE bool claim(int bin, __local int *owners)
+INLINE void tally(int bin, uint amount, __local int *owners, __local uint *cached,
+                  __global uint *counts)
 {
     const int slot = bin & (SLOTS - 1);
 #if GROUP == 1
     if (owners[slot] == UNCLAIMED) owners[slot] = bin;
-    return owners[slot] == bin;
+    if (owners[slot] == bin) cached[slot] += amount;
 #else
     const int owner = atomic_cmpxchg(owners + slot, UNCLAIMED, bin);
-    return owner == bin || owner == UNCLAIMED;
-#endif
-}
-
-// `pages` says, without an atomic, which multiple of SLOTS owned each slot before counting began.
-INLINE void tally(int bin, uint amount, __local const uchar *pages, __local int *owners,
-                  __local uint *cached, __global uint *counts)
-{
-    const int slot = bin & (SLOTS - 1);
-#if GROUP == 1
-    if (claim(bin, owners)) cached[slot] += amount;
-#else
-    if (pages[slot] == (uint)bin / SLOTS || claim(bin, owners)) atomic_add(cached + slot, amount);
+    if (owner == bin || owner == UNCLAIMED) atomic_add(cached + slot, amount);
 #endif
     else atomic_add(counts + bin, amount);
 }
@@ -133,7 +122,6 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
 {
     __local int owners[SLOTS];
     __local uint cached[SLOTS];
-    __local uchar pages[SLOTS];
     edges += group_index() / groups * (bins + 1);
     counts += group_index() / groups * width;
     const T low = edges[0];
@@ -142,20 +130,8 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
     const float scale = clamp((bins - 1) / (float)ABOVE(edges[bins - 1], low), 1e-37f, 1e37f);
     const int slots = min(width, SLOTS);
     for (int slot = local_index(); slot < slots; slot += GROUP)
-        owners[slot] = width <= SLOTS ? slot : UNCLAIMED, cached[slot] = 0;
+        owners[slot] = UNCLAIMED, cached[slot] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-#if GROUP > 1
-    if (width > SLOTS && !is_binned) {  // a sample of the group's values claims first
-        __global const T *frame = source + group_index() / groups * count;
-        const int first = group_index() % groups * chunk * PACK_LENGTH + local_index();
-        for (int k = 0, at = first; k < PACK_LENGTH && at < count; k++, at += chunk)
-            claim((int)ABOVE(frame[at], low), owners);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int slot = local_index(); slot < slots; slot += GROUP)
-        pages[slot] = owners[slot] == UNCLAIMED ? UCHAR_MAX : owners[slot] / SLOTS;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
 
     // Equal bins in a row are tallied once, which spares a flat image its contention.
     int last = 0;
@@ -163,13 +139,10 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
     FOR_EACH_FINITE_VALUE(
         const int bin = is_binned ? bin_between(value, low, scale, edges, bins)
                                   : (int)ABOVE(value, low);
-        if (bin != last && repeats) {
-            tally(last, repeats, pages, owners, cached, counts);
-            repeats = 0;
-        }
+        if (bin != last && repeats) { tally(last, repeats, owners, cached, counts); repeats = 0; }
         last = bin;
         repeats++;)
-    if (repeats) tally(last, repeats, pages, owners, cached, counts);
+    if (repeats) tally(last, repeats, owners, cached, counts);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (int slot = local_index(); slot < slots; slot += GROUP)

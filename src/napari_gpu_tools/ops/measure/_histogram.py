@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from ...engine import DeviceArray, ceil_div, current_runtime, table, zeros
 from ...execution import Volume
-from ._extent import MOST_LEVELS, finite_extents, histogram_program, numeric, share_out
+from ._extent import (
+    MOST_LEVELS,
+    finite_extents,
+    histogram_program,
+    integer_range,
+    numeric,
+    share_out,
+)
 
 _MOST_COUNTERS = 2**23  # at a time; frames with wide histograms take several turns
 _LARGEST_PLAIN = 2**24  # beyond it, float32 cannot tell integers apart
@@ -60,9 +67,12 @@ class Histograms:
         if frame in self.unusual:
             centres, offset = self.unusual[frame]
             return Histogram(counts[: len(centres)].astype(np.int64), centres, offset)
-        is_float = self.edges.dtype.kind == "f"
-        used = slice(0, self.edges.shape[1] - 1) if is_float else _used_part(counts)
-        centres = self.centres(frame, np.arange(used.start, used.stop))
+        if self.edges.dtype.kind == "f":
+            used = slice(0, self.edges.shape[1] - 1)
+            centres = self.centres(frame, np.arange(used.stop))
+        else:
+            used, low = _used_part(counts), self.edges.item(frame, 0)
+            centres = np.arange(low + used.start, low + used.stop, dtype=np.int64)
         return Histogram(counts[used].astype(np.int64), centres)
 
     @cached_property
@@ -82,7 +92,7 @@ def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
     """
     dtype = numeric(volume.dtype)
     if dtype.itemsize <= 2 and volume.frames == 1:  # counting all levels spares it a pass
-        edges = np.full((1, 2), np.iinfo(dtype).min, dtype)
+        edges = np.array([integer_range(dtype)[:1] * 2], dtype)
         yield Histograms(_count(volume, slice(1), edges, 256**dtype.itemsize)[0], edges, {})
         return
     extents = finite_extents(volume)

@@ -19,7 +19,7 @@ from ...execution.declaration.parameters import (
     PixelValue,
     optional,
 )
-from ..measure._extent import numeric
+from ..measure._extent import integer_range, numeric
 from ._threshold_methods import METHODS, choose_thresholds
 
 METHOD_DOC = "How the threshold is chosen from the histogram, as in scikit-image."
@@ -78,19 +78,19 @@ def _mask_above(data: DeviceArray, values: list[Any]) -> DeviceArray:
         with np.errstate(over="ignore"):
             levels = np.array(values, np.float64).astype(dtype)
     else:
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        low, high = integer_range(dtype)
         is_below_all = values[0] < low
         levels = np.array([math.floor(min(max(value, low), high)) for value in values], dtype)
-    mask = empty(data.shape, bool)
+    mask, count = empty(data.shape, bool), data.size
     kernels("segmentation/threshold", T=dtype).launch(
         "above",
-        ceil_div(data.nbytes, 16),
+        ceil_div(count * dtype.itemsize, 16),
         source=data,
-        count=data.size,
+        count=count,
         level=levels[0],
         all=is_below_all,
         levels=table(levels, dtype) if len(levels) > 1 else None,
-        frame_size=data.size // len(data),
+        frame_size=count // data.shape[0],
         mask=mask,
     )
     return mask
