@@ -11,6 +11,7 @@ from ...engine.array.windows import Window
 from ...engine.memory.dtypes import pieces
 from ..axes import SPATIAL_LETTERS, without
 from ..progress import SILENT, Progress
+from . import planning
 from .boxes import Box
 from .planning import Need, plan_tiles
 from .runs import ONE_FRAME, Run
@@ -113,6 +114,11 @@ class ArrayVolume(Volume):
 
     def held_bytes(self, box: Box) -> int:
         return 0 if self.is_resident and box == self.whole else super().held_bytes(box)
+
+    def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
+        if self.is_resident and 0 < self.frames * self.whole.size <= planning.MOST_VOXELS:
+            return iter([self.read(self.whole)])  # tiles would only be copies of it
+        return super().tiles(spare_bytes)
 
     def _need_inside(self, box: Box) -> Need:
         is_repeated = self.frames > 1 and len(self._axes) < len(self._order)
