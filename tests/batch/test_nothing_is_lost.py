@@ -9,27 +9,26 @@ import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.batch import stages
-from napari_gpu_tools.batch.fingerprint import describe
 from napari_gpu_tools.batch.runner import Batch
+from napari_gpu_tools.batch.values import Description
 from support import assert_same
-from support.batches import fill, outcomes, rows, run, visible
+from support.batches import ALWAYS, fill, outcomes, rows, run, visible
 
 KILLED_WHILE_WRITING = """
 import os
 import numpy as np
-import tifffile
 import napari_gpu_tools as gt
 
 def process(image):
     return {"copy": image, "top": np.asarray(image).max()}
 
-def dying(path, *arguments, write=tifffile.imwrite, count=iter(range(9)), **options):
-    write(path, *arguments, **options)
-    if next(count) == 2 and "DIE" in os.environ:
-        os.truncate(path, 100)
+def dying(draft, path, replace=os.replace):
+    if str(path).endswith("2-copy.ome.tif") and "DIE" in os.environ:
+        os.truncate(draft, 100)
         os._exit(9)
+    replace(draft, path)
 
-tifffile.imwrite = dying
+os.replace = dying
 gt.run_batch(process)
 """
 
@@ -52,7 +51,7 @@ def test_a_bad_file_is_named_and_the_rest_go_on(folder, out, capsys):
     assert "Failed: c.tif: ZeroDivisionError" in printed.err
     assert "2 of 4 files done, 2 failed" in printed.out
     assert [file["status"] for file in outcomes(out)] == ["done", "failed", "failed", "done"]
-    assert visible(out) == ["a-copy.ome.tif", "d-copy.ome.tif", "results.csv", "run.json"]
+    assert visible(out) == ["a-copy.ome.tif", "d-copy.ome.tif", "results.csv", *ALWAYS]
 
 
 @pytest.mark.parametrize("result", [None, np.zeros(3), {"a": None}, {1: 2}, {"a": ["text"]}])
@@ -71,7 +70,7 @@ def test_a_full_disk_leaves_no_part_of_a_files_results(folder, out, monkeypatch)
     fill(folder, "a.tif", "b.tif")
     monkeypatch.setattr(stages, "write", write)
     assert run(lambda image: {"first": image, "second": image}, folder, "--out", out) == 1
-    assert visible(out) == ["b-first.ome.tif", "b-second.ome.tif", "run.json"]
+    assert visible(out) == ["b-first.ome.tif", "b-second.ome.tif", *ALWAYS]
 
 
 def test_equal_names_do_not_collide(folder, out):
@@ -95,7 +94,7 @@ def test_equal_names_do_not_collide(folder, out):
 def test_result_names_cannot_leave_the_folder_or_collide(folder, out):
     fill(folder, "a.tif")
     assert run(lambda im: dict.fromkeys(["../x", "X", "", "a\nb"], im), folder, "--out", out) == 0
-    names = ["a-X_2.ome.tif", "a-a_b.ome.tif", "a-result.ome.tif", "a-x.ome.tif", "run.json"]
+    names = ["a-X_2.ome.tif", "a-a_b.ome.tif", "a-result.ome.tif", "a-x.ome.tif", *ALWAYS]
     assert visible(out) == names
 
 
@@ -111,7 +110,7 @@ def test_results_beside_the_inputs_replace_none_and_are_not_taken_for_inputs(fol
     assert len(outcomes(folder)) == 3
 
 
-@pytest.mark.parametrize("name", ["results.csv", "run.json"])
+@pytest.mark.parametrize("name", ["results.csv", *ALWAYS])
 def test_other_peoples_files_are_left_alone(folder, capsys, name):
     fill(folder, "a.tif")
     (folder / name).write_text("[1]")
@@ -133,7 +132,7 @@ def test_a_killed_run_resumes(folder, out, tmp_path):
     assert "5 of 5 files done (2 by an earlier run)" in done.stdout
     assert before == {path: path.stat().st_mtime_ns for path in before}
     assert rows(out) == [{"file": name, "top": str(data.max())} for name, data in images.items()]
-    assert len(visible(out)) == 7
+    assert len(visible(out)) == 8
 
 
 def test_what_has_changed_or_gone_is_done_again(folder, out):
@@ -190,7 +189,7 @@ def test_each_parameter_of_a_script_counts_and_nothing_else(tmp_path, has_source
         text = MACRO.replace(old, new)
         path.write_text(text if has_source else "")
         exec(compile(text, path, "exec"), names)
-        return describe(names["process"])
+        return Description(names["process"]).main
 
     for change in [("[1, 2]", "[1, 3]"), ("5)", "6)"), *[(f"{n}0", "7") for n in range(2, 6)]]:
         assert described(*change) != described(), change
@@ -232,4 +231,4 @@ def test_cancel_stops_in_the_middle_of_a_file(folder, out):
 
     fill(folder, "a.tif")
     assert Batch(process, [str(folder)], out).run(is_cancelled=lambda: bool(asked)).was_cancelled
-    assert visible(out) == ["run.json"]
+    assert visible(out) == ALWAYS

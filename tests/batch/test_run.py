@@ -11,7 +11,7 @@ from napari_gpu_tools import cli
 from napari_gpu_tools.batch import stages
 from napari_gpu_tools.workflow.recording.recipe_file import load_recipe
 from support import assert_same, blobs, memory_limit
-from support.batches import fill, outcomes, rows, run, visible
+from support.batches import ALWAYS, fill, outcomes, rows, run, visible
 
 SAMPLE = Path(__file__).parents[1] / "workflow/samples/version_1.json"
 
@@ -136,7 +136,7 @@ def test_zarr_in_and_out(folder, out):
     pytest.importorskip("zarr")
     images = fill(folder, "a.ome.zarr", spacing=0.5, unit="µm")
     assert run(blurring(), folder / "**", "--out", out, "--zarr") == 0
-    assert visible(out) == ["a-blur.ome.zarr", "run.json"]
+    assert visible(out) == ["a-blur.ome.zarr", *ALWAYS]
     assert_same(gt.read(out / "a-blur.ome.zarr"), gt.gaussian_blur(images["a.ome.zarr"], 2))
     assert run(blurring(), folder, "--out", folder / "a.ome.zarr" / "results") == 2
 

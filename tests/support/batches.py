@@ -3,12 +3,15 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
 from support import blobs
 
 pytest.importorskip("filelock")
+
+ALWAYS = ["run.json", "summary.csv"]  # what every run writes
 
 
 def fill(folder, *names, shape=(20, 30), **geometry):
@@ -33,9 +36,28 @@ def outcomes(out):
     return json.loads((out / "run.json").read_bytes())["files"]
 
 
-def rows(out):
-    with (out / "results.csv").open(encoding="utf-8", newline="") as file:
+def rows(out, name="results.csv"):
+    with (out / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def summary(out, *columns):
+    """Some columns of summary.csv, as a tuple for each row."""
+    return [tuple(row[column] for column in columns) for row in rows(out, "summary.csv")]
+
+
+def squares(*counts):
+    """A frame for each count, with that many bright squares of 2 × 2 pixels."""
+    frames = np.zeros((len(counts), 8, 24), np.uint16)
+    for frame, count in zip(frames, counts, strict=True):
+        for left in range(1, 4 * count, 4):
+            frame[2:4, left : left + 2] = 100
+    return frames
+
+
+def counting(image):
+    labels = gt.label(gt.threshold(image, value=50))
+    return {"labels": labels, "objects": gt.measure(labels, image, spacing=image.spacing)}
 
 
 def visible(folder):

@@ -9,20 +9,22 @@ from typing import Any
 
 from ..engine import DeviceError
 from ..execution.axes import resolve_axes
-from .inputs import BatchError
+from .name_pattern import NamePattern
+from .outcome import BatchError
 from .record import RECORD_NAME
-from .runner import Batch, Summary
+from .report import Report
+from .runner import Batch
 from .stages import Process
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
-_MOST_NAMED = 5
 
 
 def run_batch(process: Process, argv: Sequence[Any] | None = None) -> None:
     """Run `process` on many files, as the command line ``INPUT... --out DIR`` asks.
 
-    Image results are written as calibrated OME-TIFF, tables and numbers go into one CSV, and a
-    run that was stopped goes on where it was. ``--help`` lists the options.
+    Image results are written as calibrated OME-TIFF, tables and numbers go into results.csv, and
+    counts into summary.csv. A run that was stopped goes on where it was. ``--help`` lists the
+    options.
 
     Parameters
     ----------
@@ -35,7 +37,8 @@ def run_batch(process: Process, argv: Sequence[Any] | None = None) -> None:
     Raises
     ------
     SystemExit
-        With status 1 if a file failed, 2 if the run could not start, and 130 after Ctrl-C.
+        With status 1 if a file failed or a CSV could not be written, 2 if the run could not
+        start, and 130 after Ctrl-C.
     """
     if not callable(process):
         raise TypeError(f"process must be a function that takes an image, not {process!r}")
@@ -55,6 +58,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--axes", type=_axes, help="such as TYX; for files that name no axes, or the wrong ones")
     add("--zarr", action="store_true", help="write OME-Zarr instead of OME-TIFF")
     add("--recursive", action="store_true", help="look in subfolders too")
+    add(
+        "--pattern",
+        type=_pattern,
+        help="such as '{well}_w{channel}.tif': parts of a name become columns, and files that "
+        "differ in {channel} are joined",
+    )
+    add("--overwrite", action="store_true", help="do everything again, in place of DIR's results")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--workers", type=_count, metavar="N", help="spread the files over N local processes")
     add("--scheduler", metavar="ADDRESS", help="spread the files over a running dask cluster")
@@ -66,34 +76,40 @@ def run_command(process: Process, options: argparse.Namespace) -> int:
 
     bar: Any = None
 
-    def report(summary: Summary) -> None:
+    def tell(report: Report) -> None:
         nonlocal bar
         if bar is None:
-            _name_passed_over(summary.passed_over)
-            bar = tqdm(total=len(summary.names), initial=summary.resumed, unit="file")
+            for line in report.passed_over:
+                print(line, file=sys.stderr)
+            bar = tqdm(total=report.total, initial=report.resumed, unit=report.noun)
         else:
-            for line in summary.remarks(summary.outcomes[-1]):
+            for line in report.remarks(report.outcomes[-1]):
                 bar.write(line, file=sys.stderr)
             bar.update()
 
     settings = {field.name: getattr(options, field.name) for field in fields(Batch)[1:]}
     try:
-        summary = Batch(process, **settings).run(report)
+        report = Batch(process, **settings).run(tell)
     except (BatchError, DeviceError, OSError, ValueError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return REFUSED
     finally:
         if bar is not None:
             bar.close()
-    print(f"{summary} See {options.out / RECORD_NAME}")
-    return INTERRUPTED if summary.was_cancelled else FAILED if summary.failures else 0
+    for line in report.closing_remarks:
+        print(line, file=sys.stderr)
+    # A Windows console may lack the letters of the folder's name.
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    last = f"{report} See {options.out / RECORD_NAME}"
+    print(last.encode(encoding, "backslashreplace").decode(encoding))
+    return INTERRUPTED if report.was_cancelled else FAILED if report.has_failed else 0
 
 
-def _name_passed_over(paths: list[Path]) -> None:
-    if paths:
-        names = ", ".join(repr(path.name) for path in paths[:_MOST_NAMED])
-        more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-        print(f"Passed over, as no input images: {names}{more}", file=sys.stderr)
+def _pattern(text: str) -> NamePattern:
+    try:
+        return NamePattern(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _axes(text: str) -> str:

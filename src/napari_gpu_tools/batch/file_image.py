@@ -1,5 +1,7 @@
 """The image that `process` is given, which reconciles a file with what was recorded."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from ..execution import Image
@@ -23,8 +25,11 @@ class FileImage(Image):
     stored: Stored
     notes: list[str]
     axes_used: str | None
+    _is_numbered: bool
 
-    def __init__(self, stored: Stored, data: Any, asked_axes: str | None) -> None:
+    def __init__(
+        self, stored: Stored, data: Any, asked_axes: str | None, joined: Sequence[str] = ()
+    ) -> None:
         if asked_axes is not None and len(asked_axes) != len(stored.axes):
             if stored.is_ambiguous:
                 raise ValueError(f"--axes {asked_axes} does not fit its shape {data.shape}")
@@ -34,6 +39,9 @@ class FileImage(Image):
             data, own.axes, own.spacing, own.origin, own.unit, own.channels, own.interval
         )
         vars(self).update(stored=stored, notes=list(stored.notes), axes_used=own.axes)
+        # "w1" and "w2" in the files' names give the channels' order, but not what they show.
+        prefixes = {re.sub(r"\d+$", "#", name) for name in joined}
+        vars(self)["_is_numbered"] = own.channels == tuple(joined) and len(prefixes) == 1
 
     @property
     def request_for_axes(self) -> str:
@@ -69,7 +77,12 @@ class FileImage(Image):
         return Image(self.data, own.axes, spacing, origin, unit)
 
     def _named(self, image: Image, channels: Any, interval: Any) -> Image:
-        if channels is not None and not self.channels:
+        if channels is not None and self._is_numbered and len(channels) == len(self.channels or ()):
+            if set(channels).isdisjoint(self.channels or ()):
+                self._note(f"its numbered channels are taken to be {', '.join(channels)}")
+                geometry = (image.axes, image.spacing, image.origin, image.unit)
+                return Image(image.data, *geometry, channels, self.interval or interval)
+        elif channels is not None and not self.channels:
             if len(channels) == channel_count(image.axes, image.shape):
                 self._note(f"it names no channels, so they are taken to be {', '.join(channels)}")
             else:

@@ -3,60 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..engine import get_device, listening
 from ..io.formats import is_zarr
-from .fingerprint import describe
-from .inputs import BatchError, find_inputs
-from .record import Outcome, Record, short_names
+from .datasets import list_images
+from .fingerprint import fingerprint
+from .folder import Folder
+from .inputs import RESULT, describe_passed_over, find_inputs
+from .name_pattern import NamePattern
+from .outcome import BatchError, Outcome
+from .record import Record, locked, result_finder
+from .report import Report
+from .resume import enrol, refuse_to_mix
 from .stages import Cancelled, Process, Stages, Work, describe_error
 
 _CONNECT_SECONDS = 15
-
-
-@dataclass
-class Summary:
-    """How a run stands.
-
-    Attributes
-    ----------
-    names
-        A short name for each input's path.
-    resumed
-        How many inputs an earlier run had done.
-    passed_over
-        What was found beside the images.
-    """
-
-    names: dict[str, str]
-    resumed: int
-    passed_over: list[Path]
-    outcomes: list[Outcome] = field(default_factory=list)
-    was_cancelled: bool = False
-
-    @property
-    def finished(self) -> int:
-        return self.resumed + len(self.outcomes)
-
-    @property
-    def failures(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if outcome.status == "failed"]
-
-    def remarks(self, outcome: Outcome) -> list[str]:
-        name = self.names[outcome.path]
-        name = name if name.isprintable() else repr(name)
-        lines = [f"Warning: {name}: {warning}" for warning in outcome.warnings]
-        return lines + ([f"Failed: {name}: {outcome.error}"] if outcome.error else [])
-
-    def __str__(self) -> str:
-        failed, total = len(self.failures), len(self.names)
-        text = f"{self.finished - failed} of {total} {'file' if total == 1 else 'files'} done"
-        text += f" ({self.resumed} by an earlier run)" if self.resumed else ""
-        text += f", {failed} failed." if failed else "."
-        return f"Stopped: {text} Run it again to go on." if self.was_cancelled else text
 
 
 @dataclass(frozen=True)
@@ -71,40 +35,39 @@ class Batch:
     recursive: bool = False
     workers: int | None = None
     scheduler: str | None = None
+    pattern: NamePattern | None = None
+    overwrite: bool = False
 
     def run(
         self,
-        report: Callable[[Summary], None] = lambda summary: None,
+        tell: Callable[[Report], None] = lambda report: None,
         is_cancelled: Callable[[], bool] = lambda: False,
-    ) -> Summary:
-        """Do what is not done yet. `report` is called at the start, and after each file."""
+    ) -> Report:
+        """Do what is not done yet. `tell` is called at the start, and after each image."""
         out = self.out.expanduser().resolve()
         if out.exists() and not out.is_dir():
             raise BatchError(f"The results need a folder, but {out} is a file.")
         if any(map(is_zarr, (out, *out.parents))):
             raise BatchError(f"The results must not go inside a zarr image, as {out} is.")
-        record = Record(out)
-        inputs, passed_over = find_inputs(self.inputs, self.recursive, record.is_output)
         is_local = not (self.workers or self.scheduler)
-        if is_local:
-            get_device()  # without one, every file would fail
         stages = Stages(self.process, out, self.axes, self.zarr)
-        parameters = {"process": describe(self.process), "zarr": self.zarr}
 
         def finish(outcome: Outcome) -> None:
-            record.add(outcome)
-            summary.outcomes.append(outcome)
-            report(summary)
+            folder.add(outcome)
+            report.outcomes.append(outcome)
+            tell(report)
 
         def check() -> None:
             if is_cancelled():
                 raise Cancelled
 
-        with record.running(inputs, parameters, self.axes) as outcomes:
-            pending = [outcome for outcome in outcomes if not record.is_done(outcome)]
-            names = short_names([outcome.path for outcome in outcomes])
-            summary = Summary(names, len(outcomes) - len(pending), passed_over)
-            report(summary)
+        with self._opened(out, is_local) as (folder, outcomes, passed_over):
+            report = Report(outcomes, passed_over, self.overwrite)
+            tell(report)
+            for outcome in [outcome for outcome in outcomes if outcome.error]:
+                outcome.status = "failed"  # such as an image that lacks a channel's file
+                finish(outcome)
+            pending = [outcome for outcome in outcomes if outcome.status == "pending"]
             try:
                 if pending and is_local:
                     _run_here(stages, pending, finish, check)
@@ -112,8 +75,39 @@ class Batch:
                     with self._client(len(pending)) as client:
                         _run_on_cluster(client, stages, pending, finish, check)
             except (Cancelled, KeyboardInterrupt):
-                summary.was_cancelled = True
-        return summary
+                report.was_cancelled = True
+        report.warnings, report.errors = folder.warnings, folder.errors
+        return report
+
+    @contextmanager
+    def _opened(
+        self, out: Path, is_local: bool
+    ) -> Iterator[tuple[Folder, list[Outcome], list[str]]]:
+        """The folder, held for this run; each image's outcome so far; and what is passed over."""
+        Folder(Record(out))  # refuses a folder of other people's files, before anything is made
+        is_result = result_finder()
+        found = find_inputs(self.inputs, self.recursive, self.pattern, out, is_result)
+        if is_local:
+            get_device()  # without one, every file would fail
+        images = list_images(found.files, self.pattern)
+        options = {"zarr": self.zarr, "pattern": self.pattern and self.pattern.text}
+
+        def is_data(path: Path) -> bool:
+            return path in images.files or (path.parent == out and is_result(path))
+
+        now = fingerprint(self.process, options, is_data)
+        results = {path for path, reason in found.passed_over.items() if reason == RESULT}
+        with locked(out):
+            folder = Folder(Record(out))
+            if not self.overwrite:
+                refuse_to_mix(folder.record, now, self.axes)
+            outcomes = enrol(folder, images, now, results, self.overwrite)
+            passed_over = {str(path): reason for path, reason in found.passed_over.items()}
+            folder.record.begin(parameters=now.parameters, axes=self.axes, passed_over=passed_over)
+            try:
+                yield folder, outcomes, describe_passed_over(found.passed_over)
+            finally:
+                folder.close()
 
     @contextmanager
     def _client(self, n_files: int) -> Iterator[Any]:
@@ -191,6 +185,6 @@ def _run_on_cluster(
         try:
             outcome = future.result()
         except Exception as error:
-            outcome = Outcome(before.path, before.stem)
+            outcome = before.afresh()
             outcome.fail(describe_error(error))
         finish(outcome)

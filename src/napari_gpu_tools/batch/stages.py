@@ -1,10 +1,11 @@
-"""One file's way through a run: loading, computing and saving."""
+"""One image's way through a run: loading, computing and saving."""
 
 import math
+import os
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,19 @@ from ..execution import Image, as_image
 from ..execution.interop.cluster import claim_device
 from ..io import write
 from ..io.atomic import remove
-from ..io.formats import fits_ome, read_stored
+from ..io.formats import fits_ome
 from ..io.stored import Stored, as_dask, fits_host
-from ..workflow.recording.recipe import numbered
+from ..workflow.recording.recipe import Recipe, numbered
 from ..workflow.recording.recipe_file import slug
+from .aside import in_use, kept_as, set_aside
+from .csv_files import save_rows
+from .datasets import read_image
 from .file_image import FileImage
-from .inputs import stamp
-from .record import Outcome, table_path
-from .tables import Table, save_tables, split_off_tables
+from .outcome import Outcome
+from .stamps import stamp
+from .summary import summarize
+from .tables import Table, longest, looped_lengths, sort_results, with_numbers
+from .used_files import noting_files
 
 Process = Callable[[Image], Mapping[str, Any]]
 
@@ -42,6 +48,7 @@ class Work:
     stored: Stored | None = None
     images: dict[str, Image] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
+    summary: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,9 @@ class Stages:
         return self.save(self.compute(self.load(outcome)))
 
     def load(self, pending: Outcome) -> Work:
-        path = Path(pending.path)
-        work = Work(Outcome(pending.path, pending.stem, stamp=stamp(path)))
+        work = Work(pending.afresh())
         with _reported(work.outcome):
-            work.stored = read_stored(path)
+            work.stored = read_image(pending, self.axes)
         return work
 
     def compute(self, work: Work) -> Work:
@@ -83,17 +89,18 @@ class Stages:
                 free = next(n for n in numbered(slug(name), "{}_{}") if n.casefold() not in taken)
                 taken.add(free.casefold())
                 suffix = ".ome.zarr" if self.zarr else ".ome.tif" if fits_ome(image) else ".tif"
-                write(self.out / f"{outcome.stem}-{free}{suffix}", image)
-                outcome.outputs[name] = f"{outcome.stem}-{free}{suffix}"
-            if work.tables:
-                save_tables(table_path(self.out, outcome), work.tables)
-                outcome.tables = {name: table.columns for name, table in work.tables.items()}
+                path = self.out / f"{outcome.stem}-{free}{suffix}"
+                _make_way(path, outcome)
+                write(path, image)
+                outcome.outputs[name], outcome.output_stamps[name] = path.name, stamp(path)
+            if work.summary is not None:
+                save_rows(self.out, outcome, work.tables, work.summary)
             outcome.status = "done"
         if outcome.error is not None:  # a part of its results would pass for the whole
-            for name in outcome.outputs.values():
-                with suppress(OSError):
+            for result, name in list(outcome.outputs.items()):
+                with suppress(OSError):  # it stays in the record, for the next run to take back
                     remove(self.out / name)
-            outcome.outputs = {}
+                    del outcome.outputs[result], outcome.output_stamps[result]
         return outcome
 
     def _compute_where_it_fits(self, work: Work, stored: Stored) -> None:
@@ -109,23 +116,33 @@ class Stages:
         self._compute(work, stored, stored.data)
 
     def _compute(self, work: Work, stored: Stored, data: Any) -> None:
-        image = FileImage(stored, data, self.axes)
+        outcome = work.outcome
+        is_joined = bool(outcome.joined)  # its files were given the axes as they were read
+        image = FileImage(stored, data, None if is_joined else self.axes, list(outcome.joined))
         try:
-            results = self.process(image)
+            is_script = not isinstance(self.process, Recipe)  # a workflow opens no files
+            with noting_files(outcome.read, outcome.files) if is_script else nullcontext():
+                results = self.process(image)
         except ValueError as error:
             if image.axes_used is None and str(error).startswith("axes is required"):
                 raise ValueError(image.request_for_axes) from None
             raise
         finally:
-            work.outcome.warnings = image.notes
+            outcome.warnings = image.notes
         if not (isinstance(results, Mapping) and all(isinstance(key, str) for key in results)):
             raise TypeError(f"process must return a dict of named results, not {results!r:.200}")
         if image.axes_used is None and image.ndim == 3:
             image.notes.append("it does not name its axes, so ZYX is used. If not so, use --axes")
-        work.outcome.axes = axes = image.axes_used or ("ZYX" if image.ndim == 3 else None)
-        work.tables, arrays = split_off_tables(results, axes or "", image.shape)
-        like = stored.image(axes)
-        work.images = {name: _on_host(name, array, like) for name, array in arrays.items()}
+        outcome.axes = axes = image.axes_used or ("ZYX" if image.ndim == 3 else None)
+        looped, like = looped_lengths(axes, image.shape), stored.image(axes)
+        kinds = sort_results(results, looped, image.notes)
+        work.images = {name: _on_host(name, array, like) for name, array in kinds.arrays.items()}
+        work.tables = with_numbers(kinds, looped)
+        if work.tables:
+            work.summary = summarize(kinds.tables, kinds.numbers)
+        else:
+            lengths = [looped_lengths(one.axes, one.shape) for one in work.images.values()]
+            outcome.frames = longest(lengths).get("t")
 
 
 def describe_error(error: BaseException) -> str:
@@ -147,6 +164,15 @@ def _reported(outcome: Outcome) -> Iterator[None]:
         outcome.fail(describe_error(error).removeprefix(f"Cannot read {outcome.path}: "))
         traceback.clear_frames(error.__traceback__)
     outcome.seconds = round(outcome.seconds + time.perf_counter() - started, 3)
+
+
+def _make_way(path: Path, outcome: Outcome) -> None:
+    """Earlier results were taken back before the run, so a file that is here is someone else's."""
+    try:
+        if os.path.lexists(path):
+            outcome.warnings.append(kept_as(path, set_aside(path)))
+    except PermissionError as error:
+        raise OSError(in_use(path, error)) from None
 
 
 def _on_host(name: str, result: Any, like: Image) -> Image:

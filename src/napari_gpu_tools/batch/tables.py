@@ -1,99 +1,152 @@
-"""Table and number results: kept file by file, and joined into one CSV."""
+"""Sorting what `process` returns into tables, numbers and images."""
 
-import csv
-import json
-import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS
-from ..io.atomic import replacing, write_text
-from ..workflow.recording.recipe import numbered, plain
+from ..workflow.recording.recipe import numbered
 
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
+NUMBERS = "numbers"  # the name of the table that all numbers go into
+
+Lengths = dict[str, int]  # of looped axes, by the name of their column
 
 
 class Table(NamedTuple):
+    """`looped` has the columns that say which frame a row is of, and `unit` is None if unstated."""
+
     columns: list[str]
     rows: list[list[Any]]
+    looped: Lengths
+    unit: str | None = None
 
 
-class Part(NamedTuple):
-    """One file's tables: its name in the CSV, their columns, and where they are kept."""
+class Number(NamedTuple):
+    """One value for each position along the `looped` axes."""
 
-    file: str
-    columns: Mapping[str, list[str]]
-    path: Path
+    values: np.ndarray[Any, Any]
+    looped: Lengths
 
 
-def split_off_tables(
-    results: Mapping[str, Any], axes: str, shape: tuple[int, ...]
-) -> tuple[dict[str, Table], dict[str, Any]]:
-    """The tables, and the rest. Numbers become columns, with a row for the file or each frame."""
-    looped = {a.lower(): n for a, n in zip(axes, shape, strict=False) if a not in SPATIAL_LETTERS}
-    frames = tuple(looped.values())
-    tables, numbers, rest = {}, {}, {}
+class Results(NamedTuple):
+    tables: dict[str, Table]
+    numbers: dict[str, Number]
+    arrays: dict[str, Any]
+
+
+def sort_results(results: Mapping[str, Any], of_input: Lengths, notes: list[str]) -> Results:
+    """A result may have fewer looped axes than the input, or fewer frames, after `select`."""
+    images = [result for result in results.values() if isinstance(result, Image)]
+    known = [looped_lengths(image.axes, image.shape) for image in images]
+    tables = {
+        name: _from_pandas(result, [*known, of_input])
+        for name, result in results.items()
+        if hasattr(result, "itertuples")
+    }
+    known += [table.looped for table in tables.values()]
+    numbers, arrays = {}, {}
     for name, result in results.items():
-        if hasattr(result, "itertuples"):
-            tables[name] = _from_pandas(result)
-        elif isinstance(result, str | int | float | np.generic):
-            numbers[name] = np.asarray(result, object)
-        elif isinstance(result, np.ndarray) and result.shape in ((), frames):
-            numbers[name] = result
-        else:
-            rest[name] = result
-    if numbers:
-        if not any(values.ndim for values in numbers.values()):
-            looped, frames = {}, ()
-        columns = [np.broadcast_to(values, frames) for values in numbers.values()]
-        rows = [[*at, *[column[at] for column in columns]] for at in np.ndindex(frames)]
-        name = next(name for name in numbered("numbers") if name not in tables)
-        tables[name] = Table(_distinct([*looped, *numbers]), rows)
-    return tables, rest
+        if isinstance(result, str | int | float | np.generic):
+            numbers[name] = Number(np.asarray(result, object), {})
+        elif (looped := _axes_of_numbers(name, result, of_input, known, notes)) is not None:
+            numbers[name] = Number(result, looped)
+        elif name not in tables:
+            arrays[name] = result
+    return Results(tables, numbers, arrays)
 
 
-def save_tables(path: Path, tables: Mapping[str, Table]) -> None:
-    rows = {name: plain(table.rows) for name, table in tables.items()}
-    write_text(path, json.dumps(rows, default=str))
+def with_numbers(results: Results, order: Lengths) -> dict[str, Table]:
+    """The tables, and one more with a column for each number and a row for each frame."""
+    if not results.numbers:
+        return results.tables
+    lengths = longest(number.looped for number in results.numbers.values())
+    looped = {axis: lengths[axis] for axis in order | lengths if axis in lengths}
+    rows = []
+    for at in np.ndindex(*looped.values()):
+        position = dict(zip(looped, at, strict=True))
+        rows.append([*at, *[value_at(number, position) for number in results.numbers.values()]])
+    name = next(name for name in numbered(NUMBERS) if name not in results.tables)
+    return results.tables | {name: Table(distinct([*looped, *results.numbers]), rows, looped)}
 
 
-def write_csv(path: Path, parts: list[Part]) -> None:
-    """Join the parts one at a time. With several tables for each file, a column tells which."""
-    names = {name for part in parts for name in part.columns}
-    lists = [columns for part in parts for columns in part.columns.values()]
-    columns = list(dict.fromkeys(column for columns in lists for column in columns))
-    leading = ["file", "result"][: min(len(names), 2)]
-    with (
-        replacing(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_cell, _distinct(leading + columns)))
-        for part in parts:
-            for name, rows in json.loads(part.path.read_bytes()).items():
-                start = [part.file, name][: len(leading)]
-                for row in rows:
-                    values = dict(zip(part.columns[name], row, strict=True))
-                    writer.writerow(map(_cell, [*start, *map(values.get, columns)]))
+def value_at(number: Number, position: Mapping[str, int]) -> Any:
+    """A number that lacks an axis serves for all its positions."""
+    if any(position[axis] >= length for axis, length in number.looped.items()):
+        return None
+    return number.values[tuple([position[axis] for axis in number.looped])]
 
 
-def _from_pandas(table: Any) -> Table:
+def longest(lengths: Iterable[Lengths]) -> Lengths:
+    merged: Lengths = {}
+    for some in lengths:
+        merged |= {axis: max(length, merged.get(axis, 0)) for axis, length in some.items()}
+    return merged
+
+
+def looped_lengths(axes: str | None, shape: Sequence[int]) -> Lengths:
+    pairs = zip(axes or "", shape, strict=False)
+    return {letter.lower(): int(n) for letter, n in pairs if letter not in SPATIAL_LETTERS}
+
+
+def looped_columns(columns: list[str], rows: list[list[Any]], known: list[Lengths]) -> Lengths:
+    """The columns that count along a looped axis, each with the first known length that fits."""
+    looped: Lengths = {}
+    for at, name in enumerate(columns):
+        for length in [lengths[name] for lengths in known if name in lengths]:
+            if all(isinstance(row[at], int) and 0 <= row[at] < length for row in rows):
+                looped.setdefault(name, length)
+    return looped
+
+
+def one_unit(units: Mapping[str, str]) -> str:
+    """The unit of length that all have, or else each one's name with its unit."""
+    shared = {unit.rstrip("²³") for unit in units.values()}
+    if len(shared) > 1:
+        return "; ".join(f"{name}: {unit}" for name, unit in units.items() if unit)
+    return "".join(shared)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for name in names:
+        found[next(free for free in numbered(name, "{}_{}") if free not in found)] = None
+    return list(found)
+
+
+def _from_pandas(table: Any, known: list[Lengths]) -> Table:
+    units = table.attrs.get("units")
     if any(name is not None for name in table.index.names):
         table = table.reset_index()
+    columns = distinct(map(str, table.columns))
     rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    return Table(_distinct(map(str, table.columns)), rows)
+    unit = None
+    if isinstance(units, Mapping):
+        unit = one_unit({name: str(units[name]) for name in columns if units.get(name)})
+    return Table(columns, rows, looped_columns(columns, rows, known), unit)
 
 
-def _distinct(names: Iterable[str]) -> list[str]:
-    found: list[str] = []
-    for name in names:
-        found.append(next(free for free in numbered(name, "{}_{}") if free not in found))
-    return found
-
-
-def _cell(value: Any) -> Any:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _axes_of_numbers(
+    name: str, result: Any, of_input: Lengths, of_others: list[Lengths], notes: list[str]
+) -> Lengths | None:
+    """The looped axes that have the shape of `result`, or None if it is no array of numbers."""
+    if not isinstance(result, np.ndarray):
+        return None
+    choices = map(dict, combinations(of_input.items(), result.ndim))
+    fitting = []
+    for looped in [*choices, *of_others]:
+        if tuple(looped.values()) == result.shape and looped not in fitting:
+            fitting.append(looped)
+    if len(fitting) < 2 or result.size == 1:
+        return next(iter(fitting), None)
+    either = " or ".join("".join(looped) for looped in fitting)
+    shared = [looped for looped in fitting if looped in of_others]
+    if len(shared) != 1:
+        raise ValueError(
+            f"The numbers {name!r} could be along {either}, which are equally long. Return the "
+            "image that they were measured on too, or a table with a column for their axis"
+        )
+    notes.append(f"{name!r} is taken to be along {''.join(shared[0])}, like the other results")
+    return shared[0]

@@ -9,9 +9,10 @@ from typing import Any
 from qtpy.QtCore import QCoreApplication, QTimer, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 
-from ...batch.inputs import BatchError
+from ...batch.outcome import BatchError, MixedResultsError
 from ...batch.record import RECORD_NAME
-from ...batch.runner import Batch, Summary
+from ...batch.report import Report
+from ...batch.runner import Batch
 from ...batch.stages import describe_error
 from ...workflow.recording.recipe import Recipe
 
@@ -27,14 +28,13 @@ class BatchBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.progress, self.cancel_button = QProgressBar(), QPushButton("Cancel")
-        self.progress.setFormat("%v of %m files")
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.progress, 1)
         row.addWidget(self.cancel_button)
         self._stop = threading.Event()
-        self._run: Future[Summary] | None = None
-        self._latest: dict[str, Summary] = {}  # the thread writes here, and never touches Qt
+        self._run: Future[Report] | None = None
+        self._latest: dict[str, Report] = {}  # the thread writes here, and never touches Qt
         self._out = Path()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
@@ -55,7 +55,7 @@ class BatchBar(QWidget):
         latest = self._latest
         self._out, executor = out, ThreadPoolExecutor(1, "batch")
         batch = Batch(recipe, [str(folder)], out)
-        self._run = executor.submit(batch.run, lambda s: latest.update(now=s), self._stop.is_set)
+        self._run = executor.submit(batch.run, lambda r: latest.update(now=r), self._stop.is_set)
         executor.shutdown(wait=False)
         self.progress.setRange(0, 0)
         self.cancel_button.setEnabled(True)
@@ -67,24 +67,28 @@ class BatchBar(QWidget):
         self.cancel_button.setEnabled(False)
 
     def _poll(self) -> None:
-        if summary := self._latest.get("now"):
-            self.progress.setMaximum(len(summary.names))
-            self.progress.setValue(summary.finished)
+        if report := self._latest.get("now"):
+            self.progress.setFormat(f"%v of %m {report.noun}s")
+            self.progress.setMaximum(report.total)
+            self.progress.setValue(report.finished)
         if self._run is None or not self._run.done():
             return
         run, self._run = self._run, None
         self._timer.stop()
         self.hide()
-        if error := run.exception():
+        if isinstance(error := run.exception(), MixedResultsError):
+            self.ended.emit(f"{error.reason} Choose another folder for the results.", True)
+        elif error:
             self.ended.emit(
                 str(error) if isinstance(error, BatchError) else describe_error(error), True
             )
         else:
-            self.ended.emit(self._account(run.result()), bool(run.result().failures))
+            self.ended.emit(self._account(run.result()), run.result().has_failed)
 
-    def _account(self, summary: Summary) -> str:
-        outcomes = sorted(summary.outcomes, key=lambda outcome: outcome.error is None)
-        remarks = [line for outcome in outcomes for line in reversed(summary.remarks(outcome))]
+    def _account(self, report: Report) -> str:
+        outcomes = sorted(report.outcomes, key=lambda outcome: outcome.error is None)
+        remarks = [line for outcome in outcomes for line in reversed(report.remarks(outcome))]
         if len(remarks) > _MOST_REMARKS:
             remarks[_MOST_REMARKS:] = [f"{len(remarks) - _MOST_REMARKS} more are in {RECORD_NAME}."]
-        return "\n".join([f"{summary} Results are in {self._out}", *remarks])
+        remarks += [*report.closing_remarks, *report.passed_over]
+        return "\n".join([f"{report} Results are in {self._out}", *remarks])

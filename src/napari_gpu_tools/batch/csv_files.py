@@ -1,0 +1,95 @@
+"""Rows are kept image by image as a run goes, and joined into its two CSV files at the end."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..io.atomic import replacing, write_text
+from ..workflow.recording.recipe import plain
+from .outcome import Outcome
+from .stems import short_names
+from .tables import Table, distinct, one_unit
+
+RESULTS_NAME, SUMMARY_NAME = "results.csv", "summary.csv"
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
+
+Rows = Iterator[list[Any]]
+
+
+def save_rows(out: Path, outcome: Outcome, tables: Mapping[str, Table], summary: Table) -> None:
+    """The outcome gets the columns, so that a header can be written before any row is read."""
+    rows = {name: plain(table.rows) for name, table in tables.items()}
+    write_text(outcome.rows_path(out), json.dumps([rows, plain(summary.rows)], default=str))
+    outcome.tables = {name: table.columns for name, table in tables.items()}
+    outcome.units = {name: table.unit for name, table in tables.items() if table.unit is not None}
+    outcome.summary = summary.columns
+
+
+def result_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
+    """The header and all the tables' rows. With several tables, a column tells which.
+
+    The series, the parts of the name and the unit come last, so that no table's column moves.
+    """
+    done = [outcome for outcome in outcomes if outcome.status == "done" and outcome.tables]
+    files, described = short_names(outcomes), _describing_columns(outcomes)
+    leading = ["file", "result"][: min(len({name for o in done for name in o.tables}), 2)]
+    columns = _union(names for outcome in done for names in outcome.tables.values())
+    trailing = described + ["unit"] * any(outcome.units for outcome in done)
+    yield distinct(leading + columns + trailing)
+    for outcome in done:
+        for name, rows in json.loads(outcome.rows_path(out).read_bytes())[0].items():
+            start = [files[outcome.path], name][: len(leading)]
+            about = _description(outcome) | {"unit": outcome.units.get(name)}
+            for row in rows:
+                values = dict(zip(outcome.tables[name], row, strict=True))
+                yield [*start, *map(values.get, columns), *map(about.get, trailing)]
+
+
+def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
+    """The header and a row for every frame. An image that is not done has one, with no numbers."""
+    files, described = short_names(outcomes), _describing_columns(outcomes)
+    columns = _union(o.summary or ["t"] * bool(o.frames) for o in outcomes if o.status == "done")
+    columns.sort(key=lambda name: name not in ("t", "c"))  # even if the first image has neither
+    # A result keeps its name, even if one of the other columns has it too.
+    names = distinct(["file", *columns, *described, "unit", "status"])
+    end = 1 + len(columns)
+    yield [names[0], *names[end:-2], *names[1:end], *names[-2:]]
+    for outcome in outcomes:
+        frames: list[dict[str, Any]] = [{}]
+        if outcome.status == "done" and outcome.tables:
+            rows = json.loads(outcome.rows_path(out).read_bytes())[1]
+            frames = [dict(zip(outcome.summary, row, strict=True)) for row in rows]
+        elif outcome.status == "done" and outcome.frames:
+            frames = [{"t": t} for t in range(outcome.frames)]
+        start = [files[outcome.path], *map(_description(outcome).get, described)]
+        for values in frames:
+            yield [*start, *map(values.get, columns), one_unit(outcome.units), outcome.status]
+
+
+def write_csv(path: Path, rows: Rows) -> None:
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+
+
+def _description(outcome: Outcome) -> dict[str, str | None]:
+    return {"series": outcome.series, **outcome.fields}
+
+
+def _describing_columns(outcomes: Sequence[Outcome]) -> list[str]:
+    has_series = any(outcome.series is not None for outcome in outcomes)
+    return ["series"] * has_series + _union(outcome.fields for outcome in outcomes)
+
+
+def _union(lists: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def _cell(value: Any) -> Any:
+    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

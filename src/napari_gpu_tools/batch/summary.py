@@ -1,0 +1,69 @@
+"""One image's rows of summary.csv: counts, means and numbers for every frame, empty ones too."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .tables import Number, Table, distinct, longest, value_at
+
+_NOT_AVERAGED = ("label", "centroid_", "bbox_")
+
+
+def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Table:
+    """A row for each frame, and for each channel if all the tables go by channel.
+
+    Along an axis that gets no rows, a result gets a column for each position. So the count of a
+    table that has no channels is not repeated for each channel of another result.
+    """
+    measures = [
+        (f"{name}_{column}" if len(tables) > 1 else column, number)
+        for name, table in tables.items()
+        for column, number in _count_and_means(table)
+    ]
+    measures += numbers.items()
+    leading = [table.looped for table in tables.values()]
+    leading = leading or [number.looped for number in numbers.values() if number.looped]
+    looped = {
+        axis: length
+        for axis, length in longest(number.looped for _, number in measures).items()
+        if axis == "t" or all(axis in axes for axes in leading)
+    }
+    columns = []
+    for name, number in measures:
+        others = {axis: n for axis, n in number.looped.items() if axis not in looped}
+        for place in _positions(others):
+            suffix = "".join(f"_{axis}{at}" for axis, at in place.items())
+            columns.append((name + suffix, number, place))
+    rows = [
+        [*frame.values(), *[value_at(number, frame | place) for _, number, place in columns]]
+        for frame in _positions(looped)
+    ]
+    return Table(distinct([*looped, *[name for name, _, _ in columns]]), rows, looped)
+
+
+def _count_and_means(table: Table) -> Iterator[tuple[str, Number]]:
+    shape = tuple(table.looped.values())
+    size = int(np.prod(shape))
+    columns = {name: [row[at] for row in table.rows] for at, name in enumerate(table.columns)}
+    frame = np.zeros(len(table.rows), int)  # each row's, counted through all the looped axes
+    for axis, length in table.looped.items():
+        frame = frame * length + np.array(columns.pop(axis), int)
+    yield "count", Number(np.bincount(frame, minlength=size).reshape(shape), table.looped)
+    for name, cells in columns.items():
+        if not name.startswith(_NOT_AVERAGED) and all(map(_is_number_or_missing, cells)):
+            values = np.array(cells, float)
+            is_known = ~np.isnan(values)
+            counts = np.bincount(frame[is_known], minlength=size)
+            sums = np.bincount(frame[is_known], values[is_known], minlength=size)
+            means = (sums / counts.clip(1)).astype(object)
+            means[counts == 0] = None
+            yield f"mean_{name}", Number(means.reshape(shape), table.looped)
+
+
+def _is_number_or_missing(cell: Any) -> bool:
+    return cell is None or isinstance(cell, int | float)
+
+
+def _positions(lengths: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    return (dict(zip(lengths, at, strict=True)) for at in np.ndindex(*lengths.values()))

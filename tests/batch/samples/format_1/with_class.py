@@ -1,0 +1,6 @@
+class Settings:
+    level = 1
+
+
+def process(image):
+    return {"level": Settings.level}
