@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 
 from ..engine import DeviceArray
 from ..engine.array.foreign import is_from
+from .tiling.boxes import Box
 
 # Their lazy arrays, tasks and stores are searched for the arrays and files that they read.
 _LAZY_LIBRARIES = {"dask", "xarray", "zarr", "tifffile", "napari_gpu_tools"}
+_HOLD_NOTHING = {int, slice, Box}
 _CONTAINERS = (tuple, list, dict, partial, MethodType)
 
 
@@ -47,7 +49,7 @@ def _held_by(source: Any) -> Iterator[Any]:
     waiting, seen = [source], {}
     while waiting:
         item = waiting.pop()
-        if type(item) in (int, slice) or id(item) in seen:
+        if type(item) in _HOLD_NOTHING or id(item) in seen:
             continue
         seen[id(item)] = item  # kept, so that its id is not used again
         if isinstance(item, FunctionType):
