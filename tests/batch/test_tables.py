@@ -98,6 +98,15 @@ def test_frames_that_were_left_out_get_no_row(folder, out):
     assert summary(out, "t", "count", "top") == [("0", "1", "100"), ("1", "0", "0")]
 
 
+def test_a_table_alone_says_how_many_frames_were_measured(folder, out):
+    def process(image):
+        return {"objects": counting(gt.select(image, frame=slice(2)))["objects"]}
+
+    gt.write(folder / "a.tif", gt.Image(squares(1, 0, 3, 3), "TYX"))
+    assert run(process, folder, "--out", out) == 0
+    assert summary(out, "t", "count") == [("0", "1"), ("1", "0")]
+
+
 def test_a_column_of_times_is_not_taken_for_frames(folder, out):
     gt.write(folder / "a.tif", gt.Image(squares(1, 1), "TYX"))
     table = pd.DataFrame({"t": [0, 30], "x": [None, 2.0], "name": ["a", "b"]})

@@ -117,7 +117,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 
 def _from_pandas(table: Any, known: list[Lengths]) -> Table:
-    units = table.attrs.get("units")
+    units, known = table.attrs.get("units"), [table.attrs.get("lengths", {}), *known]
     if any(name is not None for name in table.index.names):
         table = table.reset_index()
     columns = distinct(map(str, table.columns))

@@ -71,7 +71,7 @@ def run_job(
                 )
                 if form == "numbers":
                     return _numbers(job, reports)
-                return _table(reports) if reports else empty_table(job, output)
+                return _table(job, reports) if reports else empty_table(job, output)
     except BaseException as error:
         # A notebook or a test keeps the traceback, which must not keep device memory.
         traceback.clear_frames(error.__traceback__)
@@ -187,11 +187,11 @@ def _numbers(job: Job, reports: list[tuple[Run, Any]]) -> Any:
 def empty_table(job: Job, output: str) -> Any:
     """The table's columns with no rows, without device work."""
     return _table(
-        [(Run.at(job.frames.first), job.operation.report(Findings(None, [], []))[output])]
+        job, [(Run.at(job.frames.first), job.operation.report(Findings(None, [], []))[output])]
     )
 
 
-def _table(reports: list[tuple[Run, Rows]]) -> Any:
+def _table(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
     """With a column for each looped axis in front."""
     import pandas as pd
 
@@ -208,6 +208,9 @@ def _table(reports: list[tuple[Run, Rows]]) -> Any:
     table = pd.DataFrame(columns, copy=False)
     units = reports[0][1].units
     table.attrs["units"] = {name: units.get(name, "") for name in columns}
+    # A frame with no objects has no row, so the rows do not show how many frames there were.
+    lengths = zip(job.frames.axes.lower(), job.frames.box.shape, strict=True)
+    table.attrs["lengths"] = dict(lengths)
     return table
 
 
