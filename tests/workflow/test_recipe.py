@@ -1,3 +1,4 @@
+import gc
 import json
 import runpy
 import shutil
@@ -175,6 +176,15 @@ def test_intermediates_stay_on_the_device():
     uploaded = gt.usage().bytes_uploaded
     assert isinstance(recipe(resident)["nuclei"].data, gt.DeviceArray)
     assert gt.usage().bytes_uploaded == uploaded
+
+
+def test_device_memory_is_free_without_a_garbage_collection():
+    gc.disable()
+    try:
+        load_recipe(SAMPLE)(gt.to_device(FRAMES))
+        assert gt.usage().in_use == 0
+    finally:
+        gc.enable()
 
 
 def test_channel_names_and_slices_make_a_version_2_workflow(tmp_path):

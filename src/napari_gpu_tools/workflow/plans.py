@@ -227,13 +227,14 @@ def among(values: Mapping[str, Any], kind: type) -> list[Any]:
 
 def replaced(values: Mapping[str, Any], kind: type, by: Callable[[Any], Any]) -> dict[str, Any]:
     """`values`, with what `among` finds replaced. In a list, None drops the item."""
+    return {name: _replaced(value, kind, by) for name, value in values.items()}
 
-    def new(value: Any) -> Any:
-        if isinstance(value, list | tuple) and any(isinstance(item, kind) for item in value):
-            return [item for item in map(new, value) if item is not None]
-        return by(value) if isinstance(value, kind) else value
 
-    return {name: new(value) for name, value in values.items()}
+def _replaced(value: Any, kind: type, by: Callable[[Any], Any]) -> Any:
+    # No inner function: a recursive one is a cycle, which would keep `by`'s device memory.
+    if isinstance(value, list | tuple) and any(isinstance(item, kind) for item in value):
+        return [new for item in value if (new := _replaced(item, kind, by)) is not None]
+    return by(value) if isinstance(value, kind) else value
 
 
 def _plans_among(values: Mapping[str, Any]) -> dict[str, Plan]:
