@@ -92,14 +92,14 @@ def normalized(module, image):
 
 def background(radius):
     def check(image, result):
-        # The paraboloid lies above the flat box, and drops by at most half the radius on each axis.
+        # The paraboloid departs from a flat box by at most half the radius on each axis.
         top_hat = ndimage.white_tophat(image, 2 * radius + 1, mode="nearest")
         assert result.min() >= 0
         assert np.abs(result - top_hat).mean() < radius / 2
 
     calls = {
         "ours": lambda gt, image: gt.subtract_background(image, radius),
-        # scikit-image's rolling ball takes minutes here. A flat box is the peers' quickest stand-in.
+        # A rolling ball's cost grows with its area, so the peers get a flat box instead.
         "scipy": lambda library, image: library.ndimage.white_tophat(image, 2 * radius + 1),
         "cupy": lambda library, image: library.ndimage.white_tophat(image, 2 * radius + 1),
         "cle": lambda cle, image: cle.top_hat(image, radius_x=radius, radius_y=radius, radius_z=0),

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage import filters
 
 import napari_gpu_tools as gt
-from support import ODD_SHAPES, assert_close, blobs, noise
+from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
 
 REFERENCES = {
     "gaussian_laplace": ndimage.gaussian_laplace,
@@ -48,6 +48,19 @@ def test_a_nan_spreads_as_in_the_reference(name):
 @pytest.mark.parametrize("name", [*REFERENCES, "ridge_filter"])
 def test_an_empty_image(name):
     assert getattr(gt, name)(np.zeros((0, 5))).shape == (0, 5)
+
+
+@pytest.mark.usefixtures("clean_device")
+@pytest.mark.parametrize(
+    ("name", "sigma"), [("gaussian_laplace", 1), ("ridge_filter", (0.5, 0.25))]
+)
+def test_a_volume_in_tiles_has_the_same_bits(name, sigma):
+    image = blobs((30, 40, 50))
+    whole = getattr(gt, name)(image, sigma)
+    limit = gt.usage().peak // 3
+    with memory_limit(limit):
+        assert_same(getattr(gt, name)(image, sigma), whole)
+        assert gt.usage().peak <= limit
 
 
 def test_both_sigmas_follow_spacing():

@@ -41,7 +41,7 @@ KERNEL lowest_along(__global const T *restrict source, __global float *restrict 
 INLINE float between_blocks(int pixel, int block, int blocks, int2 *ends)
 {
     const int halves = 2 * pixel + 1 + block, after = halves / (2 * block), rest = halves % (2 * block);
-    *ends = clamp((int2)(after - 1, rest ? after : after - 1), 0, blocks - 1);
+    *ends = (int2)(max(after - 1, 0), min(rest ? after : after - 1, blocks - 1));
     return (float)rest / (2 * block);
 }
 

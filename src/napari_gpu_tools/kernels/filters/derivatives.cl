@@ -38,15 +38,10 @@ KERNEL norm_of_terms(__global float *restrict total, __global const float *restr
 // The stronger of two responses. A NaN in either stays.
 INLINE float stronger(float a, float b) { return a > b || a != a ? a : b; }
 
-// Sato's measure in a plane is minus the Hessian's lower eigenvalue. `best` holds the strongest
-// response of the scales so far.
-KERNEL ridges_2d(__global const float *restrict yy, __global const float *restrict yx,
-                 __global const float *restrict xx, __global float *restrict best, int frame_size)
+// Sato's measure in a plane is minus the Hessian's lower eigenvalue.
+INLINE float ridge_in_plane(float yy, float yx, float xx)
 {
-    FOR_EACH_PIXEL(at, frame_size) {
-        const float spread = norm(0.5f * (yy[at] - xx[at]), yx[at], 0.0f);
-        best[at] = stronger(spread - 0.5f * (yy[at] + xx[at]), best[at]);
-    }
+    return norm(0.5f * (yy - xx), yx, 0.0f) - 0.5f * (yy + xx);
 }
 
 #define JACOBI_SWEEPS 4
@@ -65,25 +60,33 @@ KERNEL ridges_2d(__global const float *restrict yy, __global const float *restri
 
 // In a volume it is the geometric mean of minus the two lowest eigenvalues. They come from Jacobi's
 // method, since the closed form loses half of float32's digits where two of them are close.
-KERNEL ridges_3d(__global const float *restrict zz, __global const float *restrict zy,
-                 __global const float *restrict zx, __global const float *restrict yy,
-                 __global const float *restrict yx, __global const float *restrict xx,
-                 __global float *restrict best, int frame_size)
+INLINE float ridge_in_volume(float zz, float zy, float zx, float yy, float yx, float xx)
 {
-    FOR_EACH_PIXEL(at, frame_size) {
-        float a = zz[at], b = yy[at], c = xx[at], ab = zy[at], ac = zx[at], bc = yx[at];
-        const float scale = scale_for(larger(largest_size(a, b, c), largest_size(ab, ac, bc)));
-        a *= scale, b *= scale, c *= scale, ab *= scale, ac *= scale, bc *= scale;
-        const float zero_or_nan = 0.0f * (a + b + c + ab + ac + bc);
+    const float scale = scale_for(larger(largest_size(zz, yy, xx), largest_size(zy, zx, yx)));
+    zz *= scale, zy *= scale, zx *= scale, yy *= scale, yx *= scale, xx *= scale;
+    const float zero_or_nan = 0.0f * (zz + zy + zx + yy + yx + xx);
 #pragma unroll
-        for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++) {
-            ROTATE(a, b, ab, ac, bc)
-            ROTATE(a, c, ac, ab, bc)
-            ROTATE(b, c, bc, ab, ac)
-        }
-        const float lowest = smaller(smaller(a, b), c);
-        const float middle = larger(smaller(a, b), smaller(larger(a, b), c));
-        const float response = sqrt(middle < 0.0f ? lowest * middle : 0.0f) / scale;
-        best[at] = stronger(response + zero_or_nan, best[at]);
+    for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++) {
+        ROTATE(zz, yy, zy, zx, yx)
+        ROTATE(zz, xx, zx, zy, yx)
+        ROTATE(yy, xx, yx, zy, zx)
+    }
+    const float lowest = smaller(smaller(zz, yy), xx);
+    const float middle = larger(smaller(zz, yy), smaller(larger(zz, yy), xx));
+    return sqrt(middle < 0.0f ? lowest * middle : 0.0f) / scale + zero_or_nan;
+}
+
+// `best` holds the strongest response of the scales so far. In a plane, the entries of Z are null.
+KERNEL keep_strongest_ridges(__global const float *restrict zz, __global const float *restrict zy,
+                             __global const float *restrict zx, __global const float *restrict yy,
+                             __global const float *restrict yx, __global const float *restrict xx,
+                             __global float *restrict best, int frame_size)
+{
+    if (zz) {
+        FOR_EACH_PIXEL(at, frame_size)
+            best[at] = stronger(ridge_in_volume(zz[at], zy[at], zx[at], yy[at], yx[at], xx[at]), best[at]);
+    } else {
+        FOR_EACH_PIXEL(at, frame_size)
+            best[at] = stronger(ridge_in_plane(yy[at], yx[at], xx[at]), best[at]);
     }
 }

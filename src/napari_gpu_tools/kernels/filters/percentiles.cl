@@ -5,46 +5,60 @@
 
 #define RANKS 4
 #define BINS (RANKS * 256)
-#define NO_BIN (-1)
+#define NO_BIN BINS
 
-#if GROUP == 1
-#define TALLY(bin, amount) (tallies[bin] += (amount))
-#else
-#define TALLY(bin, amount) atomic_add(tallies + (bin), amount)
-#endif
+// Among the finite keys whose known bits equal a rank's prefix, the bin is the byte at `shift`.
+// Ranks with equal prefixes share the bins of the first of them.
+INLINE int bin_of(T bits, PASTE(T, 4) prefixes, T flip, T known_bits, int shift)
+{
+    const T key = TO_KEY(bits, flip), prefix = key & known_bits;
+    int first = prefix == prefixes.s3 ? 3 * 256 : NO_BIN;
+    first = prefix == prefixes.s2 ? 2 * 256 : first;
+    first = prefix == prefixes.s1 ? 1 * 256 : first;
+    first = prefix == prefixes.s0 ? 0 : first;
+    const bool is_finite = !FLOAT_KEYS || (bits & 0x7F800000u) != 0x7F800000u;
+    return is_finite ? min(first + (int)(key >> shift & 255), NO_BIN) : NO_BIN;
+}
 
-// Counts the byte at `shift` of the finite keys whose higher bytes equal a rank's prefix. Ranks
-// with equal prefixes share the counts of the first of them.
+// Most pixels fall in one bin, so both variants avoid adding to one counter many times in a row.
 KERNEL count_bytes(__global const T *restrict source, __global const T *restrict prefixes,
                    __global uint *counts, T flip, T known_bits, int shift, int frame_size)
 {
+    const PASTE(T, 4) own = vload4(frame_index(frame_size), prefixes);
+    counts += frame_index(frame_size) * BINS;
+#if IS_CPU
+    // Finding the bins vectorises. Then four counters for each bin take turns.
+    ushort bins[SPAN + 4];
+    uint tallies[BINS + 1][4];
+    FOR_EACH_PIXEL(at, frame_size)
+        bins[at - frame_start - span_start] = bin_of(source[at], own, flip, known_bits, shift);
+    const int count = span_stop - frame_start - span_start;
+    for (int turn = 0; turn < 4; turn++) bins[count + turn] = NO_BIN;
+    for (int bin = 0; bin <= BINS; bin++) vstore4((uint4)0, 0, tallies[bin]);
+    for (int at = 0; at < count; at += 4) {
+        if ((bins[at] & bins[at + 1] & bins[at + 2] & bins[at + 3]) == NO_BIN) continue;
+#pragma unroll
+        for (int turn = 0; turn < 4; turn++) tallies[bins[at + turn]][turn]++;
+    }
+    for (int bin = 0; bin < BINS; bin++) {
+        const uint total = tallies[bin][0] + tallies[bin][1] + tallies[bin][2] + tallies[bin][3];
+        if (total) atomic_add(counts + bin, total);
+    }
+#else
     __local uint tallies[BINS];
     for (int bin = local_index(); bin < BINS; bin += GROUP) tallies[bin] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-
-    const PASTE(T, 4) own = vload4(frame_index(frame_size), prefixes);
-    // Equal bins in a row are tallied once, since most pixels share their highest byte.
     int last = NO_BIN;
     uint repeats = 0;
     FOR_EACH_PIXEL(at, frame_size) {
-        const T bits = source[at], key = TO_KEY(bits, flip), prefix = key & known_bits;
-        const int rank = prefix == own.s0 ? 0 : prefix == own.s1 ? 1 : prefix == own.s2 ? 2 : 3;
-        const bool is_finite = !FLOAT_KEYS || (bits & 0x7F800000u) != 0x7F800000u;
-        if (is_finite & ((rank < 3) | (prefix == own.s3))) {
-            const int bin = rank * 256 + (int)(key >> shift & 255);
-#if GROUP == 1
-            TALLY(bin, 1);
-#else
-            if (bin != last && repeats) { TALLY(last, repeats); repeats = 0; }
-            last = bin;
-            repeats++;
-#endif
-        }
+        const int bin = bin_of(source[at], own, flip, known_bits, shift);
+        if (bin != last && last != NO_BIN) atomic_add(tallies + last, repeats);
+        repeats = bin == last ? repeats + 1 : 1;
+        last = bin;
     }
-    if (repeats) TALLY(last, repeats);
+    if (last != NO_BIN) atomic_add(tallies + last, repeats);
     barrier(CLK_LOCAL_MEM_FENCE);
-
-    counts += frame_index(frame_size) * BINS;
     for (int bin = local_index(); bin < BINS; bin += GROUP)
         if (tallies[bin]) atomic_add(counts + bin, tallies[bin]);
+#endif
 }

@@ -92,18 +92,17 @@ class RidgeFilter(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         best = zeros((len(tile.data), *tile.target.shape), np.float32)
-        kernel, work = ("ridges_2d", 64) if self.source.ndim == 2 else ("ridges_3d", 512)
+        kernel, work = "keep_strongest_ridges", 64 if self.source.ndim == 2 else 512
         for weights in self._weights:
             join_derivatives(kernel, best, **self._hessian(tile, weights), best=best, work=work)
         return best
 
-    def _hessian(
-        self, tile: Tile, weights: list[tuple[Weights, Weights]]
-    ) -> dict[str, DeviceArray]:
+    def _hessian(self, tile: Tile, weights: list[tuple[Weights, Weights]]) -> dict[str, Any]:
         """Its entries, such as "yx": slopes of slopes, which alias less than second derivatives."""
         smoothing, slopes = zip(*weights, strict=True)
         middle = self._grown(tile.target, [len(axis) // 2 for axis in smoothing])
-        letters, entries = "zyx"[-len(weights) :], {}
+        letters = "zyx"[-len(weights) :]
+        entries: dict[str, Any] = dict.fromkeys(["zz", "zy", "zx"])
         for first in range(len(weights)):
             slope = derivative(tile.data, smoothing, first, slopes[first], tile.source, middle)
             for second in range(first, len(weights)):

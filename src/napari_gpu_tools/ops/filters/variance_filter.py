@@ -43,7 +43,8 @@ class VarianceFilter(Operation):
     def prepare(self) -> None:
         self.halo = box_halo(self.radius, self.source.shape, "reflect")
         z, y, x = radii = as_3d(self.halo, 0)
-        along_axes = [one for one in [(0, 0, x), (0, y, 0), (z, 0, 0)] if any(one)]
+        # The first pass reads one array and the others three, so it gets the longest stride.
+        along_axes = [one for one in [(z, 0, 0), (0, y, 0), (0, 0, x)] if any(one)]
         self._passes = [radii] if box_size(radii) <= _SMALL_WINDOW else along_axes
 
     def region(self, target: Box) -> Box:
