@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import napari_gpu_tools as gt
-from support import how_tos
+from support import assert_same, how_tos
 
 Y, X = np.indices((192, 256))
 DISCS = np.hypot(Y % 32 - 16, X % 32 - 16) < 7
@@ -34,3 +34,4 @@ def test_both_ways_find_every_object(tmp_path):
         assert ndimage.label(np.asarray(mask))[1] == count
     means = ndimage.mean(np.asarray(names["even"]), discs, range(1, count + 1))
     assert means == pytest.approx(2800 * SHADING.mean(), rel=0.01)
+    assert_same(gt.read(tmp_path / "results/uneven-mask.ome.tif"), gt.read(tmp_path / "mask.tif"))

@@ -48,6 +48,13 @@ def test_each_channel_has_its_flat_in_every_frame():
     assert_close(result, image / flat * flat.mean(axis=(1, 2), keepdims=True))
 
 
+def test_float_flat_and_dark_images_in_tiles_have_the_same_bits():
+    image, flat, dark = noise((90, 101)), noise((90, 101), seed=1) + 2000, noise((90, 101), seed=2)
+    whole = gt.flat_field(image, flat, dark)
+    with memory_limit(image.nbytes):
+        assert_same(gt.flat_field(image, flat, dark), whole)
+
+
 def test_pixels_without_light():
     image, flat = np.full(4, 30, np.float32), np.array([10, 5, 45, np.nan], np.float32)
     assert_close(gt.flat_field(image, flat, 10), [0, 0, 20 / 35 * 10, np.nan])
