@@ -50,12 +50,11 @@ def test_nan_is_left_out_of_the_background():
     assert_same(np.isnan(gt.subtract_background(image, 20)), np.isnan(image))
 
 
-@pytest.mark.usefixtures("clean_device")
 @pytest.mark.parametrize("axis", range(3))
 def test_tiles_find_the_same_blocks(axis):
     image = np.moveaxis(blobs((2003, 4, 5)), 0, axis)
     whole = gt.subtract_background(image, 37)
-    with memory_limit(gt.usage().peak // 3):
+    with memory_limit(whole.nbytes // 2):
         assert_same(gt.subtract_background(image, 37), whole)
 
 

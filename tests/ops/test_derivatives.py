@@ -50,14 +50,13 @@ def test_an_empty_image(name):
     assert getattr(gt, name)(np.zeros((0, 5))).shape == (0, 5)
 
 
-@pytest.mark.usefixtures("clean_device")
 @pytest.mark.parametrize(
     ("name", "sigma"), [("gaussian_laplace", 1), ("ridge_filter", (0.5, 0.25))]
 )
 def test_a_volume_in_tiles_has_the_same_bits(name, sigma):
     image = blobs((30, 40, 50))
     whole = getattr(gt, name)(image, sigma)
-    limit = gt.usage().peak // 3
+    limit = 2 * whole.nbytes
     with memory_limit(limit):
         assert_same(getattr(gt, name)(image, sigma), whole)
         assert gt.usage().peak <= limit
