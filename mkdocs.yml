@@ -17,6 +17,7 @@ nav:
   - How to:
       - how-to/count-nuclei.md
       - how-to/measure-channels.md
+      - how-to/flatten-illumination.md
       - how-to/deconvolve.md
       - how-to/process-a-folder.md
   - Guide:

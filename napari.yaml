@@ -51,6 +51,12 @@ contributions:
   - id: napari-gpu-tools.deskew
     title: Deskew (function)
     python_name: napari_gpu_tools.gui.functions:deskew
+  - id: napari-gpu-tools.difference_of_gaussians_widget
+    title: Difference of Gaussians
+    python_name: napari_gpu_tools.gui.widgets:difference_of_gaussians
+  - id: napari-gpu-tools.difference_of_gaussians
+    title: Difference of Gaussians (function)
+    python_name: napari_gpu_tools.gui.functions:difference_of_gaussians
   - id: napari-gpu-tools.dilate_widget
     title: Dilate
     python_name: napari_gpu_tools.gui.widgets:dilate
@@ -93,24 +99,48 @@ contributions:
   - id: napari-gpu-tools.filter_labels
     title: Filter labels (function)
     python_name: napari_gpu_tools.gui.functions:filter_labels
+  - id: napari-gpu-tools.flat_field_widget
+    title: Flat-field correction
+    python_name: napari_gpu_tools.gui.widgets:flat_field
+  - id: napari-gpu-tools.flat_field
+    title: Flat-field correction (function)
+    python_name: napari_gpu_tools.gui.functions:flat_field
   - id: napari-gpu-tools.gaussian_blur_widget
     title: Gaussian blur
     python_name: napari_gpu_tools.gui.widgets:gaussian_blur
   - id: napari-gpu-tools.gaussian_blur
     title: Gaussian blur (function)
     python_name: napari_gpu_tools.gui.functions:gaussian_blur
+  - id: napari-gpu-tools.gradient_magnitude_widget
+    title: Gradient magnitude
+    python_name: napari_gpu_tools.gui.widgets:gradient_magnitude
+  - id: napari-gpu-tools.gradient_magnitude
+    title: Gradient magnitude (function)
+    python_name: napari_gpu_tools.gui.functions:gradient_magnitude
   - id: napari-gpu-tools.integral_image_widget
     title: Integral image
     python_name: napari_gpu_tools.gui.widgets:integral_image
   - id: napari-gpu-tools.integral_image
     title: Integral image (function)
     python_name: napari_gpu_tools.gui.functions:integral_image
+  - id: napari-gpu-tools.invert_widget
+    title: Invert
+    python_name: napari_gpu_tools.gui.widgets:invert
+  - id: napari-gpu-tools.invert
+    title: Invert (function)
+    python_name: napari_gpu_tools.gui.functions:invert
   - id: napari-gpu-tools.label_widget
     title: Label
     python_name: napari_gpu_tools.gui.widgets:label
   - id: napari-gpu-tools.label
     title: Label (function)
     python_name: napari_gpu_tools.gui.functions:label
+  - id: napari-gpu-tools.gaussian_laplace_widget
+    title: Laplacian of Gaussian
+    python_name: napari_gpu_tools.gui.widgets:gaussian_laplace
+  - id: napari-gpu-tools.gaussian_laplace
+    title: Laplacian of Gaussian (function)
+    python_name: napari_gpu_tools.gui.functions:gaussian_laplace
   - id: napari-gpu-tools.local_threshold_widget
     title: Local threshold
     python_name: napari_gpu_tools.gui.widgets:local_threshold
@@ -141,6 +171,12 @@ contributions:
   - id: napari-gpu-tools.non_local_means
     title: Non-local means (function)
     python_name: napari_gpu_tools.gui.functions:non_local_means
+  - id: napari-gpu-tools.normalize_widget
+    title: Normalize
+    python_name: napari_gpu_tools.gui.widgets:normalize
+  - id: napari-gpu-tools.normalize
+    title: Normalize (function)
+    python_name: napari_gpu_tools.gui.functions:normalize
   - id: napari-gpu-tools.opening_widget
     title: Opening
     python_name: napari_gpu_tools.gui.widgets:opening
@@ -171,6 +207,12 @@ contributions:
   - id: napari-gpu-tools.richardson_lucy
     title: Richardson-Lucy deconvolution (function)
     python_name: napari_gpu_tools.gui.functions:richardson_lucy
+  - id: napari-gpu-tools.ridge_filter_widget
+    title: Ridge filter
+    python_name: napari_gpu_tools.gui.widgets:ridge_filter
+  - id: napari-gpu-tools.ridge_filter
+    title: Ridge filter (function)
+    python_name: napari_gpu_tools.gui.functions:ridge_filter
   - id: napari-gpu-tools.rotate_widget
     title: Rotate
     python_name: napari_gpu_tools.gui.widgets:rotate
@@ -195,6 +237,12 @@ contributions:
   - id: napari-gpu-tools.stack_channels
     title: Stack channels (function)
     python_name: napari_gpu_tools.gui.functions:stack_channels
+  - id: napari-gpu-tools.subtract_background_widget
+    title: Subtract background
+    python_name: napari_gpu_tools.gui.widgets:subtract_background
+  - id: napari-gpu-tools.subtract_background
+    title: Subtract background (function)
+    python_name: napari_gpu_tools.gui.functions:subtract_background
   - id: napari-gpu-tools.theoretical_psf_widget
     title: Theoretical PSF
     python_name: napari_gpu_tools.gui.widgets:theoretical_psf
@@ -219,6 +267,12 @@ contributions:
   - id: napari-gpu-tools.top_hat
     title: Top-hat (function)
     python_name: napari_gpu_tools.gui.functions:top_hat
+  - id: napari-gpu-tools.variance_filter_widget
+    title: Variance filter
+    python_name: napari_gpu_tools.gui.widgets:variance_filter
+  - id: napari-gpu-tools.variance_filter
+    title: Variance filter (function)
+    python_name: napari_gpu_tools.gui.functions:variance_filter
   - id: napari-gpu-tools.sample_nuclei
     title: Nuclei (3D phantom)
     python_name: napari_gpu_tools.gui.samples:nuclei
@@ -258,6 +312,8 @@ contributions:
     display_name: Crop
   - command: napari-gpu-tools.deskew_widget
     display_name: Deskew
+  - command: napari-gpu-tools.difference_of_gaussians_widget
+    display_name: Difference of Gaussians
   - command: napari-gpu-tools.dilate_widget
     display_name: Dilate
   - command: napari-gpu-tools.distance_transform_widget
@@ -272,12 +328,20 @@ contributions:
     display_name: Fill holes
   - command: napari-gpu-tools.filter_labels_widget
     display_name: Filter labels
+  - command: napari-gpu-tools.flat_field_widget
+    display_name: Flat-field correction
   - command: napari-gpu-tools.gaussian_blur_widget
     display_name: Gaussian blur
+  - command: napari-gpu-tools.gradient_magnitude_widget
+    display_name: Gradient magnitude
   - command: napari-gpu-tools.integral_image_widget
     display_name: Integral image
+  - command: napari-gpu-tools.invert_widget
+    display_name: Invert
   - command: napari-gpu-tools.label_widget
     display_name: Label
+  - command: napari-gpu-tools.gaussian_laplace_widget
+    display_name: Laplacian of Gaussian
   - command: napari-gpu-tools.local_threshold_widget
     display_name: Local threshold
   - command: napari-gpu-tools.mean_filter_widget
@@ -288,6 +352,8 @@ contributions:
     display_name: Median filter
   - command: napari-gpu-tools.non_local_means_widget
     display_name: Non-local means
+  - command: napari-gpu-tools.normalize_widget
+    display_name: Normalize
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
   - command: napari-gpu-tools.prepare_psf_widget
@@ -298,6 +364,8 @@ contributions:
     display_name: Rescale
   - command: napari-gpu-tools.richardson_lucy_widget
     display_name: Richardson-Lucy deconvolution
+  - command: napari-gpu-tools.ridge_filter_widget
+    display_name: Ridge filter
   - command: napari-gpu-tools.rotate_widget
     display_name: Rotate
   - command: napari-gpu-tools.select_widget
@@ -306,6 +374,8 @@ contributions:
     display_name: Split touching objects
   - command: napari-gpu-tools.stack_channels_widget
     display_name: Stack channels
+  - command: napari-gpu-tools.subtract_background_widget
+    display_name: Subtract background
   - command: napari-gpu-tools.theoretical_psf_widget
     display_name: Theoretical PSF
   - command: napari-gpu-tools.threshold_widget
@@ -314,6 +384,8 @@ contributions:
     display_name: Threshold value
   - command: napari-gpu-tools.top_hat_widget
     display_name: Top-hat
+  - command: napari-gpu-tools.variance_filter_widget
+    display_name: Variance filter
   - command: napari-gpu-tools.affine_transform
     display_name: Affine transform (function)
     autogenerate: true
@@ -331,6 +403,9 @@ contributions:
     autogenerate: true
   - command: napari-gpu-tools.deskew
     display_name: Deskew (function)
+    autogenerate: true
+  - command: napari-gpu-tools.difference_of_gaussians
+    display_name: Difference of Gaussians (function)
     autogenerate: true
   - command: napari-gpu-tools.dilate
     display_name: Dilate (function)
@@ -353,14 +428,26 @@ contributions:
   - command: napari-gpu-tools.filter_labels
     display_name: Filter labels (function)
     autogenerate: true
+  - command: napari-gpu-tools.flat_field
+    display_name: Flat-field correction (function)
+    autogenerate: true
   - command: napari-gpu-tools.gaussian_blur
     display_name: Gaussian blur (function)
+    autogenerate: true
+  - command: napari-gpu-tools.gradient_magnitude
+    display_name: Gradient magnitude (function)
     autogenerate: true
   - command: napari-gpu-tools.integral_image
     display_name: Integral image (function)
     autogenerate: true
+  - command: napari-gpu-tools.invert
+    display_name: Invert (function)
+    autogenerate: true
   - command: napari-gpu-tools.label
     display_name: Label (function)
+    autogenerate: true
+  - command: napari-gpu-tools.gaussian_laplace
+    display_name: Laplacian of Gaussian (function)
     autogenerate: true
   - command: napari-gpu-tools.local_threshold
     display_name: Local threshold (function)
@@ -377,6 +464,9 @@ contributions:
   - command: napari-gpu-tools.non_local_means
     display_name: Non-local means (function)
     autogenerate: true
+  - command: napari-gpu-tools.normalize
+    display_name: Normalize (function)
+    autogenerate: true
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
     autogenerate: true
@@ -392,6 +482,9 @@ contributions:
   - command: napari-gpu-tools.richardson_lucy
     display_name: Richardson-Lucy deconvolution (function)
     autogenerate: true
+  - command: napari-gpu-tools.ridge_filter
+    display_name: Ridge filter (function)
+    autogenerate: true
   - command: napari-gpu-tools.rotate
     display_name: Rotate (function)
     autogenerate: true
@@ -404,6 +497,9 @@ contributions:
   - command: napari-gpu-tools.stack_channels
     display_name: Stack channels (function)
     autogenerate: true
+  - command: napari-gpu-tools.subtract_background
+    display_name: Subtract background (function)
+    autogenerate: true
   - command: napari-gpu-tools.theoretical_psf
     display_name: Theoretical PSF (function)
     autogenerate: true
@@ -415,6 +511,9 @@ contributions:
     autogenerate: true
   - command: napari-gpu-tools.top_hat
     display_name: Top-hat (function)
+    autogenerate: true
+  - command: napari-gpu-tools.variance_filter
+    display_name: Variance filter (function)
     autogenerate: true
   submenus:
   - id: napari-gpu-tools/filter
@@ -447,18 +546,27 @@ contributions:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.combine_widget
     - command: napari-gpu-tools.convolve_widget
+    - command: napari-gpu-tools.difference_of_gaussians_widget
     - command: napari-gpu-tools.dilate_widget
     - command: napari-gpu-tools.erode_widget
+    - command: napari-gpu-tools.flat_field_widget
     - command: napari-gpu-tools.gaussian_blur_widget
+    - command: napari-gpu-tools.gradient_magnitude_widget
     - command: napari-gpu-tools.integral_image_widget
+    - command: napari-gpu-tools.invert_widget
+    - command: napari-gpu-tools.gaussian_laplace_widget
     - command: napari-gpu-tools.mean_filter_widget
     - command: napari-gpu-tools.median_filter_widget
     - command: napari-gpu-tools.non_local_means_widget
+    - command: napari-gpu-tools.normalize_widget
     - command: napari-gpu-tools.opening_widget
     - command: napari-gpu-tools.prepare_psf_widget
     - command: napari-gpu-tools.richardson_lucy_widget
+    - command: napari-gpu-tools.ridge_filter_widget
+    - command: napari-gpu-tools.subtract_background_widget
     - command: napari-gpu-tools.theoretical_psf_widget
     - command: napari-gpu-tools.top_hat_widget
+    - command: napari-gpu-tools.variance_filter_widget
     napari-gpu-tools/measure:
     - command: napari-gpu-tools.distance_transform_widget
     - command: napari-gpu-tools.measure_widget

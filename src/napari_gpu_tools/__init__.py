@@ -28,10 +28,19 @@ from .engine import (
 from .execution import Image, as_image
 from .ops.filters.combine import combine
 from .ops.filters.convolve import convolve
+from .ops.filters.difference_of_gaussians import difference_of_gaussians
+from .ops.filters.flat_field import flat_field
 from .ops.filters.gaussian_blur import gaussian_blur
+from .ops.filters.gaussian_laplace import gaussian_laplace
+from .ops.filters.gradient_magnitude import gradient_magnitude
 from .ops.filters.integral_image import integral_image
+from .ops.filters.invert import invert
 from .ops.filters.mean_filter import mean_filter
 from .ops.filters.median_filter import median_filter
+from .ops.filters.normalize import normalize
+from .ops.filters.ridge_filter import ridge_filter
+from .ops.filters.subtract_background import subtract_background
+from .ops.filters.variance_filter import variance_filter
 from .ops.measure.distance_transform import distance_transform
 from .ops.measure.measure import measure
 from .ops.morphology.closing import closing
@@ -80,6 +89,7 @@ __all__ = [
     "convolve",
     "crop",
     "deskew",
+    "difference_of_gaussians",
     "dilate",
     "distance_transform",
     "empty",
@@ -88,9 +98,13 @@ __all__ = [
     "expand_labels",
     "fill_holes",
     "filter_labels",
+    "flat_field",
     "gaussian_blur",
+    "gaussian_laplace",
     "get_device",
+    "gradient_magnitude",
     "integral_image",
+    "invert",
     "label",
     "list_devices",
     "local_threshold",
@@ -98,6 +112,7 @@ __all__ = [
     "measure",
     "median_filter",
     "non_local_means",
+    "normalize",
     "opening",
     "prepare_psf",
     "project",
@@ -105,6 +120,7 @@ __all__ = [
     "release_memory",
     "rescale",
     "richardson_lucy",
+    "ridge_filter",
     "rotate",
     "run_batch",
     "select",
@@ -113,6 +129,7 @@ __all__ = [
     "set_memory_limit",
     "split_touching",
     "stack_channels",
+    "subtract_background",
     "synchronize",
     "theoretical_psf",
     "threshold",
@@ -120,6 +137,7 @@ __all__ = [
     "to_device",
     "top_hat",
     "usage",
+    "variance_filter",
     "write",
     "zeros",
 ]

@@ -39,6 +39,7 @@ __all__ = [
     "convolve",
     "crop",
     "deskew",
+    "difference_of_gaussians",
     "dilate",
     "distance_transform",
     "empty",
@@ -47,9 +48,13 @@ __all__ = [
     "expand_labels",
     "fill_holes",
     "filter_labels",
+    "flat_field",
     "gaussian_blur",
+    "gaussian_laplace",
     "get_device",
+    "gradient_magnitude",
     "integral_image",
+    "invert",
     "label",
     "list_devices",
     "local_threshold",
@@ -57,6 +62,7 @@ __all__ = [
     "measure",
     "median_filter",
     "non_local_means",
+    "normalize",
     "opening",
     "prepare_psf",
     "project",
@@ -64,6 +70,7 @@ __all__ = [
     "release_memory",
     "rescale",
     "richardson_lucy",
+    "ridge_filter",
     "rotate",
     "run_batch",
     "select",
@@ -72,6 +79,7 @@ __all__ = [
     "set_memory_limit",
     "split_touching",
     "stack_channels",
+    "subtract_background",
     "synchronize",
     "theoretical_psf",
     "threshold",
@@ -79,6 +87,7 @@ __all__ = [
     "to_device",
     "top_hat",
     "usage",
+    "variance_filter",
     "write",
     "zeros",
 ]
@@ -499,6 +508,65 @@ def deskew(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def difference_of_gaussians(
+    image: Array,
+    low_sigma: PerAxis = 1,
+    high_sigma: PerAxis | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Keep the details between two sizes: a narrow blur less a wide one.
+
+    It equals `skimage.filters.difference_of_gaussians` on a float image with ``mode="reflect"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    low_sigma
+        The narrow blur, which removes noise. Must be from 0 to 600 pixels, as one number or one
+        for each spatial axis.
+    high_sigma
+        The wide blur, which is the background. By default, 1.6 times the narrow. Must be from 0
+        to 1000 pixels, as one number or one for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    details
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> spot = 500 + np.pad([[1000]], 20)
+    >>> int(gt.difference_of_gaussians(spot, 1, 2).max())
+    119
+    """
+
+@overload
+def difference_of_gaussians(
+    image: ArrayLike,
+    low_sigma: PerAxis = 1,
+    high_sigma: PerAxis | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def dilate(
     image: Array,
     radius: PerAxis = 1,
@@ -891,6 +959,69 @@ def filter_labels(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def flat_field(
+    image: Array,
+    flat: ArrayLike,
+    dark: ArrayLike | float = 0,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Correct uneven illumination with an image of an evenly bright sample.
+
+    The result is ``(image - dark) / (flat - dark)``, times the mean of `flat` less that of `dark`,
+    so that it keeps its brightness. The means leave out NaN and infinity. A pixel at which `flat`
+    is no brighter than `dark` saw no light, and becomes 0.
+
+    One flat image serves for all frames, and may have its own channels. To use a 2D one for each
+    plane of a stack, pass ``axes="TYX"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    flat
+        An image of an evenly bright sample, taken with the same optics. Must be an image with
+        the first one's grid.
+    dark
+        The camera's offset, or an image taken without light. Must be a number or an image with
+        the first one's grid.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    corrected
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> gt.flat_field(np.array([20, 40]), np.array([110, 310]), dark=10).round().tolist()
+    [20.0, 20.0]
+    """
+
+@overload
+def flat_field(
+    image: ArrayLike,
+    flat: ArrayLike,
+    dark: ArrayLike | float = 0,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def gaussian_blur(
     image: Array,
     sigma: PerAxis = 1,
@@ -957,6 +1088,116 @@ def gaussian_blur(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def gaussian_laplace(
+    image: Array,
+    sigma: PerAxis = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Find blobs by their curvature, as `scipy.ndimage.gaussian_laplace` does.
+
+    Bright blobs come out negative. Edges are reflected. As in SciPy, an axis whose sigma is 0 adds
+    the smoothed image itself; to filter a stack plane by plane, pass ``axes="TYX"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    sigma
+        The Gaussian's standard deviation. Must be from 0 to 1000 pixels, as one number or one
+        for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    laplacian
+        float32, in the input's units per square pixel, or per square unit of `spacing`.
+
+    Examples
+    --------
+    >>> spot = np.pad([[1000]], 20)
+    >>> int(gt.gaussian_laplace(spot, sigma=2).min())
+    -19
+    """
+
+@overload
+def gaussian_laplace(
+    image: ArrayLike,
+    sigma: PerAxis = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def gradient_magnitude(
+    image: Array,
+    sigma: PerAxis = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Find edges by their slope, as `scipy.ndimage.gaussian_gradient_magnitude` does.
+
+    The image is reflected at its borders. As in SciPy, an axis whose sigma is 0 counts the smoothed
+    image itself as its slope; to filter a stack plane by plane, pass ``axes="TYX"``.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    sigma
+        The Gaussian's standard deviation. Must be from 0 to 1000 pixels, as one number or one
+        for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    slopes
+        float32, in the input's units per pixel, or per unit of `spacing`.
+
+    Examples
+    --------
+    >>> ramp = 3 * np.arange(20)
+    >>> round(float(gt.gradient_magnitude(ramp)[10]), 2)
+    3.0
+    """
+
+@overload
+def gradient_magnitude(
+    image: ArrayLike,
+    sigma: PerAxis = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def integral_image(
     image: Array,
     *,
@@ -998,6 +1239,55 @@ def integral_image(
 
 @overload
 def integral_image(
+    image: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def invert(
+    image: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Make dark objects bright: ``highest + lowest - image``.
+
+    The two are the extremes of each frame's finite values, so the result keeps the frame's range
+    whatever its dtype. In a mask, True and False are swapped.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    inverted
+        In the input's dtype, with floats as float32. Integers are exact.
+
+    Examples
+    --------
+    >>> gt.invert(np.array([100, 110, 4000], np.uint16)).tolist()
+    [4000, 3990, 100]
+    """
+
+@overload
+def invert(
     image: ArrayLike,
     *,
     axes: str | None = None,
@@ -1401,6 +1691,63 @@ def non_local_means(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def normalize(
+    image: Array,
+    low: float = 1,
+    high: float = 99.8,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Scale each frame so that two of its percentiles become 0 and 1.
+
+    The percentiles are those of `numpy.percentile`, without NaN and infinity. Values beyond them
+    are not clipped. Where the two are equal, the frame is only shifted so that they become 0.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    low
+        The percentile that becomes 0. Must be a finite number (at least 0 and at most 100).
+    high
+        The percentile that becomes 1. Must be a finite number (at least 0 and at most 100).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    normalized
+        float32.
+
+    Examples
+    --------
+    >>> gt.normalize(np.array([10, 20, 30, 40, 90]), low=25, high=75).tolist()
+    [-0.5, 0.0, 0.5, 1.0, 3.5]
+    """
+
+@overload
+def normalize(
+    image: ArrayLike,
+    low: float = 1,
+    high: float = 99.8,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def opening(
     image: Array,
     radius: PerAxis = 1,
@@ -1743,6 +2090,64 @@ def richardson_lucy(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def ridge_filter(
+    image: Array,
+    sigmas: PerAxis = (1, 2, 4),
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Bring out bright lines and tubes, such as neurites, vessels and membranes in a plane.
+
+    At each scale this measures how sharply the image curves down across a line, from the
+    eigenvalues of its Hessian, and the strongest response is kept (Sato et al., 1998). For scales
+    of a pixel or more it equals `skimage.filters.sato` with ``black_ridges=False``. Along an axis
+    on which a scale is under a pixel, derivatives tend to central differences instead of fading, so
+    that tubes still show in a stack with distant planes. `invert` an image whose ridges are dark.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    sigmas
+        The scales to try, each about a ridge's radius, in the units of `spacing`. Must be 1 to
+        100 sizes, each above 0 and at most 250 pixels.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    ridges
+        float32, in the input's units, and never negative.
+
+    Examples
+    --------
+    >>> line = np.pad(np.full((1, 9), 100), [(12, 12), (0, 0)])
+    >>> int(gt.ridge_filter(line).argmax(axis=0)[4])
+    12
+    """
+
+@overload
+def ridge_filter(
+    image: ArrayLike,
+    sigmas: PerAxis = (1, 2, 4),
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def rotate(
     image: Array,
     angle: float,
@@ -1989,6 +2394,66 @@ def stack_channels(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+@overload
+def subtract_background(
+    image: Array,
+    radius: PerAxis = 50,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove a smooth background, found by sliding a paraboloid under the image.
+
+    Choose a radius larger than the objects to keep, and `invert` an image whose objects are dark.
+    The paraboloid stands in for Sternberg's rolling ball. It reaches `radius` along each axis, and
+    drops there by half the largest radius in pixels, as grey levels. So it is curved like that
+    ball, and is nearly flat for an image whose values span much more than the radius.
+
+    Up to 16 pixels, the background is exactly the grey opening by that shape. For a larger radius
+    it is found from the minima of blocks about a sixteenth as wide, and interpolated, so the cost
+    does not grow. NaN and infinity are left out of the background.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        The radius of the ball. Must be from 0 to 10000 pixels, as one number or one for each
+        spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    foreground
+        float32, in the input's units, and never negative.
+
+    Examples
+    --------
+    >>> gt.subtract_background(np.array([10, 10, 10, 90, 10, 10, 10]), radius=2).tolist()
+    [0.0, 0.0, 0.0, 79.75, 0.0, 0.0, 0.0]
+    """
+
+@overload
+def subtract_background(
+    image: ArrayLike,
+    radius: PerAxis = 50,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
 def theoretical_psf(
     *,
     wavelength: float,
@@ -2195,6 +2660,61 @@ def top_hat(
     radius: PerAxis = 1,
     *,
     footprint: Literal["ball", "box"] | ArrayLike = "ball",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def variance_filter(
+    image: Array,
+    radius: PerAxis = 1,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Find texture: the variance of the box around each pixel.
+
+    The box is ``2 * radius + 1`` wide, and edges are reflected. Only differences between nearby
+    pixels are summed, so a large offset costs no precision. A NaN spoils only the boxes that hold
+    it. The time grows in proportion to the radius.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    radius
+        How far the box reaches to each side. Must be from 0 to 1000 pixels, as one number or
+        one for each spatial axis.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    variances
+        float32, in the input's units squared, as `numpy.var` gives them.
+
+    Examples
+    --------
+    >>> gt.variance_filter(10**9 + np.array([0, 0, 3, 0, 0])).round(3).tolist()
+    [0.0, 2.0, 2.0, 2.0, 0.0]
+    """
+
+@overload
+def variance_filter(
+    image: ArrayLike,
+    radius: PerAxis = 1,
+    *,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,

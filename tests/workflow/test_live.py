@@ -18,6 +18,7 @@ from napari_gpu_tools.execution.declaration.parameters import Integer
 from napari_gpu_tools.workflow.graph import Workflow
 from napari_gpu_tools.workflow.live import Live, Probe
 from napari_gpu_tools.workflow.nodes import Settings
+from napari_gpu_tools.workflow.units import converted
 from napari_gpu_tools.workflow.worker import drop_all_copies, release_everything
 from support import assert_same, blobs, memory_limit
 
@@ -407,3 +408,13 @@ def test_a_probe_is_asked_once_for_each_frame():
     for view in ({"T": 0, "Z": 0}, {"T": 0, "Z": 1}, {"T": 1, "Z": 1}):
         chain.preview(step, **view)
     assert answers == list(gt.threshold_value(data, axes="TZYX"))
+
+
+def test_switching_units_converts_sizes_by_axis_and_scales_alike():
+    source = Workflow().add_source("data", gt.Image(blobs((4, 8, 8)), "ZYX", (2, 0.5, 0.5)))
+
+    def in_units(name, **values):
+        return converted(DECLARATIONS[name], Settings(source, values, in_units=True)).values
+
+    assert in_units("gaussian_blur", sigma=(1, 2, 4)) == {"sigma": (2, 1, 2)}
+    assert in_units("ridge_filter", sigmas=(1, 2, 4, 8)) == {"sigmas": (0.5, 1, 2, 4)}

@@ -1,6 +1,8 @@
 """Whether a step's sizes are in pixels or in its input's units, and going from one to the other."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 from ..execution import Operation
@@ -22,11 +24,14 @@ def converted(declaration: type[Operation], settings: Settings) -> Settings:
     plan = None if settings.source is None else settings.source.plan
     spacing = (plan and plan.image.spacing) or (1.0,)
     factors = [step if settings.in_units else 1 / step for step in spacing]
-    sizes = {name: _scaled(settings.values.get(name), factors) for name in declaration.sizes()}
+    sizes = {}
+    for name in declaration.sizes():
+        size, is_per_axis = settings.values.get(name), declaration.parameters[name].is_per_axis
+        sizes[name] = _scaled(size, factors[-1], factors if is_per_axis else repeat(factors[-1]))
     return replace(settings, values={**settings.values, **sizes})
 
 
-def _scaled(size: Any, factors: list[float]) -> Any:
+def _scaled(size: Any, factor: float, each: Iterable[float] = ()) -> Any:
     if isinstance(size, tuple | list):
-        return tuple([_scaled(one, [factor]) for one, factor in zip(size, factors, strict=False)])
-    return float(f"{size * factors[-1]:.12g}") if is_number(size) else size
+        return tuple(map(_scaled, size, each))
+    return float(f"{size * factor:.12g}") if is_number(size) else size

@@ -33,6 +33,7 @@ class Parameter(Generic[Value]):
     name: str
     annotation: str  # the type that callers pass, as it stands in the package's stub
     is_length = False  # it is in pixels, or in the units of `spacing`
+    is_per_axis = True  # several lengths are one for each axis, rather than a list of scales
     hint = "auto"  # what an empty field shows, where None is allowed
 
     def __init__(self, default: Any, doc: str) -> None:

@@ -23,6 +23,8 @@ class Scales(Parameter[tuple[tuple[float, ...], ...]]):
     """Lengths in the units of `spacing`. Each is held in pixels along every axis."""
 
     annotation = "PerAxis"
+    is_length = True
+    is_per_axis = False
 
     @property
     def allowed(self) -> str:
