@@ -26,8 +26,8 @@ from ..measure._nearest import Metric
 from ..measure._packed_mask import PackedMask
 from ..measure._region_sums import RegionSums, joined, region_sums_scratch, sum_regions
 from ._seams import Faces, join_across_seams, with_seam
+from ._splitting import Splitting, splitting_scratch
 from ._union_find import Components
-from ._watershed import Watershed, watershed_scratch
 
 Positions = NDArray[np.int64]  # flat, in the whole volume
 
@@ -106,7 +106,7 @@ class SplitTouching(Operation):
         return with_seam(target, self.source.shape)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        buffers = watershed_scratch(source, self._metric)
+        buffers = splitting_scratch(source, self._metric)
         if self.source.dtype != bool:
             buffers.append(source.size)
         if target.shape == self.source.shape:
@@ -115,14 +115,14 @@ class SplitTouching(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         mask = tile.data.astype(bool, copy=False)
-        watershed = Watershed(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
+        splitting = Splitting(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
         if tile.merged is None:
-            return watershed.paint_in_order()
+            return splitting.paint_in_order()
         given = np.zeros(tile.source.shape, np.int32)
         for cut, numbers in tile.merged.cuts:
             shared = cut.box.overlap(tile.target)
             given[shared.within(tile.source).slices] += numbers[cut.unpacked(shared)]
-        return tile.crop(watershed.paint(tile.merged.numbers, given))
+        return tile.crop(splitting.paint(tile.merged.numbers, given))
 
     def survey(self, tile: Tile) -> _Survey:
         mask = tile.data.astype(bool, copy=False)
@@ -133,9 +133,9 @@ class SplitTouching(Operation):
         faces = Faces.of(objects, tile.target, self.source.shape)
         regions = sum_regions(objects, tile.source.start)
         meets_seam = np.isin(regions.ids, np.concatenate([*faces.low, *faces.high]))
-        watershed = Watershed(mask, objects, self._metric, self.min_distance)
-        seeds = self._positions(watershed.seeds.positions, tile.source)
-        seeds[meets_seam[watershed.seeds.owners - 1]] = -1
+        splitting = Splitting(mask, objects, self._metric, self.min_distance)
+        seeds = self._positions(splitting.seeds.positions, tile.source)
+        seeds[meets_seam[splitting.seeds.owners - 1]] = -1
         packed = PackedMask.of(mask, tile.source)
         return _Survey(packed, faces, regions, first_voxels, meets_seam, seeds)
 
@@ -182,7 +182,7 @@ class SplitTouching(Operation):
         return list(zip(boxes, voxels.tolist(), strict=True))
 
     def _check_fits(self, box: Box) -> None:
-        need = Need.of([box.size, 4 * box.size, *watershed_scratch(box, self._metric)], box.size)
+        need = Need.of([box.size, 4 * box.size, *splitting_scratch(box, self._metric)], box.size)
         if not fits(need):
             raise NoTileFitsError(
                 f"One object of the mask spans {box.shape} pixels from {box.start}, and "
@@ -194,10 +194,10 @@ class SplitTouching(Operation):
         objects = Components(mask, 1).paint()
         place = np.subtract(np.unravel_index(voxel, self.source.shape), box.start)
         owner = np.asarray(objects[0, *place])
-        watershed = Watershed(mask, objects, self._metric, self.min_distance)
-        is_own = watershed.seeds.owners == owner
-        parts = np.asarray(watershed.paint(np.cumsum(is_own) * is_own))
-        seeds = self._positions(watershed.seeds.positions[is_own], box)
+        splitting = Splitting(mask, objects, self._metric, self.min_distance)
+        is_own = splitting.seeds.owners == owner
+        parts = np.asarray(splitting.paint(np.cumsum(is_own) * is_own))
+        seeds = self._positions(splitting.seeds.positions[is_own], box)
         return _Cut(box, seeds, zlib.compress(parts.tobytes(), 1))
 
     def _positions(self, inside: NDArray[np.int32], box: Box) -> Positions:

@@ -21,7 +21,7 @@ class Seeds(NamedTuple):
     basins: NDArray[np.intp]  # their indices among all peaks
 
 
-class Watershed:
+class Splitting:
     """The parts of a mask's objects, one for each seed, in a run of frames.
 
     `objects` holds the mask's labelled components. It is overwritten, and becomes the result.
@@ -30,7 +30,7 @@ class Watershed:
     def __init__(
         self, mask: DeviceArray, objects: DeviceArray, metric: Metric, radii: Sequence[float]
     ) -> None:
-        self._program = program = kernels("segmentation/watershed", COST=metric.dtype)
+        self._program = program = kernels("segmentation/splitting", COST=metric.dtype)
         frames, frame = len(mask), Box.whole(mask.shape[1:])
         shape, size = (*as_3d(frame.shape, 1), frames), mask.size
         costs = find_nearest(mask, frame, metric, "costs")
@@ -156,7 +156,7 @@ class Watershed:
         return bool(np.asarray(flag)[0])
 
 
-def watershed_scratch(box: Box, metric: Metric) -> list[int]:
+def splitting_scratch(box: Box, metric: Metric) -> list[int]:
     """The buffers of the most demanding stage, besides the mask and its objects."""
     costs = box.size * metric.dtype.itemsize
     stages = [
