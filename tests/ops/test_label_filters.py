@@ -99,3 +99,25 @@ def test_tiled_equals_whole(shape, share, clean_device):
         assert_same(gt.fill_holes(mask), ndimage.binary_fill_holes(mask))
         assert_same(gt.filter_labels(labels, **limits), filtered(labels, **limits))
         assert_same(gt.filter_labels(~mask, **limits), filtered(labels, **limits) > 0)
+
+
+@pytest.mark.parametrize(
+    ("axes", "borders", "kept"),
+    [
+        ("ZYX", "YX", [1, 4]),
+        ("ZYX", "z", [2, 3, 4]),
+        ("ZYX", "XZ", [2, 4]),
+        ("YXZ", "YX", [3, 4]),
+        ("ZYX", True, [4]),
+    ],
+)
+def test_only_the_named_borders_count(axes, borders, kept):
+    labels = np.zeros((5, 7, 7), np.int32)
+    labels[0, 3, 3], labels[2, 6, 3], labels[2, 3, 0], labels[2, 3, 3] = 1, 2, 3, 4
+    result = gt.filter_labels(labels, exclude_border=borders, axes=axes)
+    assert_same(result, labels * np.isin(labels, kept))
+
+
+def test_a_border_that_the_image_lacks_is_refused():
+    with pytest.raises(ValueError, match=r"exclude_border must .* not 'Z'; those axes are YX"):
+        gt.filter_labels(np.ones((4, 4), np.int32), exclude_border="Z")

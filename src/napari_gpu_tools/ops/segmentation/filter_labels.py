@@ -17,8 +17,9 @@ from ...execution import (
     declare,
 )
 from ...execution.declaration.parameters import (
-    Flag,
+    Context,
     Number,
+    Parameter,
     optional,
 )
 from ..measure._region_sums import (
@@ -38,6 +39,27 @@ class _Objects(NamedTuple):
     # The next two are set only for a mask, where each tile numbers its own objects.
     faces: Faces | None = None
     components: int = 0
+
+
+class _Borders(Parameter[str]):
+    """The axes whose borders count, held as their letters."""
+
+    annotation = "bool | str"
+    options = (False, True, "YX", "Z")  # what a widget lists
+
+    @property
+    def allowed(self) -> str:
+        return "True, False or letters of the spatial axes, such as 'YX'"
+
+    def check(self, value: Any, call: Context) -> str:
+        axes = call.source.axes
+        if isinstance(value, bool | np.bool_):
+            return axes if value else ""
+        if not isinstance(value, str):
+            raise self.refusal(value, TypeError)
+        if not set(value.upper()) <= set(axes):
+            raise ValueError(f"{self.refusal(value)}; those axes are {axes}")
+        return value.upper()
 
 
 class FilterLabels(Operation):
@@ -71,7 +93,11 @@ class FilterLabels(Operation):
     max_size = optional(
         Number(None, "Objects larger than this are removed.", minimum=0, usual=(0, 100_000))
     )
-    exclude_border = Flag(False, "Remove the objects that touch the image's edge.")
+    exclude_border = _Borders(
+        False,
+        "Remove the objects that touch the image's edge. With letters, only those axes' edges "
+        "count: 'YX' keeps the objects that touch a stack's first or last plane.",
+    )
 
     def prepare(self) -> None:
         if self.max_size is not None and self.max_size < self.min_size:
@@ -83,7 +109,8 @@ class FilterLabels(Operation):
         voxel, margin, beyond = math.prod(self.spacing), 1 + 1e-12, self.source.size + 1
         most = beyond if self.max_size is None else min(self.max_size / voxel * margin, beyond)
         self._counts = range(math.ceil(min(self.min_size / voxel / margin, beyond)), int(most) + 1)
-        self._within = Box.whole(self.source.shape).grown([-self.exclude_border] * self.source.ndim)
+        insets = [-(letter in self.exclude_border) for letter in self.source.axes]
+        self._within = Box.whole(self.source.shape).grown(insets)
 
     def describe(self) -> Layout:
         return self.source.as_labels()
