@@ -1,0 +1,114 @@
+// The seeded watershed's kernels that never read the image. watershed.cl has the rest.
+#include "segmentation/basins.h"
+
+#define STEPS_PER_LEAP 32
+#define BATCH 8  // loads that a long walk has in flight together
+
+// Carries distances along `length` voxels.
+INLINE void carry(__global ushort *distances, int start, int step, int length)
+{
+    int carried = distances[start];
+    for (int done = 1; done < length; done += BATCH) {
+        int held[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            held[k] = done + k < length ? distances[start + (done + k) * step] : 0;
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            if (carried + 1 < held[k]) distances[start + (done + k) * step] = ++carried;
+            else carried = held[k];
+        }
+    }
+}
+
+// Carries distances both ways along every straight stretch of level voxels on one axis, whose
+// stride is `step`. A stretch belongs to the work-item that has its first voxel.
+KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int axis, int step,
+                      __global ushort *restrict distances)
+{
+    const uint before = 1 << axis, after = 32 >> axis;
+    uint starts = 0;
+#pragma unroll
+    for (int k = 0; k < EACH; k++)
+        starts |= (voxel_index(k) < count && (level_sides[voxel_index(k)] & (before | after)) == after) << k;
+    for (; starts; starts &= starts - 1) {
+        const int first = voxel_index(31 - clz(starts & -starts));
+        int last = first + step;
+        if (!(level_sides[last] & after)) {  // by far the commonest stretch in a noisy image
+            const int a = distances[first], b = distances[last];
+            if (a + 1 < b) distances[last] = a + 1;
+            if (b + 1 < a) distances[first] = b + 1;
+            continue;
+        }
+        int length = 2;
+        for (int ahead = BATCH; ahead == BATCH; length += ahead, last += ahead * step) {
+            ahead = BATCH;
+#pragma unroll
+            for (int k = BATCH - 1; k >= 0; k--)
+                if (!(level_sides[min(last + (long)k * step, count - 1L)] & after)) ahead = k;
+        }
+        carry(distances, first, step, length);
+        carry(distances, last, -step, length);
+    }
+}
+
+// Follows pointers. Each launch divides the length of every chain by STEPS_PER_LEAP.
+KERNEL follow_links(__global const uint *restrict links, int count, __global uint *restrict further,
+                    __global int *is_unfinished)
+{
+    if (item_index() >= count) return;
+    uint link = links[item_index()];
+    for (int step = 1; tag_of(link) == POINTER && step < STEPS_PER_LEAP; step++)
+        link = links[index_of(link)];
+    further[item_index()] = link;
+    if (tag_of(link) == POINTER) atomic_or(is_unfinished, 1);
+}
+
+// Readies the table for a round. In the first, each basin is a group of its own.
+KERNEL start_round(int count, int is_first, __global uint *restrict groups,
+                   __global int *restrict bounds, __global uint *restrict passes)
+{
+    const int basin = item_index();
+    if (basin >= count) return;
+    if (is_first) groups[basin] = BASIN | basin;
+    bounds[basin] = INT_MAX, passes[basin] = NO_PASS;
+}
+
+// Points each group at the one beyond its lowest pass. Of two that chose the same pass, one stays.
+// `crossed`, if given, gets the pass of each group that joins another.
+KERNEL join_groups(__global const uint *restrict links, int2 steps, int count,
+                   __global const uint *restrict groups, __global const uint *restrict passes,
+                   __global uint *restrict parents, __global uint *restrict crossed,
+                   __global int *has_joined)
+{
+    __local int has_any;
+    if (local_index() == 0) has_any = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int basin = item_index();
+    if (basin < count) {
+        const uint own = BASIN | basin, pass = passes[basin];
+        uint parent = groups[basin];
+        if (pass != NO_PASS) {
+            const int2 ends = ends_of(pass, steps);
+            const uint beyond =
+                group_of(links[ends.x], groups) ^ group_of(links[ends.y], groups) ^ own;
+            if (tag_of(beyond) == MARKER || passes[index_of(beyond)] != pass || beyond < own) {
+                parent = beyond;
+                if (crossed) crossed[basin] = pass;
+                atomic_or(&has_any, 1);
+            }
+        }
+        const bool is_pointer = tag_of(parent) == BASIN && parent != own;
+        parents[basin] = is_pointer ? POINTER | index_of(parent) : parent;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (local_index() == 0 && has_any) atomic_or(has_joined, 1);
+}
+
+KERNEL paint_markers(__global const uint *restrict links, __global const uint *restrict groups,
+                     __global const int *restrict markers, int count, __global int *restrict labels)
+{
+    if (item_index() >= count) return;
+    const uint group = group_of(links[item_index()], groups);
+    labels[item_index()] = tag_of(group) == MARKER ? markers[index_of(group)] : 0;
+}
