@@ -2,23 +2,26 @@
 #include "segmentation/basins.h"
 
 #define STEPS_PER_LEAP 32
-#define BATCH 8  // loads that a long walk has in flight together
+#define BATCH (IS_CPU ? 2 : 32)  // loads that a long walk has in flight together
 
-// Carries distances along `length` voxels.
-INLINE void carry(__global ushort *distances, int start, int step, int length)
+// Carries distances along `length` voxels, and tells whether the way back would shorten any.
+INLINE bool carry(__global ushort *distances, int start, int step, int length)
 {
     int carried = distances[start];
+    bool has_drop = false;
     for (int done = 1; done < length; done += BATCH) {
         int held[BATCH];
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
-            held[k] = done + k < length ? distances[start + (done + k) * step] : 0;
+            held[k] = done + k < length ? distances[start + (done + k) * step] : -1;
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            if (carried + 1 < held[k]) distances[start + (done + k) * step] = ++carried;
-            else carried = held[k];
+            has_drop |= (held[k] >= 0) & (held[k] + 1 < carried);
+            if (carried + 1 < held[k]) distances[start + (done + k) * step] = carried + 1;
+            carried = min(carried + 1, held[k]);
         }
     }
+    return has_drop;
 }
 
 // Carries distances both ways along every straight stretch of level voxels on one axis, whose
@@ -29,10 +32,12 @@ KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int
     const uint before = 1 << axis, after = 32 >> axis;
     uint starts = 0;
 #pragma unroll
-    for (int k = 0; k < EACH; k++)
-        starts |= (voxel_index(k) < count && (level_sides[voxel_index(k)] & (before | after)) == after) << k;
+    for (int k = 0; k < EACH; k++) {
+        const uint level = voxel_index(k) < count ? level_sides[voxel_index(k)] : 0;
+        starts |= ((level & (before | after)) == after) << k;
+    }
     for (; starts; starts &= starts - 1) {
-        const int first = voxel_index(31 - clz(starts & -starts));
+        const int first = voxel_index(lowest_bit(starts));
         int last = first + step;
         if (!(level_sides[last] & after)) {  // by far the commonest stretch in a noisy image
             const int a = distances[first], b = distances[last];
@@ -42,13 +47,12 @@ KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int
         }
         int length = 2;
         for (int ahead = BATCH; ahead == BATCH; length += ahead, last += ahead * step) {
-            ahead = BATCH;
+            const int room = (count - 1 - last) / step;
 #pragma unroll
             for (int k = BATCH - 1; k >= 0; k--)
-                if (!(level_sides[min(last + (long)k * step, count - 1L)] & after)) ahead = k;
+                ahead = level_sides[last + min(k, room) * step] & after ? ahead : k;
         }
-        carry(distances, first, step, length);
-        carry(distances, last, -step, length);
+        if (carry(distances, first, step, length)) carry(distances, last, -step, length);
     }
 }
 

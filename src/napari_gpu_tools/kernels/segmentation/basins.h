@@ -1,5 +1,6 @@
 // What the seeded watershed's kernels share. ops/segmentation/_flooding.py explains the method.
 #include "common.h"
+#include "bits.h"
 
 // A link's two highest bits say what it is, and the rest are an index. 0 is outside the mask.
 #define POINTER 0x40000000u  // to another link of the same array

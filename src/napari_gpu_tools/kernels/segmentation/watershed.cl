@@ -57,9 +57,8 @@ KERNEL descend(__global const T *restrict image, __global const int *restrict ma
                __global uint *restrict links, __global int *basin_count)
 {
     const int voxel = item_index();
-    if (voxel >= count) return;
     uint link = 0;
-    if (!mask || mask[voxel]) {
+    if (voxel < count && (!mask || mask[voxel])) {
         const uint open = sides[voxel];
         int lowest = voxel;
         Height least = height_of(image[voxel]);
@@ -73,11 +72,18 @@ KERNEL descend(__global const T *restrict image, __global const int *restrict ma
             if ((height < least) | ((height == least) & wins_tie))
                 lowest = other, least = height, nearest = distance;
         }
-        link = markers[voxel]    ? MARKER | voxel
-               : lowest != voxel ? POINTER | lowest
-                                 : BASIN | atomic_inc(basin_count);
+        link = markers[voxel] ? MARKER | voxel : lowest != voxel ? POINTER | lowest : BASIN;
     }
-    links[voxel] = link;
+
+    // A noisy image has millions of basins, so each work-group asks for its numbers at once.
+    __local int found, first;
+    if (local_index() == 0) found = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int rank = link == BASIN ? atomic_inc(&found) : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (local_index() == 0 && found) first = atomic_add(basin_count, found);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (voxel < count) links[voxel] = link == BASIN ? BASIN | (first + rank) : link;
 }
 
 // Whether one pass is lower than another, by the whole order.
@@ -97,71 +103,118 @@ INLINE bool is_lower(uint pass, uint other_pass, __global const T *image,
     return a.y != b.y ? a.y < b.y : a.x < b.x;
 }
 
-#define SLOTS 512
+// A voxel's lowest passes out of its group: to its lowest neighbours outside, which may be several.
+typedef struct {
+    int basin, bound;  // `bound` is the passes' height, as far as an int can hold it
+    uint sides;
+} Exit;
 
-// Finds the lowest pass out of each group that has no marker yet. `bounds` holds the least height
-// seen for each, so that few voxels have to contend for `passes`. Sides that no longer lead out of
-// such a group are closed, so that later rounds skip them.
+// Sides that no longer lead out of a group without a marker are closed, so that later rounds skip
+// them. The exit has no sides if none is left.
+INLINE void find_exit(Exit *exit, int voxel, uint were_open, __global const T *restrict image,
+                      __global const uint *restrict links, __global const uint *restrict groups,
+                      int2 steps, __global uchar *restrict sides)
+{
+    // No load waits for a branch, so that they are all in flight together.
+    uint beyond[6];
+    Height heights[6];
+    const uint link = links[voxel];
+    const Height own = height_of(image[voxel]);
+#pragma unroll
+    for (int side = 0; side < 6; side++) {
+        const int other = were_open >> side & 1 ? voxel + step_to(side, steps) : voxel;
+        beyond[side] = links[other], heights[side] = height_of(image[other]);
+    }
+    const uint group = group_of(link, groups);
+    uint open = 0, lowest = 0;
+    Height least = own;
+    if (tag_of(group) == BASIN) {
+#pragma unroll
+        for (int side = 0; side < 6; side++) beyond[side] = group_of(beyond[side], groups);
+#pragma unroll
+        for (int side = 0; side < 6; side++) {
+            const uint leads_out = beyond[side] != group;
+            const bool is_lowest = leads_out & (!open | (heights[side] < least));
+            least = is_lowest ? heights[side] : least, lowest = is_lowest ? 0 : lowest;
+            lowest |= (leads_out & (heights[side] == least)) << side, open |= leads_out << side;
+        }
+    }
+    if (open != were_open) sides[voxel] = open;
+    exit->basin = index_of(group), exit->sides = lowest;
+    exit->bound = convert_int_sat(max(least, own));
+}
+
+// Makes an exit its group's pass, unless the group has a lower one. `bounds` holds the least height
+// seen for each group, so that few voxels have to contend for `passes`.
+INLINE void offer(int voxel, int basin, int bound, uint sides, __global const T *image,
+                  __global const ushort *distances, int2 steps, __global int *bounds,
+                  __global uint *passes)
+{
+    if (atomic_min(bounds + basin, bound) < bound) return;
+    int best = lowest_bit(sides);
+    while (sides &= sides - 1) {
+        const int side = lowest_bit(sides);
+        if (distances[voxel + step_to(side, steps)] < distances[voxel + step_to(best, steps)])
+            best = side;
+    }
+    const uint pass = pass_at(voxel, best, steps);
+    uint held = NO_PASS, seen;
+    while ((seen = atomic_cmpxchg(passes + basin, held, pass)) != held &&
+           is_lower(pass, seen, image, distances, steps))
+        held = seen;
+}
+
+#define SLOTS (2 * GROUP)
+#define AT_ONCE 4  // voxels of each work-item between two barriers
+
+// Finds the lowest pass out of each group that has no marker yet.
 KERNEL find_lowest_passes(__global const T *restrict image,
                           __global const ushort *restrict distances,
                           __global const uint *restrict links, __global const uint *restrict groups,
                           int count, int2 steps, __global uchar *restrict sides,
                           __global int *bounds, __global uint *passes)
 {
-#if !IS_CPU
-    // The work-group's own bounds, or all voxels around a large group would queue for one address.
-    __local uint owners[SLOTS];
-    __local int near_bounds[SLOTS];
-    for (int slot = local_index(); slot < SLOTS; slot += GROUP)
-        owners[slot] = 0, near_bounds[slot] = INT_MAX;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-    for (int k = 0; k < EACH; k++) {
-        const int voxel = voxel_index(k);
-        const uint were_open = voxel < count ? sides[voxel] : 0;
-        if (!were_open) continue;
-        const uint group = group_of(links[voxel], groups);
-        uint open = 0;
-        if (tag_of(group) == BASIN) {
-#pragma unroll
-            for (int side = 0; side < 6; side++) {
-                const int other = were_open >> side & 1 ? voxel + step_to(side, steps) : voxel;
-                open |= (group_of(links[other], groups) != group) << side;
-            }
-        }
-        if (open != were_open) sides[voxel] = open;
-        if (!open) continue;
-
-        // Of one voxel's passes, the lowest is the one to its lowest neighbour.
-        const int first = 31 - clz(open & -open);
-        Height least = height_of(image[voxel + step_to(first, steps)]);
-        uint ties = 0;
-#pragma unroll
-        for (int side = 0; side < 6; side++) {
-            if (!(open >> side & 1)) continue;
-            const Height height = height_of(image[voxel + step_to(side, steps)]);
-            if (height < least) least = height, ties = 0;
-            ties |= (height == least) << side;
-        }
-        const int basin = index_of(group);
-        const int bound = convert_int_sat(max(least, height_of(image[voxel])));
-#if !IS_CPU
-        const uint owner = atomic_cmpxchg(owners + basin % SLOTS, 0, group);
-        if ((!owner || owner == group) && atomic_min(near_bounds + basin % SLOTS, bound) < bound)
-            continue;
-#endif
-        if (atomic_min(bounds + basin, bound) < bound) continue;
-
-        int best = 31 - clz(ties);
-        while (ties ^= 1u << (31 - clz(ties))) {
-            const int side = 31 - clz(ties);
-            if (distances[voxel + step_to(side, steps)] <= distances[voxel + step_to(best, steps)])
-                best = side;
-        }
-        const uint pass = pass_at(voxel, best, steps);
-        uint held = NO_PASS, seen;
-        while ((seen = atomic_cmpxchg(passes + basin, held, pass)) != held &&
-               is_lower(pass, seen, image, distances, steps))
-            held = seen;
+    Exit exit;
+#if IS_CPU
+    for (int voxel = voxel_index(0); voxel < min(voxel_index(EACH), count); voxel++) {
+        if (!sides[voxel]) continue;
+        find_exit(&exit, voxel, sides[voxel], image, links, groups, steps, sides);
+        if (exit.sides)
+            offer(voxel, exit.basin, exit.bound, exit.sides, image, distances, steps, bounds, passes);
     }
+#else
+    // A work-group keeps bounds of its own for the groups that get a slot, or all voxels around a
+    // large group would wait for one address. The few exits within them are queued, and then
+    // offered side by side.
+    __local int owners[SLOTS], near_bounds[SLOTS], lengths[EACH / AT_ONCE];
+    __local int4 queue[AT_ONCE * GROUP];
+    for (int slot = local_index(); slot < SLOTS; slot += GROUP)
+        owners[slot] = -1, near_bounds[slot] = INT_MAX;
+    for (int turn = local_index(); turn < EACH / AT_ONCE; turn += GROUP) lengths[turn] = 0;
+    for (int turn = 0; turn < EACH / AT_ONCE; turn++) {
+        uint open = 0;  // a byte for each voxel
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++) {
+            const int voxel = voxel_index(turn * AT_ONCE + k);
+            open |= (voxel < count ? sides[voxel] : 0) << 8 * k;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int voxel = voxel_index(turn * AT_ONCE); open; open >>= 8, voxel += GROUP) {
+            if (!(open & 0xff)) continue;
+            find_exit(&exit, voxel, open & 0xff, image, links, groups, steps, sides);
+            if (!exit.sides) continue;
+            const int slot = exit.basin % SLOTS, owner = atomic_cmpxchg(owners + slot, -1, exit.basin);
+            const bool has_slot = owner < 0 || owner == exit.basin;
+            if (has_slot && atomic_min(near_bounds + slot, exit.bound) < exit.bound) continue;
+            queue[atomic_inc(lengths + turn)] = (int4)(voxel, exit.basin, exit.bound, exit.sides);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int at = local_index(); at < lengths[turn]; at += GROUP) {
+            const int4 queued = queue[at];
+            const int basin = queued.s1, bound = queued.s2;
+            if (owners[basin % SLOTS] != basin || near_bounds[basin % SLOTS] == bound)
+                offer(queued.s0, basin, bound, queued.s3, image, distances, steps, bounds, passes);
+        }
+    }
+#endif
 }
