@@ -111,3 +111,23 @@ def test_real_nuclei_come_apart():
     assert (
         table["size"].max() < 1300 < 2000 < gt.measure(label(mask), spacing=spacing)["size"].max()
     )
+
+
+@pytest.mark.parametrize(("shape", "spacing"), [((150, 170), (1, 1)), ((12, 60, 70), (2, 1, 1))])
+def test_min_radius_removes_exactly_the_thin_objects(shape, spacing):
+    mask = blobs(shape) > 1400
+    objects, depths = ndimage.label(mask)[0], ndimage.distance_transform_edt(mask, spacing)
+    is_thick = np.isin(objects, objects[depths >= 2])
+    labels = gt.split_touching(mask, 3, min_radius=2, spacing=spacing)
+    assert 0 < is_thick.sum() < mask.sum()
+    assert_only_cuts(is_thick, labels)
+    with memory_limit(12 * mask.size):
+        assert_same(gt.split_touching(mask, 3, min_radius=2, spacing=spacing), labels)
+
+
+def test_min_radius_leaves_a_spur_on_its_object():
+    y, x = np.mgrid[:21, :45]
+    mask = (np.hypot(y - 10, x - 10) < 9) | ((y == 10) & (x > 10)) | (np.hypot(y - 10, x - 40) < 2)
+    assert gt.split_touching(mask).max() > 1
+    assert_same(gt.split_touching(mask, min_radius=3), mask.astype(np.int32))
+    assert not gt.split_touching(mask, min_radius=1e300).any()

@@ -2,8 +2,9 @@
 //
 // Voxels are ordered by cost and then by raster position, so there are no plateaus. Each climbs
 // its steepest slope to a peak, and a peak's voxels are its basin. A peak with nothing higher near
-// it in its object is a seed. Then, round by round, every group of basins without a seed joins the
-// group beyond its highest pass (Boruvka), which is the order in which a flood would reach them.
+// it in its object is a seed, unless it is too low. Then, round by round, every group of basins
+// without a seed joins the group beyond its highest pass (Boruvka), which is the order in which a
+// flood would reach them.
 //
 // A link is 0 for the background, a voxel's position + 1, or the complement of a basin's number.
 // Those numbers vary from run to run, but nothing is decided by them.
@@ -65,11 +66,11 @@ KERNEL climb(__global const COST *restrict costs, __global const int *restrict o
 // A work-group for each peak. `seeds` gets the object of each seed, and 0 for other peaks.
 KERNEL find_seeds(__global const COST *restrict costs, __global const int *restrict objects,
                   int4 shape, __global const int *restrict peaks, int4 reach, float4 per_step,
-                  __global int *restrict seeds, __global int *restrict groups,
+                  COST least_cost, __global int *restrict seeds, __global int *restrict groups,
                   __global uint *restrict passes)
 {
     __local int is_overlooked;
-    if (local_index() == 0) is_overlooked = 0;
+    if (local_index() == 0) is_overlooked = costs[peaks[group_index()]] < least_cost;
     barrier(CLK_LOCAL_MEM_FENCE);
     const int basin = group_index(), peak = peaks[basin], object = objects[peak];
     const COST own = costs[peak];
@@ -170,25 +171,28 @@ KERNEL regroup(__global const int *restrict parents, int count, __global const i
     if (basin >= count) return;
     int root = basin;
     while (parents[root] != root) root = parents[root];
+    // A group that had no pass is a whole object, which may have no seed.
+    if (root == basin && !seeds[root] && passes[basin]) atomic_or(is_unfinished, 1);
     groups[basin] = root, passes[basin] = 0;
-    if (root == basin && !seeds[root]) atomic_or(is_unfinished, 1);
 }
 
 KERNEL mark_seeds(__global const int *restrict peaks, __global const int *restrict seeds, int count,
                   __global uint *marks)
 {
     const int basin = item_index();
-    if (basin < count && seeds[basin]) atomic_or(marks + peaks[basin] / 32, 1u << peaks[basin] % 32);
+    if (basin < count && seeds[basin])
+        atomic_or(marks + peaks[basin] / 32, 1u << peaks[basin] % 32);
 }
 
-// The seeds of each frame are numbered from 1, in raster order.
+// The seeds of each frame are numbered from 1, in raster order. Other peaks get 0.
 KERNEL number_seeds(__global const int *restrict peaks, int count, int frame_size,
                     __global const uint *restrict marks, __global const int *restrict ranks,
                     __global int *restrict numbers)
 {
     if (item_index() >= count) return;
     const int peak = peaks[item_index()], frame_start = peak - peak % frame_size;
-    numbers[item_index()] = rank_of(marks, ranks, peak) - count_before(marks, ranks, frame_start);
+    const int number = rank_of(marks, ranks, peak) - count_before(marks, ranks, frame_start);
+    numbers[item_index()] = has_bit(marks, peak) ? number : 0;
 }
 
 // Turns links into labels. Where a seed's number is 0, the label is taken from `given`.

@@ -25,10 +25,16 @@ class Splitting:
     """The parts of a mask's objects, one for each seed, in a run of frames.
 
     `objects` holds the mask's labelled components. It is overwritten, and becomes the result.
+    A seed's distance from the background costs at least `least_cost`.
     """
 
     def __init__(
-        self, mask: DeviceArray, objects: DeviceArray, metric: Metric, radii: Sequence[float]
+        self,
+        mask: DeviceArray,
+        objects: DeviceArray,
+        metric: Metric,
+        radii: Sequence[float],
+        least_cost: int,
     ) -> None:
         self._program = program = kernels("segmentation/splitting", COST=metric.dtype)
         frames, frame = len(mask), Box.whole(mask.shape[1:])
@@ -67,6 +73,7 @@ class Splitting:
             peaks=peaks,
             reach=reach,
             per_step=[1 / radius for radius in radii],
+            least_cost=least_cost,
             seeds=seeds,
             groups=groups,
             passes=passes,

@@ -4,6 +4,7 @@ How an object is cut depends on that object alone. So a tile cuts the objects th
 and each object that meets a seam is cut on its own, in its bounding box.
 """
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from ...execution import (
     Tile,
     declare,
 )
-from ...execution.declaration.parameters import Size
+from ...execution.declaration.parameters import Number, Size
 from ...execution.tiling.planning import Need, NoTileFitsError, fits
 from ..measure._nearest import Metric
 from ..measure._packed_mask import PackedMask
@@ -62,9 +63,10 @@ class SplitTouching(Operation):
     """Cut touching round objects apart, by a watershed on their distance map.
 
     A centre is a pixel that lies deeper in its object than any other within `min_distance`, and
-    each centre gets a label. Every nonzero pixel is kept, every object has a centre however small
-    it is, and objects that share no pixel's face are never joined. Holes cause false cuts, so use
-    `fill_holes` first. In an image larger than the device, each object's bounding box must fit.
+    each centre gets a label. Without `min_radius`, every object has a centre however small it is,
+    and every nonzero pixel is kept. Objects that share no pixel's face are never joined. Holes
+    cause false cuts, so use `fill_holes` first. In an image larger than the device, each object's
+    bounding box must fit.
 
     Returns
     -------
@@ -95,9 +97,19 @@ class SplitTouching(Operation):
         maximum=500,
         usual=(1, 50),
     )
+    min_radius = Number(
+        0,
+        "The least distance from a centre to the background. Thin spurs are then not cut off, and "
+        "specks that have no such centre are removed.",
+        minimum=0,
+        usual=(0, 20),
+    )
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)
+        # With the margin, three pixels of 0.1 are as deep as 0.3.
+        steps = min(self.min_radius / self._metric.unit * (1 - 1e-9), self._metric.far)
+        self._least_cost = min(math.ceil(steps**2), self._metric.far)
 
     def describe(self) -> Layout:
         return self.source.holding(Kind.LABELS, np.int32)
@@ -115,7 +127,7 @@ class SplitTouching(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         mask = tile.data.astype(bool, copy=False)
-        splitting = Splitting(mask, Components(mask, 1).paint(), self._metric, self.min_distance)
+        splitting = self._splitting(mask, Components(mask, 1).paint())
         if tile.merged is None:
             return splitting.paint_in_order()
         given = np.zeros(tile.source.shape, np.int32)
@@ -133,7 +145,7 @@ class SplitTouching(Operation):
         faces = Faces.of(objects, tile.target, self.source.shape)
         regions = sum_regions(objects, tile.source.start)
         meets_seam = np.isin(regions.ids, np.concatenate([*faces.low, *faces.high]))
-        splitting = Splitting(mask, objects, self._metric, self.min_distance)
+        splitting = self._splitting(mask, objects)
         seeds = self._positions(splitting.seeds.positions, tile.source)
         seeds[meets_seam[splitting.seeds.owners - 1]] = -1
         packed = PackedMask.of(mask, tile.source)
@@ -165,6 +177,9 @@ class SplitTouching(Operation):
             for survey, own in zip(surveys, cuts_of, strict=True)
         ]
 
+    def _splitting(self, mask: DeviceArray, objects: DeviceArray) -> Splitting:
+        return Splitting(mask, objects, self._metric, self.min_distance, self._least_cost)
+
     def _objects_at_seams(
         self, targets: Sequence[Box], surveys: Sequence[_Survey]
     ) -> list[tuple[Box, int]]:
@@ -194,7 +209,7 @@ class SplitTouching(Operation):
         objects = Components(mask, 1).paint()
         place = np.subtract(np.unravel_index(voxel, self.source.shape), box.start)
         owner = np.asarray(objects[0, *place])
-        splitting = Splitting(mask, objects, self._metric, self.min_distance)
+        splitting = self._splitting(mask, objects)
         is_own = splitting.seeds.owners == owner
         parts = np.asarray(splitting.paint(np.cumsum(is_own) * is_own))
         seeds = self._positions(splitting.seeds.positions[is_own], box)
