@@ -10,12 +10,12 @@ class Seeded(Case):
 
     def values_for(self, image):
         values = np.asarray(gt.as_image(image)).real.astype(np.int64)
-        inputs = {"markers": np.where(values % 61 == 0, values, 0).astype(np.int32)}
+        inputs = {"markers": np.where(values % 31 == 0, values, 0).astype(np.int32)}
         return inputs | ({"mask": values % 7 != 1} if self.variant == "masked" else {})
 
 
 CASES = [
     Case("outlines", "volume", takes="labels"),
     Case("ring", "gap", {"distance": 1.5, "gap": 1}, "labels", (150, 170), (19, 37)),
-    Seeded("watershed", "masked", shape=(16, 50, 60), tiny_shape=(3, 7, 19)),
+    Seeded("watershed", "masked", shape=(16, 50, 60), tiny_shape=(3, 5, 11)),
 ]

@@ -1,4 +1,4 @@
-// Keeping the rim of each object, or the band around it. T is the unsigned type of the pixels' width.
+// The rim of each object, or the band around it. T is the unsigned type of the pixels' width.
 #include "common.h"
 #include "pack.h"
 

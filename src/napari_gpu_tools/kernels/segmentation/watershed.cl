@@ -1,4 +1,4 @@
-// The seeded watershed's kernels that compare the image's values, of type T. basins.cl has the rest.
+// The seeded watershed's kernels that compare pixels, of type T. basins.cl has the rest.
 //
 // Voxels are ordered by height, then by their distance across a plateau, then by position.
 // Passes are ordered by the heights of their higher and lower voxel, then by those voxels'
@@ -111,9 +111,9 @@ typedef struct {
 
 // Sides that no longer lead out of a group without a marker are closed, so that later rounds skip
 // them. The exit has no sides if none is left.
-INLINE void find_exit(Exit *exit, int voxel, uint were_open, __global const T *restrict image,
-                      __global const uint *restrict links, __global const uint *restrict groups,
-                      int2 steps, __global uchar *restrict sides)
+INLINE void find_exit(Exit *exit, int voxel, uint were_open, __global const T *image,
+                      __global const uint *links, __global const uint *groups, int2 steps,
+                      __global uchar *sides)
 {
     // No load waits for a branch, so that they are all in flight together.
     uint beyond[6];
@@ -179,8 +179,8 @@ KERNEL find_lowest_passes(__global const T *restrict image,
     for (int voxel = voxel_index(0); voxel < min(voxel_index(EACH), count); voxel++) {
         if (!sides[voxel]) continue;
         find_exit(&exit, voxel, sides[voxel], image, links, groups, steps, sides);
-        if (exit.sides)
-            offer(voxel, exit.basin, exit.bound, exit.sides, image, distances, steps, bounds, passes);
+        if (!exit.sides) continue;
+        offer(voxel, exit.basin, exit.bound, exit.sides, image, distances, steps, bounds, passes);
     }
 #else
     // A work-group keeps bounds of its own for the groups that get a slot, or all voxels around a
@@ -203,7 +203,8 @@ KERNEL find_lowest_passes(__global const T *restrict image,
             if (!(open & 0xff)) continue;
             find_exit(&exit, voxel, open & 0xff, image, links, groups, steps, sides);
             if (!exit.sides) continue;
-            const int slot = exit.basin % SLOTS, owner = atomic_cmpxchg(owners + slot, -1, exit.basin);
+            const int slot = exit.basin % SLOTS;
+            const int owner = atomic_cmpxchg(owners + slot, -1, exit.basin);
             const bool has_slot = owner < 0 || owner == exit.basin;
             if (has_slot && atomic_min(near_bounds + slot, exit.bound) < exit.bound) continue;
             queue[atomic_inc(lengths + turn)] = (int4)(voxel, exit.basin, exit.bound, exit.sides);
