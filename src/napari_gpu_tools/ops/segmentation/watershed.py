@@ -21,9 +21,9 @@ class Watershed(Operation):
     first. NaN counts as infinitely high.
 
     A plateau is shared by the number of steps to its markers and to its ways down. Those are
-    counted along paths with up to six bends; parts that lie beyond go to any marker that reaches
-    them. A frame that is larger than the device must fit in the computer's memory, with three
-    more bytes for each pixel.
+    counted along paths with up to six bends, or four in 3D; parts that lie beyond go to any marker
+    that reaches them. A frame that is larger than the device must fit in the computer's memory,
+    with three more bytes for each pixel.
 
     Returns
     -------
