@@ -183,6 +183,12 @@ contributions:
   - id: napari-gpu-tools.opening
     title: Opening (function)
     python_name: napari_gpu_tools.gui.functions:opening
+  - id: napari-gpu-tools.outlines_widget
+    title: Outlines
+    python_name: napari_gpu_tools.gui.widgets:outlines
+  - id: napari-gpu-tools.outlines
+    title: Outlines (function)
+    python_name: napari_gpu_tools.gui.functions:outlines
   - id: napari-gpu-tools.prepare_psf_widget
     title: Prepare measured PSF
     python_name: napari_gpu_tools.gui.widgets:prepare_psf
@@ -213,12 +219,24 @@ contributions:
   - id: napari-gpu-tools.ridge_filter
     title: Ridge filter (function)
     python_name: napari_gpu_tools.gui.functions:ridge_filter
+  - id: napari-gpu-tools.ring_widget
+    title: Ring around labels
+    python_name: napari_gpu_tools.gui.widgets:ring
+  - id: napari-gpu-tools.ring
+    title: Ring around labels (function)
+    python_name: napari_gpu_tools.gui.functions:ring
   - id: napari-gpu-tools.rotate_widget
     title: Rotate
     python_name: napari_gpu_tools.gui.widgets:rotate
   - id: napari-gpu-tools.rotate
     title: Rotate (function)
     python_name: napari_gpu_tools.gui.functions:rotate
+  - id: napari-gpu-tools.watershed_widget
+    title: Seeded watershed
+    python_name: napari_gpu_tools.gui.widgets:watershed
+  - id: napari-gpu-tools.watershed
+    title: Seeded watershed (function)
+    python_name: napari_gpu_tools.gui.functions:watershed
   - id: napari-gpu-tools.select_widget
     title: Select
     python_name: napari_gpu_tools.gui.widgets:select
@@ -356,6 +374,8 @@ contributions:
     display_name: Normalize
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
+  - command: napari-gpu-tools.outlines_widget
+    display_name: Outlines
   - command: napari-gpu-tools.prepare_psf_widget
     display_name: Prepare measured PSF
   - command: napari-gpu-tools.project_widget
@@ -366,8 +386,12 @@ contributions:
     display_name: Richardson-Lucy deconvolution
   - command: napari-gpu-tools.ridge_filter_widget
     display_name: Ridge filter
+  - command: napari-gpu-tools.ring_widget
+    display_name: Ring around labels
   - command: napari-gpu-tools.rotate_widget
     display_name: Rotate
+  - command: napari-gpu-tools.watershed_widget
+    display_name: Seeded watershed
   - command: napari-gpu-tools.select_widget
     display_name: Select
   - command: napari-gpu-tools.split_touching_widget
@@ -470,6 +494,9 @@ contributions:
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
     autogenerate: true
+  - command: napari-gpu-tools.outlines
+    display_name: Outlines (function)
+    autogenerate: true
   - command: napari-gpu-tools.prepare_psf
     display_name: Prepare measured PSF (function)
     autogenerate: true
@@ -485,8 +512,14 @@ contributions:
   - command: napari-gpu-tools.ridge_filter
     display_name: Ridge filter (function)
     autogenerate: true
+  - command: napari-gpu-tools.ring
+    display_name: Ring around labels (function)
+    autogenerate: true
   - command: napari-gpu-tools.rotate
     display_name: Rotate (function)
+    autogenerate: true
+  - command: napari-gpu-tools.watershed
+    display_name: Seeded watershed (function)
     autogenerate: true
   - command: napari-gpu-tools.select
     display_name: Select (function)
@@ -578,6 +611,9 @@ contributions:
     - command: napari-gpu-tools.filter_labels_widget
     - command: napari-gpu-tools.label_widget
     - command: napari-gpu-tools.local_threshold_widget
+    - command: napari-gpu-tools.outlines_widget
+    - command: napari-gpu-tools.ring_widget
+    - command: napari-gpu-tools.watershed_widget
     - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
   sample_data:

@@ -58,9 +58,12 @@ from .ops.segmentation.fill_holes import fill_holes
 from .ops.segmentation.filter_labels import filter_labels
 from .ops.segmentation.label import label
 from .ops.segmentation.local_threshold import local_threshold
+from .ops.segmentation.outlines import outlines
+from .ops.segmentation.ring import ring
 from .ops.segmentation.split_touching import split_touching
 from .ops.segmentation.threshold import threshold
 from .ops.segmentation.threshold_value import threshold_value
+from .ops.segmentation.watershed import watershed
 from .ops.transform.affine_transform import affine_transform
 from .ops.transform.crop import crop
 from .ops.transform.deskew import deskew
@@ -114,6 +117,7 @@ __all__ = [
     "non_local_means",
     "normalize",
     "opening",
+    "outlines",
     "prepare_psf",
     "project",
     "read",
@@ -121,6 +125,7 @@ __all__ = [
     "rescale",
     "richardson_lucy",
     "ridge_filter",
+    "ring",
     "rotate",
     "run_batch",
     "select",
@@ -138,6 +143,7 @@ __all__ = [
     "top_hat",
     "usage",
     "variance_filter",
+    "watershed",
     "write",
     "zeros",
 ]

@@ -64,6 +64,7 @@ __all__ = [
     "non_local_means",
     "normalize",
     "opening",
+    "outlines",
     "prepare_psf",
     "project",
     "read",
@@ -71,6 +72,7 @@ __all__ = [
     "rescale",
     "richardson_lucy",
     "ridge_filter",
+    "ring",
     "rotate",
     "run_batch",
     "select",
@@ -88,6 +90,7 @@ __all__ = [
     "top_hat",
     "usage",
     "variance_filter",
+    "watershed",
     "write",
     "zeros",
 ]
@@ -902,7 +905,7 @@ def filter_labels(
     *,
     min_size: float = 0,
     max_size: float | None = None,
-    exclude_border: bool = False,
+    exclude_border: bool | str = False,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -923,7 +926,9 @@ def filter_labels(
     max_size
         Objects larger than this are removed. Must be a finite number (at least 0).
     exclude_border
-        Remove the objects that touch the image's edge. Must be True or False.
+        Remove the objects that touch the image's edge. With letters, only those axes' edges
+        count: 'YX' keeps the objects that touch a stack's first or last plane. Must be True,
+        False or letters of the spatial axes, such as 'YX'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -952,7 +957,7 @@ def filter_labels(
     *,
     min_size: float = 0,
     max_size: float | None = None,
-    exclude_border: bool = False,
+    exclude_border: bool | str = False,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -1806,6 +1811,56 @@ def opening(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def outlines(
+    labels: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Keep only the outermost pixels of each labelled object, with their ids.
+
+    A pixel stays if the background or another object lies across one of its faces, as in
+    `skimage.segmentation.find_boundaries` with ``mode="inner"``. The image's edge is no boundary.
+    In a volume, an outline is the object's whole surface.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    outlines
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.outlines(np.array([0, 4, 4, 4, 7, 7, 7])).tolist()
+    [0, 4, 0, 4, 7, 0, 0]
+    """
+
+@overload
+def outlines(
+    labels: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def prepare_psf(
     measured: Array,
     *,
@@ -2148,6 +2203,63 @@ def ridge_filter(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def ring(
+    labels: Array,
+    distance: float = 3,
+    *,
+    gap: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Make a band around each labelled object, such as a sample of the cytoplasm near a nucleus.
+
+    A background pixel takes the id of the nearest object if that is more than `gap` away, and at
+    most ``gap + distance``. So rings never overlap each other or any object.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    distance
+        How wide the ring is. Must be a finite number (at least 0).
+    gap
+        How far from its object the ring begins. Must be a finite number (at least 0).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    rings
+        In the input's dtype, with floats as float32.
+
+    Examples
+    --------
+    >>> gt.ring(np.array([0, 0, 0, 0, 4, 4, 0, 0]), 2, gap=1).tolist()
+    [0, 4, 4, 0, 0, 0, 0, 4]
+    """
+
+@overload
+def ring(
+    labels: ArrayLike,
+    distance: float = 3,
+    *,
+    gap: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def rotate(
     image: Array,
     angle: float,
@@ -2285,6 +2397,7 @@ def split_touching(
     mask: Array,
     min_distance: PerAxis = 7,
     *,
+    min_radius: float = 0,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -2293,9 +2406,10 @@ def split_touching(
     """Cut touching round objects apart, by a watershed on their distance map.
 
     A centre is a pixel that lies deeper in its object than any other within `min_distance`, and
-    each centre gets a label. Every nonzero pixel is kept, every object has a centre however small
-    it is, and objects that share no pixel's face are never joined. Holes cause false cuts, so use
-    `fill_holes` first. In an image larger than the device, each object's bounding box must fit.
+    each centre gets a label. Without `min_radius`, every object has a centre however small it is,
+    and every nonzero pixel is kept. Objects that share no pixel's face are never joined. Holes
+    cause false cuts, so use `fill_holes` first. In an image larger than the device, each object's
+    bounding box must fit.
 
     Parameters
     ----------
@@ -2305,6 +2419,9 @@ def split_touching(
         The least distance between two centres in one object. A little under the objects' radius
         is a good start; less gives more cuts. Must be from 0 to 500 pixels, as one number or
         one for each spatial axis.
+    min_radius
+        The least distance from a centre to the background. Thin spurs are then not cut off, and
+        specks that have no such centre are removed. Must be a finite number (at least 0).
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -2334,6 +2451,7 @@ def split_touching(
     mask: ArrayLike,
     min_distance: PerAxis = 7,
     *,
+    min_radius: float = 0,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -2715,6 +2833,71 @@ def variance_filter(
     image: ArrayLike,
     radius: PerAxis = 1,
     *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def watershed(
+    image: Array,
+    markers: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Grow markers over an image, from its dark valleys up to its bright ridges, until they meet.
+
+    Each pixel goes to a marker that it reaches over the lowest pass, in steps across pixels' faces,
+    as in `skimage.segmentation.watershed`. For bright cells with dark borders, invert the image
+    first. NaN counts as infinitely high.
+
+    A plateau is shared by the number of steps to its markers and to its ways down. Those are
+    counted along paths with up to six bends, or four in 3D; parts that lie beyond go to any marker
+    that reaches them. A frame that is larger than the device must fit in the computer's memory,
+    with three more bytes for each pixel.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    markers
+        The labels to grow, such as nuclei, with 0 elsewhere. Must be an image with the first
+        one's grid.
+    mask
+        Only its nonzero pixels are flooded. Markers outside it are ignored. Must be an image
+        with the first one's grid.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    labels
+        int32, with the markers' ids. It is 0 outside the mask, and where no marker reaches.
+
+    Examples
+    --------
+    >>> gt.watershed(np.array([1, 2, 9, 5, 3, 4, 0]), np.array([4, 0, 0, 0, 0, 0, 7])).tolist()
+    [4, 4, 4, 7, 7, 7, 7]
+    """
+
+@overload
+def watershed(
+    image: ArrayLike,
+    markers: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,

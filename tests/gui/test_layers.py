@@ -189,7 +189,13 @@ def test_every_widget_gives_what_the_python_api_gives(viewer, name):
         data = gt.label(data > 600)
     source = viewer.add_layer((Labels if data.dtype == np.int32 else Image)(data, **geometry))
     needed = {"psf": small, "kernel": small, "other": source, "angle": 30, "factor": 2}
-    needed |= {"flat": source, "wavelength": 0.5, "na": 1.0, "refractive_index": 1.33}
+    needed |= {
+        "flat": source,
+        "markers": source,
+        "wavelength": 0.5,
+        "na": 1.0,
+        "refractive_index": 1.33,
+    }
     widget = widget_for(viewer, name)
     widget.set_values(
         **{

@@ -104,6 +104,7 @@ class SplitTouching(Operation):
         minimum=0,
         usual=(0, 20),
     )
+    min_radius.is_length = True
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)
