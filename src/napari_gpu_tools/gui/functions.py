@@ -14,7 +14,7 @@ from napari.layers import Layer
 
 from ..execution import DECLARATIONS, Operation
 from ..execution.declaration import parameters
-from ..execution.declaration.inputs import Input, MoreImages
+from ..execution.declaration.inputs import ImageInput, Input, MoreImages
 from ..execution.declaration.parameters import REQUIRED, Parameter
 from ..workflow.nodes import Node, Settings, Step
 from .editor.controls import TextControl, choices_of, tooltip_of
@@ -32,7 +32,11 @@ def apply(viewer: Any, declaration: type[Operation], layer: Any, **options: Any)
     if axes and (root := session.root_of(source)):
         session.set_axes(root, axes)
     channel = options.pop("channel", None) if offers_channel(declaration) else None
-    values = {name: _with_nodes(session, value, name) for name, value in options.items()}
+    values = {
+        name: _with_nodes(session, value, name)
+        for name, value in options.items()
+        if value is not None or not _takes_layer_or_number(declaration.parameters.get(name))
+    }
     settings = Settings(source, values, in_units, channel=channel)
     session.workflow.check(declaration, settings)
     readers = [step for step in session.workflow.readers_of(source) if step in _steps]
@@ -69,7 +73,9 @@ def function_for(name: str) -> Callable[..., Step]:
 def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
     entries: list[tuple[str, Any, Any]] = [(first, Layer, inspect.Parameter.empty)]
     for name, parameter in declaration.adjustable().items():
-        default = None if parameter.default is REQUIRED else parameter.default
+        # A form offers only layers for an input, so a number cannot be its default there.
+        is_unset = parameter.default is REQUIRED or _takes_layer_or_number(parameter)
+        default = None if is_unset else parameter.default
         entries.append((name, _annotation(parameter), default))
     axes_help = {"tooltip": "A letter for each axis, such as TZYX. Empty keeps the layer's."}
     entries.append(("axes", Annotated[str, axes_help], ""))
@@ -90,6 +96,10 @@ def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
             for name, hint, value in entries
         ]
     )
+
+
+def _takes_layer_or_number(parameter: Parameter[Any] | None) -> bool:
+    return isinstance(parameter, ImageInput) and parameter.or_number
 
 
 def _annotation(parameter: Parameter[Any]) -> Any:

@@ -19,6 +19,8 @@ class Kind(StrEnum):
     LABELS = "labels"
     NUMBER = "number"
     TABLE = "table"
+    POINTS = "points"  # a table with `label` and centroids, whose labels name no pixels
+    TRACKS = "tracks"  # a table with `t`, `track`, `parent_track` and centroids
 
     @property
     def form(self) -> Form:
@@ -46,6 +48,8 @@ _TRAITS: dict[Kind, tuple[Form, str | None]] = {
     Kind.LABELS: ("pixels", "labels"),
     Kind.NUMBER: ("numbers", None),
     Kind.TABLE: ("rows", None),
+    Kind.POINTS: ("rows", "points"),
+    Kind.TRACKS: ("rows", "tracks"),
 }
 
 

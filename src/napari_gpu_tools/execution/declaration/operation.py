@@ -83,6 +83,7 @@ class Operation:
     name: ClassVar[str]  # of the function, and in saved workflows
     title: ClassVar[str]
     menu: ClassVar[Menu]
+    synonyms: ClassVar[tuple[str, ...]] = ()  # further words that the picker finds it by
     # The name of the first argument, such as "image", "mask" or "labels". With None there is no
     # input: `source` is empty, with an axis for each entry of `spacing`.
     takes: ClassVar[str | None] = "image"

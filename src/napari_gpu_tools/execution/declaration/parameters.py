@@ -35,9 +35,30 @@ class Parameter(Generic[Value]):
     is_length = False  # it is in pixels, or in the units of `spacing`
     is_per_axis = True  # several lengths are one for each axis, rather than a list of scales
     hint = "auto"  # what an empty field shows, where None is allowed
+    label: str | None = None
+    is_advanced = False
 
     def __init__(self, default: Any, doc: str) -> None:
-        self.default, self.doc = default, doc
+        self.default = self.start = default
+        self.doc = doc
+
+    def shown(
+        self, label: str | None = None, *, advanced: bool = False, start: Any = REQUIRED
+    ) -> Self:
+        """Say how widgets offer it. Python's name and default stay as they are.
+
+        Parameters
+        ----------
+        label
+            Plain words in place of its name.
+        advanced
+            Fold it away, since it is rarely changed.
+        start
+            The value of a new widget, where that is better than the default.
+        """
+        self.label, self.is_advanced = label, advanced
+        self.start = self.default if start is REQUIRED else start
+        return self
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

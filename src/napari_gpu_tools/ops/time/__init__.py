@@ -1,0 +1,1 @@
+"""Operations along time: drift, bleaching and tracks."""
