@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QListWidgetItem,
     QPushButton,
     QScrollArea,
+    QTabWidget,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -63,7 +64,7 @@ class WorkflowDock(QWidget):
         self.search, self.matches, self.steps = QLineEdit(), QListWidget(), QTreeWidget()
         self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
         self.remove_button = QPushButton("Remove")
-        self.hint, self.device_line = text_label(), DeviceLine()
+        self.hint, self.device_line, self.tabs = text_label(), DeviceLine(), QTabWidget()
         self._lay_out()
         self.search.installEventFilter(cast("Any", self))
         self.search.textChanged.connect(self._show_matches)
@@ -160,11 +161,16 @@ class WorkflowDock(QWidget):
         body.addWidget(scroll, 1)
         self._run_bars = QVBoxLayout()  # outside the scroll area, so that errors stay in view
         body.addLayout(self._run_bars)
+        steps_page = QWidget()
+        steps_column = QVBoxLayout(steps_page)
+        steps_column.setContentsMargins(0, 4, 0, 0)
+        steps_column.addWidget(self.search)
+        steps_column.addWidget(self.matches, 1)
+        steps_column.addWidget(self._body, 1)
+        self.tabs.addTab(steps_page, "Steps")
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 4)
-        column.addWidget(self.search)
-        column.addWidget(self.matches, 1)
-        column.addWidget(self._body, 1)
+        column.addWidget(self.tabs, 1)
         column.addWidget(self.device_line)
         self.setMinimumWidth(290)
         self._set_searching(False)
