@@ -13,7 +13,8 @@ from napari_gpu_tools.engine import DeviceError, format_bytes
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui import demo, preferences
 from napari_gpu_tools.gui.docks import device, monitor
-from napari_gpu_tools.gui.docks.workflow import WorkflowDock, find_operations
+from napari_gpu_tools.gui.docks.picker import find_operations
+from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from support import assert_same, blobs, real_image
 from support.gui import names, run, settle, wait_for, widget_for
 

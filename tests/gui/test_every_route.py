@@ -11,6 +11,7 @@ from napari.layers import Image, Labels
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.execution.declaration.inputs import Input, MoreImages
+from napari_gpu_tools.execution.declaration.parameters import REQUIRED
 from napari_gpu_tools.gui import functions
 from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.recording.recipe_file import load_recipe, save_recipe
@@ -112,7 +113,9 @@ def test_every_route_gives_the_same(viewer, case, tmp_path):
     settle(viewer)
     widget.rows.in_units.value = in_units
     widget.rows.channel.value = channel.get("channel")
-    for key, value in shown.items():
+    adjustable = declaration.adjustable().items()
+    defaults = {key: one.default for key, one in adjustable if one.default is not REQUIRED}
+    for key, value in (defaults | shown).items():  # a widget may start from other values
         widget.controls[key].value = value
     run(viewer, widget)
     results = [result_of(widget.step), *replayed(viewer, image, tmp_path)]

@@ -169,6 +169,8 @@ def test_threshold_value_is_shown(viewer):
 def test_the_parts_of_a_control_set_its_value(viewer, qtbot):
     viewer.add_image(blobs((6, 20, 30)), scale=(2, 0.5, 0.5), units=("µm",) * 3)
     widget = widget_for(viewer, "gaussian_blur")
+    assert (widget.in_units.value, widget.sigma.value) == (True, 0.5)
+    widget.in_units.value = False
     sliders = widget.sigma.sliders
     sliders[0].slider.value = 25
     assert widget.step.settings.values["sigma"] == 2.5

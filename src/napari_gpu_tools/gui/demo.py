@@ -63,6 +63,7 @@ def build_chain(viewer: Any, chain: Mapping[str, Mapping[str, Any]] = CHAIN) -> 
     for name, values in chain.items():
         editor = dock.add(name)
         assert editor is not None
+        editor.rows.in_units.value &= not editor.declaration.sizes()  # the chain's are in pixels
         for parameter, value in values.items():
             editor.controls[parameter].value = value
     assert dock.editor is not None

@@ -10,6 +10,9 @@ from ..axes import is_number
 from .layout import Form, Layout
 from .parameters import Context, Parameter, Value
 
+# As an input's `start`: the image that the first input was made from.
+ORIGINAL_IMAGE: Any = object()
+
 
 class Input(Parameter[Value]):
     """The base of all inputs. `form` says which results it can read."""

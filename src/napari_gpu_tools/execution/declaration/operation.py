@@ -154,6 +154,13 @@ class Operation:
         """
         raise NotImplementedError
 
+    def chosen(self, statistics: Any) -> Mapping[str, Any]:
+        """What the parameters that are None stand for, so that a widget can show it.
+
+        `statistics` are those of one frame, or None. Sizes are in the units of `spacing`.
+        """
+        return {}
+
     def region(self, target: Box) -> Box:
         """The input box needed for an output box. What sticks out of the image wraps around."""
         return target if self.takes else Box.whole(self.source.shape)

@@ -7,7 +7,7 @@ A parameter checks what the caller gave, and tells widgets and docs what to show
 import inspect
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
@@ -33,17 +33,24 @@ class Parameter(Generic[Value]):
     name: str
     annotation: str  # the type that callers pass, as it stands in the package's stub
     is_length = False  # it is in pixels, or in the units of `spacing`
+    is_extent = False  # likewise, but an area in 2D and a volume in 3D
     is_per_axis = True  # several lengths are one for each axis, rather than a list of scales
     hint = "auto"  # what an empty field shows, where None is allowed
     label: str | None = None
     is_advanced = False
+    words: Mapping[Any, str] = {}
 
     def __init__(self, default: Any, doc: str) -> None:
         self.default = self.start = default
         self.doc = doc
 
     def shown(
-        self, label: str | None = None, *, advanced: bool = False, start: Any = REQUIRED
+        self,
+        label: str | None = None,
+        *,
+        advanced: bool = False,
+        start: Any = REQUIRED,
+        words: Mapping[Any, str] | None = None,
     ) -> Self:
         """Say how widgets offer it. Python's name and default stay as they are.
 
@@ -54,11 +61,19 @@ class Parameter(Generic[Value]):
         advanced
             Fold it away, since it is rarely changed.
         start
-            The value of a new widget, where that is better than the default.
+            The value of a new widget, where that is better than the default; or a function that
+            gives it for a number of spatial axes. Sizes are in pixels.
+        words
+            Plain words in place of some of its options.
         """
-        self.label, self.is_advanced = label, advanced
+        self.label, self.is_advanced, self.words = label, advanced, words or {}
         self.start = self.default if start is REQUIRED else start
         return self
+
+    @property
+    def caption(self) -> str:
+        """What widgets call it."""
+        return self.label or self.name.replace("_", " ")
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -144,6 +159,18 @@ class Number(_Ranged[float]):
         return abs(number) <= sys.float_info.max and self._is_in_range(number)
 
 
+class Distance(Number):
+    """One length for all directions, given and held in the units of `spacing`."""
+
+    is_length = True
+
+
+class Extent(Number):
+    """An object's area or volume, given and held in the units of `spacing`."""
+
+    is_extent = True
+
+
 class PixelValue(Number):
     """A number in the image's own units, which may be NaN or infinite."""
 
@@ -217,6 +244,7 @@ class Interpolation(Choice[int]):
             "is linear; 3 is a cubic spline.",
             (0, 1, 3),
         )
+        self.shown("interpolation", words={0: "nearest", 1: "linear", 3: "cubic"})
 
     def suited_to(self, kind: Kind, value: Any) -> Any:
         return 0 if kind.holds_ids else value

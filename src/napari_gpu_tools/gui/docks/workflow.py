@@ -1,14 +1,11 @@
 """The workflow dock: find an operation, add it, and see and edit the steps."""
 
-import inspect
-from typing import Any, cast
+from pathlib import Path
+from typing import Any
 
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import (
     QHBoxLayout,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
     QPushButton,
     QScrollArea,
     QTabWidget,
@@ -26,28 +23,9 @@ from ..editor.status import state_of, text_label
 from ..panels import panels_for
 from ..session import session_of
 from .device import DeviceLine
+from .picker import Picker
 
 _VISIBLE_STEPS = 8
-_MENUS = ("filter", "segment", "transform", "measure")
-
-
-def summary_of(declaration: type[Operation]) -> str:
-    paragraph = inspect.cleandoc(declaration.__doc__ or "").partition("\n\n")[0]
-    return " ".join(paragraph.replace("`", "").split())
-
-
-def find_operations(query: str) -> list[type[Operation]]:
-    """Those whose title, name, menu or summary hold every word; matching titles first."""
-    query, found = query.lower().strip(), []
-    for declaration in DECLARATIONS.values():
-        title = declaration.title.lower()
-        text = f"{title} {declaration.name} {declaration.menu} {summary_of(declaration).lower()}"
-        if all(word in text for word in query.split()):
-            rank = (not title.startswith(query), query not in title, title)
-            found.append(
-                (rank if query else (_MENUS.index(declaration.menu), 0, title), declaration)
-            )
-    return [declaration for _, declaration in sorted(found, key=lambda pair: pair[0])]
 
 
 class WorkflowDock(QWidget):
@@ -61,15 +39,14 @@ class WorkflowDock(QWidget):
         self.editor: Editor | None = None
         self._editors: dict[str, Editor] = {}
         self._is_open = self._is_adding = False
-        self.search, self.matches, self.steps = QLineEdit(), QListWidget(), QTreeWidget()
+        self.picker, self.steps = Picker(), QTreeWidget()
+        self.search = self.picker.search
         self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
         self.remove_button = QPushButton("Remove")
         self.hint, self.device_line, self.tabs = text_label(), DeviceLine(), QTabWidget()
         self._lay_out()
-        self.search.installEventFilter(cast("Any", self))
-        self.search.textChanged.connect(self._show_matches)
-        self.search.returnPressed.connect(self._add_match)
-        self.matches.itemClicked.connect(self._add_match)
+        self.picker.chosen.connect(self._on_picked)
+        self.picker.searching.connect(self._body.setHidden)
         self.steps.currentItemChanged.connect(self._on_row_chosen)
         self.undo_button.clicked.connect(self.workflow.undo)
         self.redo_button.clicked.connect(self.workflow.redo)
@@ -114,24 +91,7 @@ class WorkflowDock(QWidget):
             (self._close if self.parent() is None else self._open)()  # napari sends no closeEvent
         return super().event(event)
 
-    def eventFilter(self, watched: Any, event: Any) -> bool:  # noqa: N802
-        kind = event.type()
-        if kind == QEvent.Type.MouseButtonPress:
-            self._show_matches()
-        elif kind == QEvent.Type.FocusOut and not self.matches.underMouse():
-            self._set_searching(False)
-        elif kind == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Escape:
-            self._end_search()
-            return True
-        elif kind == QEvent.Type.KeyPress and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self._set_searching(True)
-            self.matches.keyPressEvent(event)
-            return True
-        return False
-
     def _lay_out(self) -> None:
-        self.search.setClearButtonEnabled(True)
-        self.matches.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.steps.setColumnCount(2)
         self.steps.setHeaderHidden(True)
         self.steps.setRootIsDecorated(False)
@@ -164,8 +124,7 @@ class WorkflowDock(QWidget):
         steps_page = QWidget()
         steps_column = QVBoxLayout(steps_page)
         steps_column.setContentsMargins(0, 4, 0, 0)
-        steps_column.addWidget(self.search)
-        steps_column.addWidget(self.matches, 1)
+        steps_column.addWidget(self.picker)
         steps_column.addWidget(self._body, 1)
         self.tabs.addTab(steps_page, "Steps")
         column = QVBoxLayout(self)
@@ -173,7 +132,6 @@ class WorkflowDock(QWidget):
         column.addWidget(self.tabs, 1)
         column.addWidget(self.device_line)
         self.setMinimumWidth(290)
-        self._set_searching(False)
 
     def _open(self) -> None:
         if not self._is_open:
@@ -246,30 +204,9 @@ class WorkflowDock(QWidget):
         self.redo_button.setEnabled(self.workflow.can_redo)
         self.remove_button.setEnabled(isinstance(self.current, Step))
 
-    def _show_matches(self) -> None:
-        self.matches.clear()
-        for declaration in find_operations(self.search.text()):
-            item = QListWidgetItem(declaration.title, self.matches)
-            item.setData(Qt.ItemDataRole.UserRole, declaration.name)
-            item.setToolTip(f"<p>{summary_of(declaration)}</p>")
-        if not self.matches.count():
-            QListWidgetItem("No operation matches", self.matches).setFlags(Qt.ItemFlag.NoItemFlags)
-        self.matches.setCurrentRow(0)
-        self._set_searching(True)
-
-    def _set_searching(self, is_searching: bool) -> None:
-        self.matches.setHidden(not is_searching)
-        self._body.setHidden(is_searching)
-
-    def _end_search(self) -> None:
-        self.search.clear()
-        self._set_searching(False)
-
-    def _add_match(self) -> None:
-        item = None if self.matches.isHidden() else self.matches.currentItem()
-        if name := item and item.data(Qt.ItemDataRole.UserRole):
-            self._end_search()
-            self.add(name)
+    def _on_picked(self, choice: str | Path) -> None:
+        if isinstance(choice, str):
+            self.add(choice)
 
     def _remove(self) -> None:
         if isinstance(self.current, Step):

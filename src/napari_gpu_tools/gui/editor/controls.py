@@ -293,6 +293,7 @@ _NUMBER = object()
 def control_for(parameter: Parameter[Any]) -> Control:
     options = {
         "name": parameter.name,
+        "label": parameter.caption,
         "value": None if parameter.default is REQUIRED else parameter.default,
         "tooltip": tooltip_of(parameter),
     }
@@ -312,8 +313,6 @@ def control_for(parameter: Parameter[Any]) -> Control:
     is_single = is_whole or isinstance(parameter, parameters.Number)
     if span is not None and not is_single:
         return SizeControl(span, **options)
-    if parameter.default is REQUIRED and span is not None and span[0] < 0 < span[1]:
-        options["value"] = 0  # an angle, say, which has a neutral start
     control = SliderControl(span, is_whole, **options) if is_single else TextControl(**options)
     control.field.native.setPlaceholderText(parameter.hint if is_optional else "")
     return control
@@ -324,12 +323,15 @@ def choices_of(parameter: Parameter[Any]) -> list[tuple[str, Any]]:
     values = list(getattr(parameter, "options", ()))
     if isinstance(parameter, parameters.Integer) and parameter.maximum - parameter.minimum < 5:
         values = list(range(int(parameter.minimum), int(parameter.maximum) + 1))
-    automatic = [("auto", None)] if values and parameter.default is None else []
-    return automatic + [(str(value), value) for value in values]
+    automatic = (
+        [(parameter.words.get(None, "auto"), None)] if values and parameter.default is None else []
+    )
+    return automatic + [(parameter.words.get(value, str(value)), value) for value in values]
 
 
 def tooltip_of(parameter: Parameter[Any]) -> str:
-    return f"<p>{parameter.doc.replace('`', '')}</p>"  # as rich text, it is wrapped
+    in_python = f"<p>In Python: {parameter.name}</p>" if parameter.label else ""
+    return f"<p>{parameter.doc.replace('`', '')}</p>{in_python}"  # as rich text, it is wrapped
 
 
 def row(*parts: Widget) -> Container[Widget]:

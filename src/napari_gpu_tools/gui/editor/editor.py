@@ -1,6 +1,7 @@
 """The form for one operation, generated from its declaration."""
 
 import contextlib
+import math
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,11 +12,13 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...execution import Kind, Operation
 from ...execution.axes import spatial_axes
+from ...execution.declaration.inputs import ORIGINAL_IMAGE
+from ...workflow.advice import caution_of, starting_settings
 from ...workflow.evaluation import Inspection
 from ...workflow.graph import Event
 from ...workflow.live import Probe
 from ...workflow.nodes import Node, Settings, Step
-from ...workflow.units import converted, starts_in_units
+from ...workflow.units import converted
 from ..session import Session
 from .controls import (
     ChannelControl,
@@ -23,12 +26,14 @@ from .controls import (
     LayerControl,
     LayersControl,
     SizeControl,
+    SliderControl,
     align_labels,
     control_for,
     set_row_hidden,
 )
+from .fold import AdvancedFold
 from .inputs import InputRows
-from .status import RunBar, explanation_of
+from .status import WARNING_STYLE, RunBar, explanation_of, text_label
 
 _LAYER_LIST_EVENTS = ("added", "removed", "renamed", "edited")
 _ANY = object()
@@ -49,21 +54,31 @@ class Editor(Container[Widget]):
         self.rows = InputRows(session, declaration)
         found = map(control_for, declaration.adjustable().values())
         self.controls = {control.name: control for control in found}
-        super().__init__(widgets=[*self.rows.widgets, *self.controls.values()])
+        rare = [
+            one for name, one in self.controls.items() if declaration.parameters[name].is_advanced
+        ]
+        usual = [one for one in self.controls.values() if all(one is not other for other in rare)]
+        super().__init__(widgets=[*self.rows.widgets, *usual, *rare])
         self.native.layout().setSpacing(3)
         self.native.layout().setContentsMargins(4, 4, 4, 4)
         align_labels(self)
         self._probes: list[Probe] = []
         self._grid: Node | None = None
-        self._sizes: tuple[str, float] | None = None
+        self._sizes: tuple[str, tuple[float, ...]] | None = None
         self._overruled: dict[str, Any] = {}
-        self._is_open = False
+        self._is_open = self._has_own_values = False
         self.panels = [panel(self) for panel in panels]
-        self.run_bar = RunBar()
-        for part in (*self.panels, self.run_bar):
-            self.native.layout().addWidget(part)
-        for name in [name for panel in self.panels for name in panel.replaces]:
+        self.run_bar, self.caution = RunBar(), text_label(style=WARNING_STYLE)
+        replaced = [name for panel in self.panels for name in panel.replaces]
+        self.advanced = AdvancedFold([control for control in rare if control.name not in replaced])
+        column = self.native.layout()
+        for part in (self.caution, *self.panels, self.advanced):
+            column.insertWidget(column.count() - len(rare), part)
+        column.addWidget(self.run_bar)
+        self.advanced.setHidden(not self.advanced.controls)
+        for name in replaced:
             set_row_hidden(self.controls[name], True)
+        self._show(starting_settings(declaration, None))
         self.rows.input.changed.connect(self._on_input_chosen)
         self.rows.channel.changed.connect(self._on_channel_chosen)
         self.rows.in_units.changed.connect(self._on_unit_chosen)
@@ -98,15 +113,23 @@ class Editor(Container[Widget]):
         self.step, self._grid = step, None
         self._set_probes(step)
         if step is not None:
+            self._has_own_values = True
             self.session.workflow.set_callbacks(step, self._callbacks())
         self.refresh()
 
     def choose_input(self, node: Node | None) -> None:
         """Set the input of the step that is yet to be made."""
-        if node is not self.source:
-            self.rows.channel.show_value(None)
-        self.rows.input.show_value(node)
-        self.rows.in_units.show_value(starts_in_units(self.declaration, node))
+        own, start = self.settings(), starting_settings(self.declaration, node)
+        parameters = self.declaration.parameters
+        # Values that the user has set stay, unless they are in units that this input lacks.
+        if self._has_own_values and (start.in_units or not own.in_units):
+            kept = {
+                k: v for k, v in own.values.items() if parameters[k].start is not ORIGINAL_IMAGE
+            }
+            has_sizes = any(one.is_length or one.is_extent for one in parameters.values())
+            in_units = own.in_units if has_sizes else start.in_units
+            start = replace(start, values={**start.values, **kept}, in_units=in_units)
+        self._show(replace(start, channel=own.channel if node is own.source else None))
         self.refresh()
 
     def settings(self) -> Settings:
@@ -147,6 +170,8 @@ class Editor(Container[Widget]):
         self.rows.refresh()
         self._adapt_sizes()
         self._adapt_to_input()
+        self.caution.setText(caution_of(self.declaration, self.source))
+        self.caution.setHidden(not self.caution.text())
         for panel in self.panels:
             panel.refresh()
         self._show_state()
@@ -195,14 +220,20 @@ class Editor(Container[Widget]):
 
     def _adapt_sizes(self) -> None:
         plan = self.source.plan if self.source is not None else None
-        if plan is not None and plan.image.spacing is not None:
-            unit_size = plan.image.spacing[-1] if self.settings().in_units else 1.0
-            if (sizes := (spatial_axes(plan.axes), unit_size)) != self._sizes:
-                self._sizes = sizes
-                for name, control in self.controls.items():
-                    if isinstance(control, SizeControl):
-                        is_length = name in self.declaration.sizes()
-                        control.adapt(sizes[0], unit_size if is_length else 1)
+        if plan is None or plan.image.spacing is None:
+            return
+        axes = spatial_axes(plan.axes)
+        voxel = plan.image.spacing if self.settings().in_units else (1.0,)
+        if (axes, voxel) != self._sizes:
+            self._sizes = (axes, voxel)
+            for name, control in self.controls.items():
+                parameter: Any = self.declaration.parameters[name]
+                is_size = parameter.is_length or parameter.is_extent
+                unit = math.prod(voxel) if parameter.is_extent else voxel[-1] if is_size else 1
+                if isinstance(control, SizeControl):
+                    control.adapt(axes, unit)
+                elif isinstance(control, SliderControl) and is_size and parameter.usual:
+                    control.set_span(*[end * unit for end in parameter.usual])
 
     def _adapt_to_input(self) -> None:
         """Offer its channels, and lock the values that its kind decides, as for labels."""
@@ -246,6 +277,7 @@ class Editor(Container[Widget]):
             self.refresh()
 
     def _on_value_changed(self) -> None:
+        self._has_own_values = True
         for control in self.controls.values():
             if isinstance(control, LayerControl) and (node := self.session.node_of(control.value)):
                 control.show_value(node)  # a script gave it a layer
@@ -274,6 +306,7 @@ class Editor(Container[Widget]):
     def _on_unit_chosen(self) -> None:
         settings = converted(self.declaration, self.settings())
         if self.step is None:
+            self._has_own_values = True
             self._show(settings)
             self.refresh()
         else:

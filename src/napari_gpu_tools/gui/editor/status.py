@@ -67,7 +67,7 @@ def explanation_of(step: Step, live: Live) -> str:
     """The state in a sentence, with what to do about it."""
     plan = step.wanted
     if step.problem or plan is None:
-        return step.problem or ""
+        return _in_plain_words(step.problem or "", step)
     if step.progress is not None:
         return "Running…"
     if step.is_painted:
@@ -80,6 +80,13 @@ def explanation_of(step: Step, live: Live) -> str:
     frames = frames_of(plan)
     start = "Preview." if step.answers(step.preview) else "Out of date." if step.result else ""
     return f"{start} Run computes {f'all {frames} frames' if frames > 1 else 'it'}.".strip()
+
+
+def _in_plain_words(problem: str, step: Step) -> str:
+    """A refusal begins with the parameter's name in Python, which its control may not show."""
+    name, _, rest = problem.partition(" ")
+    parameter = step.declaration.parameters.get(name)
+    return problem if parameter is None else f"{parameter.caption} {rest}"
 
 
 def _summary(value: Any) -> str:

@@ -1,7 +1,9 @@
 """Controls that a few operations need beyond the generated ones: one module each."""
 
+from ...execution import DECLARATIONS, Operation
 from ..editor.editor import Panel
 from .affine import AffinePanel
+from .automatic import AutomaticValues
 from .convergence import ConvergencePanel
 from .count import CountPanel
 from .measure import MeasurePanel
@@ -26,4 +28,6 @@ _PANELS: list[type[Panel]] = [
 
 
 def panels_for(operation: str) -> list[type[Panel]]:
-    return [panel for panel in _PANELS if operation in panel.operations]
+    chooses = DECLARATIONS[operation].chosen is not Operation.chosen
+    general: list[type[Panel]] = [AutomaticValues] if chooses else []
+    return general + [panel for panel in _PANELS if operation in panel.operations]

@@ -14,8 +14,12 @@ BORDER_MODES = ("reflect", "nearest", "mirror", "constant", "wrap")  # as number
 class BorderedFilter(Operation):
     """A filter that reads `halo` pixels to each side, with SciPy's border modes."""
 
-    mode = Choice("reflect", "How the image continues past its edges, as in SciPy.", BORDER_MODES)
-    cval = PixelValue(0, "The value past the edges in constant mode.")
+    mode = Choice(
+        "reflect", "How the image continues past its edges, as in SciPy.", BORDER_MODES
+    ).shown("past the edge", advanced=True)
+    cval = PixelValue(0, "The value past the edges in constant mode.").shown(
+        "outside value", advanced=True
+    )
 
     halo: Sequence[int]
 

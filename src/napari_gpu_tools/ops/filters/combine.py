@@ -56,11 +56,22 @@ class Combine(Operation):
     name = "combine"
     title = "Combine"
     menu = "filter"
+    synonyms = (
+        "subtract",
+        "add",
+        "multiply",
+        "divide",
+        "ratio",
+        "arithmetic",
+        "math",
+        "calculator",
+        "mask",
+    )
     positional = ("other", "operation")
     outputs = {"combined": Kind.IMAGE}
     takes_runs = True
 
-    other = ImageInput(REQUIRED, "The second operand.", or_number=True)
+    other = ImageInput(REQUIRED, "The second operand.", or_number=True).shown("second input")
     operation = Choice("add", "What is done with each pair of pixels.", tuple(_FUNCTIONS))
 
     def prepare(self) -> None:

@@ -63,6 +63,7 @@ class Convolve(BorderedFilter):
     name = "convolve"
     title = "Convolve"
     menu = "filter"
+    synonyms = ("kernel", "sharpen", "correlate")
     positional = ("kernel",)
     outputs = {"convolved": Kind.IMAGE}
     has_statistics = True
@@ -73,7 +74,7 @@ class Convolve(BorderedFilter):
         "'same' keeps the image's shape. 'valid' keeps only what does not depend on the edges, "
         "as in `scipy.signal`.",
         ("same", "valid"),
-    )
+    ).shown("result", advanced=True, words={"same": "whole image", "valid": "without the edges"})
 
     def prepare(self) -> None:
         if (largest := np.abs(self.kernel).max()) > np.finfo(np.float32).max:

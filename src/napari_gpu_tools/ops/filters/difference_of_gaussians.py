@@ -1,5 +1,7 @@
 """A band-pass filter."""
 
+from typing import Any
+
 from ...execution import Composite, Kind, Part, declare
 from ...execution.declaration.parameters import Size, optional
 from .combine import Combine
@@ -28,10 +30,13 @@ class DifferenceOfGaussians(Composite):
     name = "difference_of_gaussians"
     title = "Difference of Gaussians"
     menu = "filter"
+    synonyms = ("dog", "bandpass", "spots", "background", "enhance")
     positional = ("low_sigma", "high_sigma")
     outputs = {"details": Kind.IMAGE}
 
-    low_sigma = Size(1, "The narrow blur, which removes noise.", maximum=600, usual=(0, 20))
+    low_sigma = Size(1, "The narrow blur, which removes noise.", maximum=600, usual=(0, 20)).shown(
+        "narrow sigma"
+    )
     high_sigma = optional(
         Size(
             None,
@@ -39,7 +44,11 @@ class DifferenceOfGaussians(Composite):
             maximum=1000,
             usual=(0, 50),
         )
-    )
+    ).shown("wide sigma", start=8)
+
+    def chosen(self, statistics: Any) -> dict[str, Any]:
+        pairs = zip(self.low_sigma, self.spacing, strict=True)
+        return {"high_sigma": [_USUAL_RATIO * sigma * step for sigma, step in pairs]}
 
     def compose(self, image: Part) -> Part:
         low = self.low_sigma

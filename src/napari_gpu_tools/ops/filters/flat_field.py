@@ -35,13 +35,18 @@ class FlatField(Operation):
     name = "flat_field"
     title = "Flat-field correction"
     menu = "filter"
+    synonyms = ("shading", "vignetting", "illumination", "background")
     positional = ("flat", "dark")
     outputs = {"corrected": Kind.IMAGE}
     takes_runs = True
     has_statistics = True
 
-    flat = ImageInput(REQUIRED, "An image of an evenly bright sample, taken with the same optics.")
-    dark = ImageInput(0, "The camera's offset, or an image taken without light.", or_number=True)
+    flat = ImageInput(
+        REQUIRED, "An image of an evenly bright sample, taken with the same optics."
+    ).shown("even image")
+    dark = ImageInput(
+        0, "The camera's offset, or an image taken without light.", or_number=True
+    ).shown("dark level")
 
     def statistics(
         self, volume: Volume, flat: Volume, dark: Volume | None = None

@@ -33,6 +33,7 @@ class GaussianBlur(BorderedFilter):
     name = "gaussian_blur"
     title = "Gaussian blur"
     menu = "filter"
+    synonyms = ("denoise", "smooth", "noise")
     positional = ("sigma",)
     outputs = {"blurred": Kind.IMAGE}
     takes_runs = True
@@ -40,7 +41,7 @@ class GaussianBlur(BorderedFilter):
     sigma = Size(1, "The Gaussian's standard deviation.", maximum=1000, usual=(0, 20))
     truncate = Number(
         4, "Where the Gaussian is cut off, in sigmas.", minimum=0, maximum=100, usual=(1, 8)
-    )
+    ).shown("cut-off", advanced=True)
 
     def prepare(self) -> None:
         # A lone plane that repeats past its edges is its own blur.

@@ -24,6 +24,7 @@ class GaussianLaplace(DerivativeFilter):
 
     name = "gaussian_laplace"
     title = "Laplacian of Gaussian"
+    synonyms = ("log", "spots", "blobs")
     outputs = {"laplacian": Kind.IMAGE}
 
     order = 2

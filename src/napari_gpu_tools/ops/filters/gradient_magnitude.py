@@ -24,6 +24,7 @@ class GradientMagnitude(DerivativeFilter):
 
     name = "gradient_magnitude"
     title = "Gradient magnitude"
+    synonyms = ("edges", "sobel")
     outputs = {"slopes": Kind.IMAGE}
 
     order = 1

@@ -58,6 +58,7 @@ class IntegralImage(Operation):
     name = "integral_image"
     title = "Integral image"
     menu = "filter"
+    synonyms = ("cumulative",)
     outputs = {"sums": Kind.IMAGE}
     merges = True
 

@@ -31,6 +31,7 @@ class Invert(Operation):
     name = "invert"
     title = "Invert"
     menu = "filter"
+    synonyms = ("negative", "brightfield")
     outputs = {"inverted": Kind.IMAGE}
     takes_runs = True
     has_statistics = True

@@ -29,6 +29,7 @@ class MeanFilter(BorderedFilter):
     name = "mean_filter"
     title = "Mean filter"
     menu = "filter"
+    synonyms = ("denoise", "smooth", "blur", "average")
     positional = ("radius",)
     outputs = {"smoothed": Kind.IMAGE}
     takes_runs = True

@@ -58,6 +58,7 @@ class MedianFilter(BorderedFilter):
     name = "median_filter"
     title = "Median filter"
     menu = "filter"
+    synonyms = ("denoise", "despeckle", "outliers", "hot", "noise")
     positional = ("radius",)
     outputs = {"smoothed": Kind.IMAGE}
     takes_runs = True

@@ -32,13 +32,18 @@ class Normalize(Operation):
     name = "normalize"
     title = "Normalize"
     menu = "filter"
+    synonyms = ("contrast", "stretch", "percentile", "normalise")
     positional = ("low", "high")
     outputs = {"normalized": Kind.IMAGE}
     takes_runs = True
     has_statistics = True
 
-    low = Number(1, "The percentile that becomes 0.", minimum=0, maximum=100, usual=(0, 50))
-    high = Number(99.8, "The percentile that becomes 1.", minimum=0, maximum=100, usual=(80, 100))
+    low = Number(1, "The percentile that becomes 0.", minimum=0, maximum=100, usual=(0, 50)).shown(
+        "darkest %"
+    )
+    high = Number(
+        99.8, "The percentile that becomes 1.", minimum=0, maximum=100, usual=(80, 100)
+    ).shown("brightest %")
 
     def prepare(self) -> None:
         if self.high <= self.low:

@@ -67,6 +67,7 @@ class RidgeFilter(Operation):
     name = "ridge_filter"
     title = "Ridge filter"
     menu = "filter"
+    synonyms = ("sato", "frangi", "tubeness", "vesselness", "filaments")
     positional = ("sigmas",)
     outputs = {"ridges": Kind.IMAGE}
     takes_runs = True
@@ -74,7 +75,7 @@ class RidgeFilter(Operation):
 
     sigmas = Scales(
         (1, 2, 4), "The scales to try, each about a ridge's radius, in the units of `spacing`."
-    )
+    ).shown("ridge radii")
 
     def prepare(self) -> None:
         if self.source.ndim < 2:

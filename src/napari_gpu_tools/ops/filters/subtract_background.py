@@ -58,6 +58,7 @@ class SubtractBackground(Operation):
     name = "subtract_background"
     title = "Subtract background"
     menu = "filter"
+    synonyms = ("rolling", "ball", "uneven")
     positional = ("radius",)
     outputs = {"foreground": Kind.IMAGE}
     takes_runs = True

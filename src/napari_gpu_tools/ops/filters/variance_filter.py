@@ -34,6 +34,7 @@ class VarianceFilter(Operation):
     name = "variance_filter"
     title = "Variance filter"
     menu = "filter"
+    synonyms = ("deviation", "texture")
     positional = ("radius",)
     outputs = {"variances": Kind.IMAGE}
     takes_runs = True

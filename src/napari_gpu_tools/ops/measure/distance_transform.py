@@ -32,6 +32,7 @@ class DistanceTransform(Operation):
     name = "distance_transform"
     title = "Distance transform"
     menu = "measure"
+    synonyms = ("edt", "map", "thickness")
     takes = "mask"
     uses_spacing = True
     outputs = {"distance": Kind.IMAGE}

@@ -26,7 +26,7 @@ def radius_parameter(usual: float) -> Size:
 def footprint_parameter() -> FootprintChoice:
     return FootprintChoice(
         "ball", "The neighbourhood's shape. An array takes the place of radius.", ("ball", "box")
-    )
+    ).shown("shape")
 
 
 class Morphology(Operation):

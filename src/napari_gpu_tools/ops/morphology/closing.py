@@ -22,6 +22,7 @@ class Closing(Morphology):
 
     name = "closing"
     title = "Closing"
+    synonyms = ("close", "gaps")
     erodes = (False, True)
     outputs = {"closed": Kind.IMAGE}
 

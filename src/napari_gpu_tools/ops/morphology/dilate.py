@@ -24,6 +24,7 @@ class Dilate(Morphology):
 
     name = "dilate"
     title = "Dilate"
+    synonyms = ("maximum", "grow")
     erodes = (False,)
     outputs = {"dilated": Kind.IMAGE}
 

@@ -24,6 +24,7 @@ class Erode(Morphology):
 
     name = "erode"
     title = "Erode"
+    synonyms = ("minimum", "shrink")
     erodes = (True,)
     outputs = {"eroded": Kind.IMAGE}
 

@@ -27,6 +27,7 @@ class ErodeLabels(Composite):
     name = "erode_labels"
     title = "Erode labels"
     menu = "segment"
+    synonyms = ("shrink", "separate")
     takes = "labels"
     positional = ("radius",)
     outputs = {"shrunk": Kind.LABELS}

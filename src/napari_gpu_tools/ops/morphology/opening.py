@@ -22,6 +22,7 @@ class Opening(Morphology):
 
     name = "opening"
     title = "Opening"
+    synonyms = ("open", "specks")
     erodes = (True, False)
     outputs = {"opened": Kind.IMAGE}
 

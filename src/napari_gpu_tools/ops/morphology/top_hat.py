@@ -26,10 +26,11 @@ class TopHat(Composite):
     name = "top_hat"
     title = "Top-hat"
     menu = "filter"
+    synonyms = ("subtract", "background", "tophat", "spots")
     positional = ("radius",)
     outputs = {"details": Kind.IMAGE}
 
-    radius = radius_parameter(usual=100)
+    radius = radius_parameter(usual=100).shown(start=15)
     footprint = footprint_parameter()
 
     def compose(self, image: Part) -> Part:

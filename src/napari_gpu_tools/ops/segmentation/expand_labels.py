@@ -12,7 +12,7 @@ from ...execution import (
     Tile,
     declare,
 )
-from ...execution.declaration.parameters import Number
+from ...execution.declaration.parameters import Distance
 from ..measure._nearest import Metric, find_nearest, nearest_scratch
 
 
@@ -36,13 +36,14 @@ class ExpandLabels(Operation):
     name = "expand_labels"
     title = "Expand labels"
     menu = "segment"
+    synonyms = ("dilate", "grow", "voronoi", "cells", "cytoplasm")
     takes = "labels"
     uses_spacing = True
     positional = ("distance",)
     outputs = {"expanded": Kind.LABELS}
     takes_runs = True
 
-    distance = Number(1, "How far the objects grow.", minimum=0, usual=(0, 50))
+    distance = Distance(1, "How far the objects grow.", minimum=0, usual=(0, 50))
 
     def prepare(self) -> None:
         # Without the margin, rounding would stop a distance of 0.3 short of three pixels of 0.1.

@@ -51,6 +51,7 @@ class FillHoles(Operation):
     name = "fill_holes"
     title = "Fill holes"
     menu = "segment"
+    synonyms = ("close",)
     takes = "mask"
     outputs = {"filled": Kind.MASK}
     takes_runs = True

@@ -18,7 +18,7 @@ from ...execution import (
 )
 from ...execution.declaration.parameters import (
     Context,
-    Number,
+    Extent,
     Parameter,
     optional,
 )
@@ -83,20 +83,31 @@ class FilterLabels(Operation):
     name = "filter_labels"
     title = "Filter labels"
     menu = "segment"
+    synonyms = ("size", "small", "border", "exclude", "debris")
     takes = "labels"
     uses_spacing = True
     outputs = {"kept": Kind.LABELS}
     takes_runs = True
     merges = True
 
-    min_size = Number(0, "Objects smaller than this are removed.", minimum=0, usual=(0, 2000))
+    min_size = Extent(
+        0, "Objects smaller than this are removed.", minimum=0, usual=(0, 2000)
+    ).shown("smallest", start=10)
     max_size = optional(
-        Number(None, "Objects larger than this are removed.", minimum=0, usual=(0, 100_000))
-    )
+        Extent(None, "Objects larger than this are removed.", minimum=0, usual=(0, 100_000))
+    ).shown("largest")
     exclude_border = _Borders(
         False,
         "Remove the objects that touch the image's edge. With letters, only those axes' edges "
         "count: 'YX' keeps the objects that touch a stack's first or last plane.",
+    ).shown(
+        "cut objects",
+        words={
+            False: "keep",
+            True: "remove",
+            "YX": "remove at the sides",
+            "Z": "remove at top, bottom",
+        },
     )
 
     def prepare(self) -> None:

@@ -48,6 +48,7 @@ class Label(Operation):
     name = "label"
     title = "Label"
     menu = "segment"
+    synonyms = ("count", "connected", "components", "particles", "nuclei", "cells")
     outputs = {"labels": Kind.LABELS}
     takes_runs = True
     merges = True
@@ -60,6 +61,10 @@ class Label(Operation):
             minimum=1,
             maximum=3,
         )
+    ).shown(
+        "join across",
+        advanced=True,
+        words={None: "corners too", 1: "sides only", 2: "2 axes at once", 3: "3 axes at once"},
     )
 
     def prepare(self) -> None:

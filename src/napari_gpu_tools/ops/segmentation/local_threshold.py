@@ -56,6 +56,7 @@ class LocalThreshold(Operation):
     name = "local_threshold"
     title = "Local threshold"
     menu = "segment"
+    synonyms = ("adaptive", "binarize", "sauvola", "mask")
     positional = ("radius",)
     outputs = {"mask": Kind.MASK}
     takes_runs = True
@@ -76,7 +77,7 @@ class LocalThreshold(Operation):
         minimum=-1000,
         maximum=1000,
         usual=(-1, 1),
-    )
+    ).shown("Sauvola weight", advanced=True)
     r = optional(
         Number(
             None,
@@ -87,7 +88,7 @@ class LocalThreshold(Operation):
             maximum=_LARGEST,
             usual=(1, 1000),
         )
-    )
+    ).shown("Sauvola range", advanced=True)
 
     def prepare(self) -> None:
         self.halo = box_halo(self.radius, self.source.shape, _BORDERS[self.method])
@@ -102,6 +103,9 @@ class LocalThreshold(Operation):
         ends = zip(extents.lows.tolist(), extents.highs.tolist(), extents.counts, strict=True)
         # A constant image has no deviation, so any r gives the same mask.
         return [((high - low) / 2 or abs(high) or 1) if count else 1 for low, high, count in ends]
+
+    def chosen(self, statistics: list[float] | None) -> dict[str, float]:
+        return {"r": statistics[0]} if statistics else {}
 
     def region(self, target: Box) -> Box:
         return target.grown(self.halo).clipped(self.source.shape)

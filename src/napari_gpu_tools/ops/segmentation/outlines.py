@@ -25,6 +25,7 @@ class Outlines(Operation):
     name = "outlines"
     title = "Outlines"
     menu = "segment"
+    synonyms = ("boundaries", "contours", "edges")
     takes = "labels"
     outputs = {"outlines": Kind.LABELS}
     takes_runs = True

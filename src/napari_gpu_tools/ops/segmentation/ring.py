@@ -2,7 +2,7 @@
 
 from ...engine import DeviceArray, bits_of, ceil_div, kernels
 from ...execution import Box, Kind, Layout, Operation, Tile, declare
-from ...execution.declaration.parameters import Number
+from ...execution.declaration.parameters import Distance
 from ..measure._region_sums import significant_bits
 from .expand_labels import ExpandLabels
 
@@ -27,14 +27,15 @@ class Ring(Operation):
     name = "ring"
     title = "Ring around labels"
     menu = "segment"
+    synonyms = ("cytoplasm", "band", "annulus", "translocation")
     takes = "labels"
     uses_spacing = True
     positional = ("distance",)
     outputs = {"rings": Kind.LABELS}
     takes_runs = True
 
-    distance = Number(3, "How wide the ring is.", minimum=0, usual=(0, 50))
-    gap = Number(0, "How far from its object the ring begins.", minimum=0, usual=(0, 20))
+    distance = Distance(3, "How wide the ring is.", minimum=0, usual=(0, 50))
+    gap = Distance(0, "How far from its object the ring begins.", minimum=0, usual=(0, 20))
 
     def prepare(self) -> None:
         self._inner, self._outer = (

@@ -21,7 +21,7 @@ from ...execution import (
     Tile,
     declare,
 )
-from ...execution.declaration.parameters import Number, Size
+from ...execution.declaration.parameters import Distance, Size
 from ...execution.tiling.planning import Need, NoTileFitsError, fits
 from ..measure._nearest import Metric
 from ..measure._packed_mask import PackedMask
@@ -84,6 +84,7 @@ class SplitTouching(Operation):
     name = "split_touching"
     title = "Split touching objects"
     menu = "segment"
+    synonyms = ("count", "watershed", "separate", "declump", "nuclei", "cells")
     takes = "mask"
     positional = ("min_distance",)
     outputs = {"separated": Kind.LABELS}
@@ -96,15 +97,15 @@ class SplitTouching(Operation):
         "radius is a good start; less gives more cuts.",
         maximum=500,
         usual=(1, 50),
-    )
-    min_radius = Number(
+    ).shown("centres apart")
+    # A stack's objects may be a plane or two thick, so any least radius could erase them.
+    min_radius = Distance(
         0,
         "The least distance from a centre to the background. Thin spurs are then not cut off, and "
         "specks that have no such centre are removed.",
         minimum=0,
         usual=(0, 20),
-    )
-    min_radius.is_length = True
+    ).shown("least radius", start=lambda ndim: 2.5 if ndim == 2 else 0)
 
     def prepare(self) -> None:
         self._metric = Metric.of(self.spacing, self.source.shape)

@@ -45,13 +45,16 @@ class Threshold(Operation):
     name = "threshold"
     title = "Threshold"
     menu = "segment"
+    synonyms = ("binarize", "mask", "otsu", "segment")
     positional = ("method",)
     outputs = {"mask": Kind.MASK}
     takes_runs = True
     has_statistics = True
 
     method = Choice("otsu", METHOD_DOC, METHODS)
-    value = optional(PixelValue(None, "A threshold of your own, which overrides the method."))
+    value = optional(
+        PixelValue(None, "A threshold of your own, which overrides the method.")
+    ).shown("own level")
 
     def prepare(self) -> None:
         if self.value != self.value:

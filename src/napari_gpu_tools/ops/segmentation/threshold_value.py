@@ -26,6 +26,7 @@ class ThresholdValue(Operation):
     name = "threshold_value"
     title = "Threshold value"
     menu = "measure"
+    synonyms = ("otsu", "level")
     positional = ("method",)
     outputs = {"level": Kind.NUMBER}
     takes_runs = True

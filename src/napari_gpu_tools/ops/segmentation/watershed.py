@@ -39,13 +39,18 @@ class Watershed(Operation):
     name = "watershed"
     title = "Seeded watershed"
     menu = "segment"
+    synonyms = ("cells", "membranes", "seeds")
     positional = ("markers",)
     outputs = {"labels": Kind.LABELS}
     takes_runs = True
     merges = True
 
-    markers = ImageInput(REQUIRED, "The labels to grow, such as nuclei, with 0 elsewhere.")
-    mask = ImageInput(None, "Only its nonzero pixels are flooded. Markers outside it are ignored.")
+    markers = ImageInput(REQUIRED, "The labels to grow, such as nuclei, with 0 elsewhere.").shown(
+        "seeds"
+    )
+    mask = ImageInput(
+        None, "Only its nonzero pixels are flooded. Markers outside it are ignored."
+    ).shown("within")
 
     def prepare(self) -> None:
         if self.markers.dtype.kind not in "biu":

@@ -74,6 +74,7 @@ class AffineTransform(Resampling):
 
     name = "affine_transform"
     title = "Affine transform"
+    synonyms = ("shift", "translate", "align", "resample")
     positional = ("matrix",)
     sized_by = "output_shape"
     outputs = {"transformed": Kind.IMAGE}
@@ -81,12 +82,16 @@ class AffineTransform(Resampling):
     matrix = Matrix(
         REQUIRED, "Takes each output pixel to its place in the input, in the array's axis order."
     )
-    output_shape = optional(Shape(None, "The result's shape. By default, the input's."))
+    output_shape = optional(Shape(None, "The result's shape. By default, the input's.")).shown(
+        "result shape", advanced=True
+    )
     order = Interpolation()
     mode = Choice(
         "grid-constant", "How the image continues past its edges, as in SciPy.", [*BORDER_OF_MODE]
+    ).shown("past the edge", advanced=True)
+    cval = PixelValue(0, "The value past the edges in the two constant modes.").shown(
+        "outside value", advanced=True
     )
-    cval = PixelValue(0, "The value past the edges in the two constant modes.")
 
     def plan(self) -> tuple[Sampler, Layout]:
         source, shape = self.source, self.output_shape or self.source.shape

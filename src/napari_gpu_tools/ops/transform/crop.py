@@ -52,11 +52,14 @@ class Crop(Rearrangement):
 
     name = "crop"
     title = "Crop"
+    synonyms = ("roi", "region", "box")
     positional = ("start", "stop")
     outputs = {"cropped": Kind.IMAGE}
 
-    start = optional(Corner(None, "The box's first pixel. By default, the image's."))
-    stop = optional(Corner(None, "One past the box's last pixel. By default, the image's end."))
+    start = optional(Corner(None, "The box's first pixel. By default, the image's.")).shown("from")
+    stop = optional(
+        Corner(None, "One past the box's last pixel. By default, the image's end.")
+    ).shown("up to")
 
     def picks(self) -> list[Pick]:
         axes = spatial_axes(self.source.axes)

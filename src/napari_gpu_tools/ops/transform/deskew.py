@@ -43,6 +43,7 @@ class Deskew(Recalibrated):
 
     name = "deskew"
     title = "Deskew"
+    synonyms = ("lattice", "lightsheet", "shear")
     positional = ("angle",)
     sized_by = "angle or spacing"
     outputs = {"deskewed": Kind.IMAGE}
@@ -55,8 +56,12 @@ class Deskew(Recalibrated):
         maximum=179,
         usual=(10, 80),
     )
-    along = Choice("Y", "The camera's axis along which the sample drifts.", ("Y", "X"))
-    coverslip = Flag(True, "Also turn the result, so that its planes are parallel to the glass.")
+    along = Choice("Y", "The camera's axis along which the sample drifts.", ("Y", "X")).shown(
+        "drifts along"
+    )
+    coverslip = Flag(
+        True, "Also turn the result, so that its planes are parallel to the glass."
+    ).shown("level it")
     order = Interpolation()
 
     def plan(self) -> tuple[Sampler, Layout]:

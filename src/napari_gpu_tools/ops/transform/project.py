@@ -38,6 +38,7 @@ class Project(Operation):
     name = "project"
     title = "Project"
     menu = "transform"
+    synonyms = ("mip", "maximum", "projection", "flatten")
     positional = ("axis",)
     outputs = {"projection": Kind.IMAGE}
 

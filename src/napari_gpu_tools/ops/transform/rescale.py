@@ -47,6 +47,7 @@ class Rescale(Recalibrated):
 
     name = "rescale"
     title = "Rescale"
+    synonyms = ("resize", "zoom", "bin", "downsample", "isotropic")
     positional = ("factor",)
     sized_by = "factor or to_spacing"
     outputs = {"rescaled": Kind.IMAGE}
@@ -60,11 +61,11 @@ class Rescale(Recalibrated):
             "The voxel size to make, in place of a factor. One number makes the image isotropic.",
             usual=(0.05, 5),
         )
-    )
+    ).shown("voxel size")
     order = Interpolation()
     anti_alias = Flag(
         True, "Smooth along axes that shrink. Order 0 never does, so that labels stay labels."
-    )
+    ).shown("smooth first", advanced=True)
 
     def plan(self) -> tuple[Sampler, Layout]:
         lengths = np.array(self.source.shape)
@@ -76,6 +77,10 @@ class Rescale(Recalibrated):
         smoothing = _smoothing(steps) if self.anti_alias and self.order else []
         sampler = _Zoom(self.source, matrix, shape, self.order, "mirror", smoothing=smoothing)
         return sampler, self.centred(shape, self.shown_spacing * steps)
+
+    def chosen(self, statistics: None) -> dict[str, Floats]:
+        factors = self._factors()
+        return {"factor": factors, "to_spacing": self.shown_spacing / factors}
 
     def _factors(self) -> Floats:
         if self.factor is not None:

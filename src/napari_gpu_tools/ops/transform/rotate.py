@@ -38,13 +38,16 @@ class Rotate(Recalibrated):
 
     name = "rotate"
     title = "Rotate"
+    synonyms = ("turn",)
     positional = ("angle",)
     sized_by = "spacing"
     outputs = {"rotated": Kind.IMAGE}
 
     angle = Number(REQUIRED, "In degrees; positive is anticlockwise.", usual=(-180, 180))
     plane = Choice("YX", "The two axes that turn.", ("YX", "ZX", "ZY"))
-    resize = Flag(True, "Make the result large enough to hold the turned image.")
+    resize = Flag(True, "Make the result large enough to hold the turned image.").shown(
+        "keep corners"
+    )
     order = Interpolation()
 
     def plan(self) -> tuple[Sampler, Layout]:

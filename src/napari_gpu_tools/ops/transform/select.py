@@ -26,6 +26,7 @@ class Select(Rearrangement):
 
     name = "select"
     title = "Select"
+    synonyms = ("channel", "frame", "slice", "substack", "split")
     outputs = {"selected": Kind.IMAGE}
 
     channel = Positions("C", "The channels to take, by index or name.")

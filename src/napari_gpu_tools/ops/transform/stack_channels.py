@@ -32,11 +32,12 @@ class StackChannels(Rearrangement):
 
     name = "stack_channels"
     title = "Stack channels"
+    synonyms = ("merge", "composite")
     positional = ("others",)
     outputs = {"stacked": Kind.IMAGE}
     joins_channels = True
 
-    others = MoreImages("The images that follow the first.")
+    others = MoreImages("The images that follow the first.").shown("followed by")
 
     def picks(self) -> list[Pick]:
         sizes = _voxel_size(self.source)

@@ -1,0 +1,66 @@
+"""How a new step starts, and what to warn of in one that works."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..execution import Kind, Operation
+from ..execution.axes import spatial_axes
+from ..execution.declaration.inputs import ORIGINAL_IMAGE
+from ..execution.declaration.parameters import REQUIRED
+from .nodes import Node, Settings, Source, Step
+from .units import converted, starts_in_units
+
+
+def starting_settings(declaration: type[Operation], source: Node | None) -> Settings:
+    """Each parameter's `start`, with sizes in the input's units if it has any."""
+    plan = None if source is None else source.plan
+    ndim = 2 if plan is None else len(spatial_axes(plan.axes))
+    values: dict[str, Any] = {}
+    for name, parameter in declaration.adjustable().items():
+        start = parameter.start
+        if start is ORIGINAL_IMAGE:
+            values[name] = original_image(source)
+        elif start is REQUIRED:
+            low, high = getattr(parameter, "usual", None) or (0, 0)
+            values[name] = 0 if low < 0 < high else None  # an angle, say, has a neutral start
+        else:
+            values[name] = start(ndim) if callable(start) else start
+    settings = Settings(source, values)
+    if starts_in_units(declaration, source):
+        return converted(declaration, replace(settings, in_units=True), is_rounded=True)
+    return settings
+
+
+def original_image(node: Node | None) -> Node | None:
+    """The first image of a node's chain that lies on its grid: usually the one that was opened."""
+    if node is None or node.plan is None:
+        return None
+    grid, found = _grid_of(node), None
+    while node is not None and node.plan is not None:
+        if node.plan.kind is Kind.IMAGE and _grid_of(node) == grid:
+            found = node
+        node = node.settings.source if isinstance(node, Step) else None
+    return found
+
+
+def caution_of(declaration: type[Operation], source: Node | None) -> str:
+    """Why this input, though it is accepted, is probably a mistake; or nothing."""
+    if source is None or source.plan is None or declaration.takes not in ("labels", "mask"):
+        return ""
+    is_labels, plan = declaration.takes == "labels", source.plan
+    is_mask = plan.kind is Kind.MASK or plan.image.dtype == bool
+    if plan.kind is Kind.IMAGE and not is_mask:
+        reading = "each grey level is one object" if is_labels else "all but zeros is foreground"
+        advice = "Threshold and Label" if is_labels else "Threshold"
+        other = ", or convert its layer to labels" if isinstance(source, Source) else ""
+        return f"“{source.name}” is a grey image, so {reading}. Add {advice} first{other}."
+    if is_mask and is_labels and declaration.pixel_output() is None:
+        return f"“{source.name}” is a mask, so all of it is one object. Add Label first."
+    return ""
+
+
+def _grid_of(node: Node) -> Any:
+    assert node.plan is not None
+    image, axes = node.plan.image, node.plan.axes
+    lengths = [(letter, image.shape[axes.index(letter)]) for letter in spatial_axes(axes)]
+    return lengths, image.spacing, image.origin
