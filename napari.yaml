@@ -39,24 +39,18 @@ contributions:
   - id: napari-gpu-tools.convolve
     title: Convolve (function)
     python_name: napari_gpu_tools.gui.functions:convolve
-  - id: napari-gpu-tools.crop_widget
+  - id: napari-gpu-tools.crop_step
     title: Crop
-    python_name: napari_gpu_tools.gui.widgets:crop
-  - id: napari-gpu-tools.crop
-    title: Crop (function)
-    python_name: napari_gpu_tools.gui.functions:crop
+    python_name: napari_gpu_tools.gui.commands:crop
   - id: napari-gpu-tools.deskew_widget
     title: Deskew
     python_name: napari_gpu_tools.gui.widgets:deskew
   - id: napari-gpu-tools.deskew
     title: Deskew (function)
     python_name: napari_gpu_tools.gui.functions:deskew
-  - id: napari-gpu-tools.difference_of_gaussians_widget
+  - id: napari-gpu-tools.difference_of_gaussians_step
     title: Difference of Gaussians
-    python_name: napari_gpu_tools.gui.widgets:difference_of_gaussians
-  - id: napari-gpu-tools.difference_of_gaussians
-    title: Difference of Gaussians (function)
-    python_name: napari_gpu_tools.gui.functions:difference_of_gaussians
+    python_name: napari_gpu_tools.gui.commands:difference_of_gaussians
   - id: napari-gpu-tools.dilate_widget
     title: Dilate
     python_name: napari_gpu_tools.gui.widgets:dilate
@@ -99,48 +93,36 @@ contributions:
   - id: napari-gpu-tools.filter_labels
     title: Filter labels (function)
     python_name: napari_gpu_tools.gui.functions:filter_labels
-  - id: napari-gpu-tools.flat_field_widget
+  - id: napari-gpu-tools.flat_field_step
     title: Flat-field correction
-    python_name: napari_gpu_tools.gui.widgets:flat_field
-  - id: napari-gpu-tools.flat_field
-    title: Flat-field correction (function)
-    python_name: napari_gpu_tools.gui.functions:flat_field
+    python_name: napari_gpu_tools.gui.commands:flat_field
   - id: napari-gpu-tools.gaussian_blur_widget
     title: Gaussian blur
     python_name: napari_gpu_tools.gui.widgets:gaussian_blur
   - id: napari-gpu-tools.gaussian_blur
     title: Gaussian blur (function)
     python_name: napari_gpu_tools.gui.functions:gaussian_blur
-  - id: napari-gpu-tools.gradient_magnitude_widget
+  - id: napari-gpu-tools.gradient_magnitude_step
     title: Gradient magnitude
-    python_name: napari_gpu_tools.gui.widgets:gradient_magnitude
-  - id: napari-gpu-tools.gradient_magnitude
-    title: Gradient magnitude (function)
-    python_name: napari_gpu_tools.gui.functions:gradient_magnitude
+    python_name: napari_gpu_tools.gui.commands:gradient_magnitude
   - id: napari-gpu-tools.integral_image_widget
     title: Integral image
     python_name: napari_gpu_tools.gui.widgets:integral_image
   - id: napari-gpu-tools.integral_image
     title: Integral image (function)
     python_name: napari_gpu_tools.gui.functions:integral_image
-  - id: napari-gpu-tools.invert_widget
+  - id: napari-gpu-tools.invert_step
     title: Invert
-    python_name: napari_gpu_tools.gui.widgets:invert
-  - id: napari-gpu-tools.invert
-    title: Invert (function)
-    python_name: napari_gpu_tools.gui.functions:invert
+    python_name: napari_gpu_tools.gui.commands:invert
   - id: napari-gpu-tools.label_widget
     title: Label
     python_name: napari_gpu_tools.gui.widgets:label
   - id: napari-gpu-tools.label
     title: Label (function)
     python_name: napari_gpu_tools.gui.functions:label
-  - id: napari-gpu-tools.gaussian_laplace_widget
+  - id: napari-gpu-tools.gaussian_laplace_step
     title: Laplacian of Gaussian
-    python_name: napari_gpu_tools.gui.widgets:gaussian_laplace
-  - id: napari-gpu-tools.gaussian_laplace
-    title: Laplacian of Gaussian (function)
-    python_name: napari_gpu_tools.gui.functions:gaussian_laplace
+    python_name: napari_gpu_tools.gui.commands:gaussian_laplace
   - id: napari-gpu-tools.local_threshold_widget
     title: Local threshold
     python_name: napari_gpu_tools.gui.widgets:local_threshold
@@ -171,24 +153,18 @@ contributions:
   - id: napari-gpu-tools.non_local_means
     title: Non-local means (function)
     python_name: napari_gpu_tools.gui.functions:non_local_means
-  - id: napari-gpu-tools.normalize_widget
+  - id: napari-gpu-tools.normalize_step
     title: Normalize
-    python_name: napari_gpu_tools.gui.widgets:normalize
-  - id: napari-gpu-tools.normalize
-    title: Normalize (function)
-    python_name: napari_gpu_tools.gui.functions:normalize
+    python_name: napari_gpu_tools.gui.commands:normalize
   - id: napari-gpu-tools.opening_widget
     title: Opening
     python_name: napari_gpu_tools.gui.widgets:opening
   - id: napari-gpu-tools.opening
     title: Opening (function)
     python_name: napari_gpu_tools.gui.functions:opening
-  - id: napari-gpu-tools.outlines_widget
+  - id: napari-gpu-tools.outlines_step
     title: Outlines
-    python_name: napari_gpu_tools.gui.widgets:outlines
-  - id: napari-gpu-tools.outlines
-    title: Outlines (function)
-    python_name: napari_gpu_tools.gui.functions:outlines
+    python_name: napari_gpu_tools.gui.commands:outlines
   - id: napari-gpu-tools.prepare_psf_widget
     title: Prepare measured PSF
     python_name: napari_gpu_tools.gui.widgets:prepare_psf
@@ -213,54 +189,36 @@ contributions:
   - id: napari-gpu-tools.richardson_lucy
     title: Richardson-Lucy deconvolution (function)
     python_name: napari_gpu_tools.gui.functions:richardson_lucy
-  - id: napari-gpu-tools.ridge_filter_widget
+  - id: napari-gpu-tools.ridge_filter_step
     title: Ridge filter
-    python_name: napari_gpu_tools.gui.widgets:ridge_filter
-  - id: napari-gpu-tools.ridge_filter
-    title: Ridge filter (function)
-    python_name: napari_gpu_tools.gui.functions:ridge_filter
-  - id: napari-gpu-tools.ring_widget
+    python_name: napari_gpu_tools.gui.commands:ridge_filter
+  - id: napari-gpu-tools.ring_step
     title: Ring around labels
-    python_name: napari_gpu_tools.gui.widgets:ring
-  - id: napari-gpu-tools.ring
-    title: Ring around labels (function)
-    python_name: napari_gpu_tools.gui.functions:ring
+    python_name: napari_gpu_tools.gui.commands:ring
   - id: napari-gpu-tools.rotate_widget
     title: Rotate
     python_name: napari_gpu_tools.gui.widgets:rotate
   - id: napari-gpu-tools.rotate
     title: Rotate (function)
     python_name: napari_gpu_tools.gui.functions:rotate
-  - id: napari-gpu-tools.watershed_widget
+  - id: napari-gpu-tools.watershed_step
     title: Seeded watershed
-    python_name: napari_gpu_tools.gui.widgets:watershed
-  - id: napari-gpu-tools.watershed
-    title: Seeded watershed (function)
-    python_name: napari_gpu_tools.gui.functions:watershed
-  - id: napari-gpu-tools.select_widget
+    python_name: napari_gpu_tools.gui.commands:watershed
+  - id: napari-gpu-tools.select_step
     title: Select
-    python_name: napari_gpu_tools.gui.widgets:select
-  - id: napari-gpu-tools.select
-    title: Select (function)
-    python_name: napari_gpu_tools.gui.functions:select
+    python_name: napari_gpu_tools.gui.commands:select
   - id: napari-gpu-tools.split_touching_widget
     title: Split touching objects
     python_name: napari_gpu_tools.gui.widgets:split_touching
   - id: napari-gpu-tools.split_touching
     title: Split touching objects (function)
     python_name: napari_gpu_tools.gui.functions:split_touching
-  - id: napari-gpu-tools.stack_channels_widget
+  - id: napari-gpu-tools.stack_channels_step
     title: Stack channels
-    python_name: napari_gpu_tools.gui.widgets:stack_channels
-  - id: napari-gpu-tools.stack_channels
-    title: Stack channels (function)
-    python_name: napari_gpu_tools.gui.functions:stack_channels
-  - id: napari-gpu-tools.subtract_background_widget
+    python_name: napari_gpu_tools.gui.commands:stack_channels
+  - id: napari-gpu-tools.subtract_background_step
     title: Subtract background
-    python_name: napari_gpu_tools.gui.widgets:subtract_background
-  - id: napari-gpu-tools.subtract_background
-    title: Subtract background (function)
-    python_name: napari_gpu_tools.gui.functions:subtract_background
+    python_name: napari_gpu_tools.gui.commands:subtract_background
   - id: napari-gpu-tools.theoretical_psf_widget
     title: Theoretical PSF
     python_name: napari_gpu_tools.gui.widgets:theoretical_psf
@@ -285,12 +243,9 @@ contributions:
   - id: napari-gpu-tools.top_hat
     title: Top-hat (function)
     python_name: napari_gpu_tools.gui.functions:top_hat
-  - id: napari-gpu-tools.variance_filter_widget
+  - id: napari-gpu-tools.variance_filter_step
     title: Variance filter
-    python_name: napari_gpu_tools.gui.widgets:variance_filter
-  - id: napari-gpu-tools.variance_filter
-    title: Variance filter (function)
-    python_name: napari_gpu_tools.gui.functions:variance_filter
+    python_name: napari_gpu_tools.gui.commands:variance_filter
   - id: napari-gpu-tools.sample_nuclei
     title: Nuclei (3D phantom)
     python_name: napari_gpu_tools.gui.samples:nuclei
@@ -326,12 +281,8 @@ contributions:
     display_name: Combine
   - command: napari-gpu-tools.convolve_widget
     display_name: Convolve
-  - command: napari-gpu-tools.crop_widget
-    display_name: Crop
   - command: napari-gpu-tools.deskew_widget
     display_name: Deskew
-  - command: napari-gpu-tools.difference_of_gaussians_widget
-    display_name: Difference of Gaussians
   - command: napari-gpu-tools.dilate_widget
     display_name: Dilate
   - command: napari-gpu-tools.distance_transform_widget
@@ -346,20 +297,12 @@ contributions:
     display_name: Fill holes
   - command: napari-gpu-tools.filter_labels_widget
     display_name: Filter labels
-  - command: napari-gpu-tools.flat_field_widget
-    display_name: Flat-field correction
   - command: napari-gpu-tools.gaussian_blur_widget
     display_name: Gaussian blur
-  - command: napari-gpu-tools.gradient_magnitude_widget
-    display_name: Gradient magnitude
   - command: napari-gpu-tools.integral_image_widget
     display_name: Integral image
-  - command: napari-gpu-tools.invert_widget
-    display_name: Invert
   - command: napari-gpu-tools.label_widget
     display_name: Label
-  - command: napari-gpu-tools.gaussian_laplace_widget
-    display_name: Laplacian of Gaussian
   - command: napari-gpu-tools.local_threshold_widget
     display_name: Local threshold
   - command: napari-gpu-tools.mean_filter_widget
@@ -370,12 +313,8 @@ contributions:
     display_name: Median filter
   - command: napari-gpu-tools.non_local_means_widget
     display_name: Non-local means
-  - command: napari-gpu-tools.normalize_widget
-    display_name: Normalize
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
-  - command: napari-gpu-tools.outlines_widget
-    display_name: Outlines
   - command: napari-gpu-tools.prepare_psf_widget
     display_name: Prepare measured PSF
   - command: napari-gpu-tools.project_widget
@@ -384,22 +323,10 @@ contributions:
     display_name: Rescale
   - command: napari-gpu-tools.richardson_lucy_widget
     display_name: Richardson-Lucy deconvolution
-  - command: napari-gpu-tools.ridge_filter_widget
-    display_name: Ridge filter
-  - command: napari-gpu-tools.ring_widget
-    display_name: Ring around labels
   - command: napari-gpu-tools.rotate_widget
     display_name: Rotate
-  - command: napari-gpu-tools.watershed_widget
-    display_name: Seeded watershed
-  - command: napari-gpu-tools.select_widget
-    display_name: Select
   - command: napari-gpu-tools.split_touching_widget
     display_name: Split touching objects
-  - command: napari-gpu-tools.stack_channels_widget
-    display_name: Stack channels
-  - command: napari-gpu-tools.subtract_background_widget
-    display_name: Subtract background
   - command: napari-gpu-tools.theoretical_psf_widget
     display_name: Theoretical PSF
   - command: napari-gpu-tools.threshold_widget
@@ -408,8 +335,6 @@ contributions:
     display_name: Threshold value
   - command: napari-gpu-tools.top_hat_widget
     display_name: Top-hat
-  - command: napari-gpu-tools.variance_filter_widget
-    display_name: Variance filter
   - command: napari-gpu-tools.affine_transform
     display_name: Affine transform (function)
     autogenerate: true
@@ -422,14 +347,8 @@ contributions:
   - command: napari-gpu-tools.convolve
     display_name: Convolve (function)
     autogenerate: true
-  - command: napari-gpu-tools.crop
-    display_name: Crop (function)
-    autogenerate: true
   - command: napari-gpu-tools.deskew
     display_name: Deskew (function)
-    autogenerate: true
-  - command: napari-gpu-tools.difference_of_gaussians
-    display_name: Difference of Gaussians (function)
     autogenerate: true
   - command: napari-gpu-tools.dilate
     display_name: Dilate (function)
@@ -452,26 +371,14 @@ contributions:
   - command: napari-gpu-tools.filter_labels
     display_name: Filter labels (function)
     autogenerate: true
-  - command: napari-gpu-tools.flat_field
-    display_name: Flat-field correction (function)
-    autogenerate: true
   - command: napari-gpu-tools.gaussian_blur
     display_name: Gaussian blur (function)
-    autogenerate: true
-  - command: napari-gpu-tools.gradient_magnitude
-    display_name: Gradient magnitude (function)
     autogenerate: true
   - command: napari-gpu-tools.integral_image
     display_name: Integral image (function)
     autogenerate: true
-  - command: napari-gpu-tools.invert
-    display_name: Invert (function)
-    autogenerate: true
   - command: napari-gpu-tools.label
     display_name: Label (function)
-    autogenerate: true
-  - command: napari-gpu-tools.gaussian_laplace
-    display_name: Laplacian of Gaussian (function)
     autogenerate: true
   - command: napari-gpu-tools.local_threshold
     display_name: Local threshold (function)
@@ -488,14 +395,8 @@ contributions:
   - command: napari-gpu-tools.non_local_means
     display_name: Non-local means (function)
     autogenerate: true
-  - command: napari-gpu-tools.normalize
-    display_name: Normalize (function)
-    autogenerate: true
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
-    autogenerate: true
-  - command: napari-gpu-tools.outlines
-    display_name: Outlines (function)
     autogenerate: true
   - command: napari-gpu-tools.prepare_psf
     display_name: Prepare measured PSF (function)
@@ -509,29 +410,11 @@ contributions:
   - command: napari-gpu-tools.richardson_lucy
     display_name: Richardson-Lucy deconvolution (function)
     autogenerate: true
-  - command: napari-gpu-tools.ridge_filter
-    display_name: Ridge filter (function)
-    autogenerate: true
-  - command: napari-gpu-tools.ring
-    display_name: Ring around labels (function)
-    autogenerate: true
   - command: napari-gpu-tools.rotate
     display_name: Rotate (function)
     autogenerate: true
-  - command: napari-gpu-tools.watershed
-    display_name: Seeded watershed (function)
-    autogenerate: true
-  - command: napari-gpu-tools.select
-    display_name: Select (function)
-    autogenerate: true
   - command: napari-gpu-tools.split_touching
     display_name: Split touching objects (function)
-    autogenerate: true
-  - command: napari-gpu-tools.stack_channels
-    display_name: Stack channels (function)
-    autogenerate: true
-  - command: napari-gpu-tools.subtract_background
-    display_name: Subtract background (function)
     autogenerate: true
   - command: napari-gpu-tools.theoretical_psf
     display_name: Theoretical PSF (function)
@@ -545,13 +428,12 @@ contributions:
   - command: napari-gpu-tools.top_hat
     display_name: Top-hat (function)
     autogenerate: true
-  - command: napari-gpu-tools.variance_filter
-    display_name: Variance filter (function)
-    autogenerate: true
   submenus:
   - id: napari-gpu-tools/filter
     label: GPU Tools
   - id: napari-gpu-tools/measure
+    label: GPU Tools
+  - id: napari-gpu-tools/project
     label: GPU Tools
   - id: napari-gpu-tools/segment
     label: GPU Tools
@@ -566,40 +448,42 @@ contributions:
     - submenu: napari-gpu-tools/measure
     napari/layers/segment:
     - submenu: napari-gpu-tools/segment
+    napari/layers/project:
+    - submenu: napari-gpu-tools/project
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
-    - command: napari-gpu-tools.crop_widget
+    - command: napari-gpu-tools.crop_step
     - command: napari-gpu-tools.deskew_widget
     - command: napari-gpu-tools.project_widget
     - command: napari-gpu-tools.rescale_widget
     - command: napari-gpu-tools.rotate_widget
-    - command: napari-gpu-tools.select_widget
-    - command: napari-gpu-tools.stack_channels_widget
+    - command: napari-gpu-tools.select_step
+    - command: napari-gpu-tools.stack_channels_step
     napari-gpu-tools/filter:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.combine_widget
     - command: napari-gpu-tools.convolve_widget
-    - command: napari-gpu-tools.difference_of_gaussians_widget
+    - command: napari-gpu-tools.difference_of_gaussians_step
     - command: napari-gpu-tools.dilate_widget
     - command: napari-gpu-tools.erode_widget
-    - command: napari-gpu-tools.flat_field_widget
+    - command: napari-gpu-tools.flat_field_step
     - command: napari-gpu-tools.gaussian_blur_widget
-    - command: napari-gpu-tools.gradient_magnitude_widget
+    - command: napari-gpu-tools.gradient_magnitude_step
     - command: napari-gpu-tools.integral_image_widget
-    - command: napari-gpu-tools.invert_widget
-    - command: napari-gpu-tools.gaussian_laplace_widget
+    - command: napari-gpu-tools.invert_step
+    - command: napari-gpu-tools.gaussian_laplace_step
     - command: napari-gpu-tools.mean_filter_widget
     - command: napari-gpu-tools.median_filter_widget
     - command: napari-gpu-tools.non_local_means_widget
-    - command: napari-gpu-tools.normalize_widget
+    - command: napari-gpu-tools.normalize_step
     - command: napari-gpu-tools.opening_widget
     - command: napari-gpu-tools.prepare_psf_widget
     - command: napari-gpu-tools.richardson_lucy_widget
-    - command: napari-gpu-tools.ridge_filter_widget
-    - command: napari-gpu-tools.subtract_background_widget
+    - command: napari-gpu-tools.ridge_filter_step
+    - command: napari-gpu-tools.subtract_background_step
     - command: napari-gpu-tools.theoretical_psf_widget
     - command: napari-gpu-tools.top_hat_widget
-    - command: napari-gpu-tools.variance_filter_widget
+    - command: napari-gpu-tools.variance_filter_step
     napari-gpu-tools/measure:
     - command: napari-gpu-tools.distance_transform_widget
     - command: napari-gpu-tools.measure_widget
@@ -611,11 +495,13 @@ contributions:
     - command: napari-gpu-tools.filter_labels_widget
     - command: napari-gpu-tools.label_widget
     - command: napari-gpu-tools.local_threshold_widget
-    - command: napari-gpu-tools.outlines_widget
-    - command: napari-gpu-tools.ring_widget
-    - command: napari-gpu-tools.watershed_widget
+    - command: napari-gpu-tools.outlines_step
+    - command: napari-gpu-tools.ring_step
+    - command: napari-gpu-tools.watershed_step
     - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
+    napari-gpu-tools/project:
+    - command: napari-gpu-tools.project_widget
   sample_data:
   - command: napari-gpu-tools.sample_nuclei
     key: nuclei

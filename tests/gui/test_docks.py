@@ -208,6 +208,21 @@ def test_the_device_and_the_limit_are_applied_and_remembered(viewer, monkeypatch
         gt.set_memory_limit(None)
 
 
+def test_the_automatic_limit_is_stepped_from_its_value(viewer):
+    automatic = gt.usage().limit / 2**20
+    try:
+        for steps in (1, -1):
+            dock = device.DeviceDock()
+            read_now(dock)
+            dock.limit.stepBy(steps)
+            assert dock.limit.value() == pytest.approx(automatic + 256 * steps, abs=128)
+            dock.limit.setValue(0)
+            read_now(dock)
+    finally:
+        preferences.saved_choices().memory_limit_mib = 0
+        gt.set_memory_limit(None)
+
+
 def test_without_a_device_the_dock_gives_the_advice(qtbot, plugin, monkeypatch):
     def no_device():
         raise DeviceError("Install a driver.")

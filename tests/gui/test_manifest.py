@@ -3,13 +3,18 @@ from pathlib import Path
 
 import pytest
 import yaml
+from magicgui import magicgui
 from magicgui.widgets import FunctionGui, Widget
 from napari.layers import Layer
 from npe2 import PluginManager
 
+import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.execution.declaration.parameters import Callback
+from napari_gpu_tools.gui import functions, widgets
 from napari_gpu_tools.gui.widgets import OperationWidget
+from support import assert_same, blobs
+from support.gui import settle
 
 STALE = "run scripts/write-manifest"
 
@@ -30,16 +35,31 @@ def test_installed_manifest_is_the_top_level_one(plugin):
 
 
 @pytest.mark.parametrize("autogenerate", [False, True], ids=["widgets", "functions"])
-def test_manifest_and_declarations_hold_the_same_operations(plugin, autogenerate):
-    assert sorted(offered(plugin, autogenerate)) == sorted(DECLARATIONS), STALE
+def test_the_plugins_menu_has_the_docks_and_then_only_the_released_operations(plugin, autogenerate):
+    names = offered(plugin, autogenerate)
+    assert len(names) == 31
+    assert {"gaussian_blur", "richardson_lucy"} < names.keys() < DECLARATIONS.keys()
+    assert plugin.contributions.widgets[0].display_name == "Workflow"
 
 
-def test_each_widget_is_in_its_layers_menu(plugin):
+def test_each_operation_is_in_its_layers_menu(plugin):
     menus = plugin.contributions.menus
-    for name, widget in offered(plugin, False).items():
-        [entry] = menus[f"napari/layers/{DECLARATIONS[name].menu}"]
-        assert widget.command in [item.command for item in menus[entry.submenu]]
-        assert widget.display_name == DECLARATIONS[name].title
+    titles = {command.id: command.title for command in plugin.contributions.commands}
+    listed = [(one.menu, one.title) for one in DECLARATIONS.values()] + [("project", "Project")]
+    for menu, title in listed:
+        [entry] = menus[f"napari/layers/{menu}"]
+        assert title in [titles[item.command] for item in menus[entry.submenu]], STALE
+
+
+def test_a_newer_operations_command_adds_a_step_to_the_workflow_dock(window):
+    from napari._app_model import get_app_model
+    from napari.plugins import _initialize_plugins
+
+    _initialize_plugins()
+    window.add_image(blobs((20, 30)))
+    get_app_model().commands.execute_command("napari-gpu-tools.invert_step").result()
+    settle(window)
+    assert_same(window.layers["Invert"].data, gt.invert(window.layers[0].data))
 
 
 def test_every_command_can_be_loaded(plugin):
@@ -48,19 +68,18 @@ def test_every_command_can_be_loaded(plugin):
 
 
 def test_widgets_and_functions_offer_every_parameter(plugin, viewer):
-    functions = offered(plugin, True)
-    for name, contribution in offered(plugin, False).items():
+    for name in DECLARATIONS:
         declared = DECLARATIONS[name].parameters
         expected = {key for key in declared if not isinstance(declared[key], Callback)}
         expected -= DECLARATIONS[name].fixed_in_workflows.keys()
-        widget = contribution.get_callable()(viewer)
+        widget = getattr(widgets, name)(viewer)
         assert isinstance(widget, OperationWidget)
         assert isinstance(widget, Widget)
         assert set(widget.controls) == expected
         assert all(
             declared[key].doc[:12].replace("`", "") in widget[key].tooltip for key in expected
         )
-        form = functions[name].get_callable()()
+        form = magicgui(getattr(functions, name))
         assert isinstance(form, FunctionGui)
         assert expected <= set(inspect.signature(form).parameters)
 

@@ -3,12 +3,13 @@
 from functools import cache
 from typing import Any
 
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from ..execution import DECLARATIONS, Operation
 from ..workflow.nodes import Node
 from ..workflow.plans import among
 from .editor.editor import Editor
+from .editor.scrolling import ScrollingPage
 from .panels import panels_for
 from .session import session_of
 
@@ -24,6 +25,13 @@ class OperationWidget(Editor):
         self.new_button.setToolTip("Keep this result, and start another on the selected layer")
         self.new_button.clicked.connect(self.start_another)
         self.run_bar.buttons.addWidget(self.new_button)
+        page = QWidget()
+        page.setLayout(form := self.native.layout())
+        form.addStretch()
+        column = QVBoxLayout(self.native)
+        column.setContentsMargins(4, 0, 4, 4)
+        column.addWidget(ScrollingPage(page), 1)
+        column.addWidget(self.run_bar)
         self.native_parent_changed.connect(self._on_parent_changed)
         self._follow_selection()
 

@@ -73,7 +73,6 @@ class DeviceLine(MonitoredWidget):
     def __init__(self) -> None:
         super().__init__()
         self.label, self.bar = text_label(), MemoryBar(4)
-        self.label.setWordWrap(False)
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.setSpacing(2)
@@ -90,15 +89,30 @@ class DeviceLine(MonitoredWidget):
         self.bar.show_usage(usage)
 
 
+class LimitBox(QSpinBox):
+    """Steps from the limit that is in force, where that is automatic."""
+
+    automatic = 0
+
+    def stepBy(self, steps: int) -> None:  # noqa: N802
+        step = self.singleStep()
+        start = self.value() or round(self.automatic / step) * step
+        self.setValue(max(start + steps * step, 0 if self.value() else step))
+
+    def stepEnabled(self) -> Any:  # noqa: N802
+        return super().stepEnabled() | self.StepEnabledFlag.StepDownEnabled
+
+
 class DeviceDock(MonitoredWidget):
     """Choose the device, watch and limit its memory, and release it."""
 
     def __init__(self) -> None:
         super().__init__()
         self._devices: list[Device] = []
-        self.chooser, self.limit, self.bar = QComboBox(), QSpinBox(), MemoryBar(14)
+        self.chooser, self.limit, self.bar = QComboBox(), LimitBox(), MemoryBar(14)
         self.memory, self.timing, self.note = text_label(), text_label(), text_label()
         self.advice, self.release_button = text_label(), QPushButton("Release memory")
+        self.device_name = text_label()
         policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         self.chooser.setSizeAdjustPolicy(policy)
         self.limit.setRange(0, 2**24)
@@ -112,6 +126,7 @@ class DeviceDock(MonitoredWidget):
         form = QFormLayout(self)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("device", self.chooser)
+        form.addRow(self.device_name)
         form.addRow("limit", self.limit)
         for widget in (self.bar, self.memory, self.timing, self.release_button, self.note):
             form.addRow(widget)
@@ -133,7 +148,9 @@ class DeviceDock(MonitoredWidget):
             self.chooser.addItems(list(map(describe_device, reading.devices)))
         if reading.device in self._devices and not self.monitor.pending:
             self.chooser.setCurrentIndex(self._devices.index(reading.device))
-            self.chooser.setToolTip(self.chooser.currentText())
+            self.device_name.setText(self.chooser.currentText())  # which the list may cut short
+        if reading.usage is not None and not (self.limit.value() or self.monitor.pending):
+            self.limit.automatic = reading.usage.limit // _MIB
         self.bar.show_usage(reading.usage)
         self.memory.setText(describe_usage(reading.usage) if reading.usage else "")
         if Worker.last_timing is not None:

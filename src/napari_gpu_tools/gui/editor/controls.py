@@ -19,6 +19,7 @@ from ...execution.declaration.parameters import REQUIRED, Parameter
 from ...execution.declaration.positions import Positions, channel_choice
 from ...execution.image import channel_count
 from ...workflow.nodes import Node
+from ..private import labelled_row
 
 _FIELD_WIDTH, _LABEL_WIDTH = 58, 84
 _SLIDER_STEPS = 200
@@ -170,13 +171,15 @@ class SizeControl(Control):
 class ChoiceControl(Control):
     """One of several values. A value from elsewhere, such as an array, is listed as "custom"."""
 
-    def __init__(self, choices: Sequence[tuple[str, Any]] = (), **options: Any) -> None:
+    def __init__(
+        self, choices: Sequence[tuple[str, Any]] = (), more: Sequence[Widget] = (), **options: Any
+    ) -> None:
         self.combo, self._choices = ComboBox(), list(choices)
         native = self.combo.native
         native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         native.setMinimumContentsLength(6)
-        super().__init__([self.combo], **options)
+        super().__init__([self.combo, *more], **options)
         self.combo.changed.connect(self._on_chosen)
 
     @property
@@ -218,10 +221,8 @@ class LayerControl(ChoiceControl):
         self._extras: list[tuple[str, Any]] = [("none", None)] if is_optional else []
         self._extras += [("a number", _NUMBER)] if or_number else []
         self.number = TextControl(value=1)
-        super().__init__(self._extras, **options)
-        self._insert_widget(1, self.number)
+        super().__init__(self._extras, [self.number], **options)
         self.number.changed.connect(self._take)
-        self.show_value(self._value)
 
     def offer(self, nodes: Sequence[Node]) -> None:
         if isinstance(self._value, Node) and self._value not in nodes:
@@ -234,7 +235,7 @@ class LayerControl(ChoiceControl):
     def _display(self, value: Any) -> None:
         is_layer = value is None or isinstance(value, Node | np.ndarray)
         super()._display(value if is_layer else _NUMBER)
-        self.number.native.setHidden(is_layer or self.number.native.parent() is None)
+        self.number.native.setHidden(is_layer)
         if not is_layer:
             self.number.show_value(value)
 
@@ -291,7 +292,7 @@ _NUMBER = object()
 
 
 def control_for(parameter: Parameter[Any]) -> Control:
-    options = {
+    options: dict[str, Any] = {
         "name": parameter.name,
         "label": parameter.caption,
         "value": None if parameter.default is REQUIRED else parameter.default,
@@ -343,12 +344,12 @@ def row(*parts: Widget) -> Container[Widget]:
 
 def set_row_hidden(widget: Any, is_hidden: bool) -> None:
     """Hide a control with its label. magicgui's own way would show a row that has no window."""
-    (widget._labeled_widget() or widget).native.setHidden(is_hidden)
+    (labelled_row(widget) or widget).native.setHidden(is_hidden)
 
 
 def align_labels(form: Container[Any]) -> None:
     """One width for all labels, in a way that napari's style sheet does not undo."""
-    labels = [line[0].native for widget in form if (line := widget._labeled_widget()) is not None]
+    labels = [line[0].native for widget in form if (line := labelled_row(widget)) is not None]
     width = max(label.fontMetrics().horizontalAdvance(label.text()) for label in labels)
     for label in labels:
         label.setStyleSheet(f"min-width: {max(width, _LABEL_WIDTH)}px; padding: 0; margin: 0;")

@@ -8,6 +8,7 @@ from napari.layers import Image, Labels
 
 from ...workflow.nodes import Node, Outcome, Step
 from ...workflow.worker import PATIENCE_SECONDS
+from ..private import forget_history
 from .appearance import copy_looks, make_layer, mark_as_preview, set_limits, suitable_limits
 from .placement import Anchor, Placement
 
@@ -57,7 +58,7 @@ class Slot:
         if self.is_preview:
             self.layer.editable = False
         elif isinstance(self.layer, Labels):
-            self.layer._reset_history()  # else undoing old paint would write into the new result
+            forget_history(self.layer)  # else undoing old paint would write into the new result
 
     def take_over(self, other: "Slot", layers: Any) -> None:
         """Look as the other layer did, and be selected if it was."""

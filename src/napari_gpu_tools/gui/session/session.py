@@ -16,6 +16,7 @@ from ...workflow.live import Live, is_quick
 from ...workflow.nodes import Node, Settings, Source, Step, View
 from ...workflow.worker import PATIENCE_SECONDS
 from ..preferences import restore_device
+from ..private import history_size
 from .channels import ChannelFamilies, axes_of_channel
 from .placement import Anchor, Placement
 from .results import StepLayers, Waits, plain_name
@@ -358,4 +359,4 @@ def _is_mouse_held() -> bool:
 
 
 def _history_size(layer: Any) -> tuple[int, int]:
-    return len(getattr(layer, "_undo_history", ())), len(getattr(layer, "_redo_history", ()))
+    return history_size(layer) if isinstance(layer, Labels) else (0, 0)
