@@ -42,7 +42,12 @@ from .ops.filters.ridge_filter import ridge_filter
 from .ops.filters.subtract_background import subtract_background
 from .ops.filters.variance_filter import variance_filter
 from .ops.measure.distance_transform import distance_transform
+from .ops.measure.filter_by import filter_by
+from .ops.measure.join import join
 from .ops.measure.measure import measure
+from .ops.measure.measurement_map import measurement_map
+from .ops.measure.relate import relate
+from .ops.measure.summarize import summarize
 from .ops.morphology.closing import closing
 from .ops.morphology.dilate import dilate
 from .ops.morphology.erode import erode
@@ -100,6 +105,7 @@ __all__ = [
     "erode_labels",
     "expand_labels",
     "fill_holes",
+    "filter_by",
     "filter_labels",
     "flat_field",
     "gaussian_blur",
@@ -108,11 +114,13 @@ __all__ = [
     "gradient_magnitude",
     "integral_image",
     "invert",
+    "join",
     "label",
     "list_devices",
     "local_threshold",
     "mean_filter",
     "measure",
+    "measurement_map",
     "median_filter",
     "non_local_means",
     "normalize",
@@ -121,6 +129,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "relate",
     "release_memory",
     "rescale",
     "richardson_lucy",
@@ -135,6 +144,7 @@ __all__ = [
     "split_touching",
     "stack_channels",
     "subtract_background",
+    "summarize",
     "synchronize",
     "theoretical_psf",
     "threshold",

@@ -1,6 +1,6 @@
 # Written by scripts/write-stub.
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar, overload
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 from numpy.typing import ArrayLike, NDArray
 from pandas import DataFrame
@@ -47,6 +47,7 @@ __all__ = [
     "erode_labels",
     "expand_labels",
     "fill_holes",
+    "filter_by",
     "filter_labels",
     "flat_field",
     "gaussian_blur",
@@ -55,11 +56,13 @@ __all__ = [
     "gradient_magnitude",
     "integral_image",
     "invert",
+    "join",
     "label",
     "list_devices",
     "local_threshold",
     "mean_filter",
     "measure",
+    "measurement_map",
     "median_filter",
     "non_local_means",
     "normalize",
@@ -68,6 +71,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "relate",
     "release_memory",
     "rescale",
     "richardson_lucy",
@@ -82,6 +86,7 @@ __all__ = [
     "split_touching",
     "stack_channels",
     "subtract_background",
+    "summarize",
     "synchronize",
     "theoretical_psf",
     "threshold",
@@ -900,6 +905,72 @@ def fill_holes(
     progress: Progress | None = None,
 ) -> Any: ...
 @overload
+def filter_by(
+    labels: Array,
+    table: DataFrame,
+    column: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Keep the objects whose size, shape or brightness lies within a range.
+
+    Rows are matched to objects by their looped axes (``t``, ``c``) and ``label``. An object that
+    the table lacks, or whose value is NaN, is removed.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    table
+        The objects' measurements. Must be a pandas table.
+    column
+        The measurement to go by. Must be the name of a column of numbers.
+    low
+        The least value that is kept. Must be a finite number.
+    high
+        The greatest value that is kept. Must be a finite number.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    kept
+        In the input's dtype, with floats as float32. The objects keep their ids.
+
+    Examples
+    --------
+    >>> labels = np.array([7, 7, 0, 2])
+    >>> gt.filter_by(labels, gt.measure(labels), "size", low=2).tolist()
+    [7, 7, 0, 0]
+    """
+
+@overload
+def filter_by(
+    labels: ArrayLike,
+    table: DataFrame,
+    column: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
 def filter_labels(
     labels: Array,
     *,
@@ -1300,6 +1371,43 @@ def invert(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def join(
+    table: DataFrame, other: DataFrame, *, suffix: str = "_2", ratios: bool = False
+) -> DataFrame:
+    """Put two tables of the same objects side by side, such as nuclei and their cytoplasm.
+
+    Rows are matched on the looped axes (``t``, ``c``) and ``label``. A table that lacks one of
+    those columns serves for all its values. An object that only one table has keeps its row, with
+    NaN in the other's columns.
+
+    Parameters
+    ----------
+    table
+        A pandas table. It is never modified.
+    other
+        The table whose columns are added. Must be a pandas table.
+    suffix
+        Ends the names of the other table's columns that the first has too. Must be some text.
+    ratios
+        For each mean intensity that both have, add the first table's over the other's, under
+        its name with ``_ratio``. It is NaN where the other's is 0. Must be True or False.
+
+    Returns
+    -------
+    table
+        In order of frame and label, with the first table's columns and then the other's.
+
+    Examples
+    --------
+    >>> image = np.array([8, 2, 9, 3])
+    >>> inner, outer = gt.measure([1, 0, 2, 0], image), gt.measure([0, 1, 0, 2], image)
+    >>> joined = gt.join(inner, outer, suffix="_ring", ratios=True)
+    >>> joined[["label", "intensity_mean", "intensity_mean_ring", "intensity_mean_ratio"]]
+       label  intensity_mean  intensity_mean_ring  intensity_mean_ratio
+    0      1             8.0                  2.0                   4.0
+    1      2             9.0                  3.0                   3.0
+    """
+
 @overload
 def label(
     image: Array,
@@ -1548,6 +1656,63 @@ def measure(
     1      7   1.0        0.25             2.0
     """
 
+@overload
+def measurement_map(
+    labels: Array,
+    table: DataFrame,
+    column: str,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Paint each object with one of its measurements.
+
+    Rows are matched to objects by their looped axes (``t``, ``c``) and ``label``.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    table
+        The objects' measurements. Must be a pandas table.
+    column
+        The measurement to paint. Must be the name of a column of numbers.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    values
+        float32. The background is 0, and an object that the table lacks is NaN.
+
+    Examples
+    --------
+    >>> labels = np.array([7, 7, 0, 2])
+    >>> gt.measurement_map(labels, gt.measure(labels), "size").tolist()
+    [2.0, 2.0, 0.0, 1.0]
+    """
+
+@overload
+def measurement_map(
+    labels: ArrayLike,
+    table: DataFrame,
+    column: str,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
 @overload
 def median_filter(
     image: Array,
@@ -1979,6 +2144,55 @@ def project(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+
+class _RelateResults(NamedTuple):
+    parents: DataFrame
+    children: DataFrame
+
+def relate(
+    labels: ArrayLike,
+    objects: DataFrame,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> _RelateResults:
+    """Count the spots or smaller objects in each labelled object, such as foci in each cell.
+
+    A child's parent is the label of the pixel under its centroid, in the same frame. The tables
+    of `find_spots` and `measure` say what steps their centroids are in; for any other table those
+    are `spacing`. Labels without channels serve for the spots of every channel.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    objects
+        The spots or objects to count, with their centroids. Must be a pandas table.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    parents
+        A row for every label, with its ``count`` of children, zeros too.
+    children
+        The rows of `objects`, in order of frame, with a column ``parent`` that is 0 outside.
+
+    Examples
+    --------
+    >>> cells, foci = np.array([4, 4, 4, 0, 9]), np.array([1, 0, 2, 3, 0])
+    >>> parents, children = gt.relate(cells, gt.measure(foci))
+    >>> parents["count"].tolist(), children["parent"].tolist()
+    ([2, 0], [4, 4, 0])
+    """
+
 @overload
 def rescale(
     image: Array,
@@ -2572,6 +2786,35 @@ def subtract_background(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def summarize(table: DataFrame, *, by: str | None = None) -> DataFrame:
+    """Count a table's rows in each frame, and average their measurements.
+
+    Ids and coordinates are not averaged, and NaN is left out of a mean.
+
+    Parameters
+    ----------
+    table
+        A pandas table. It is never modified.
+    by
+        Give a row for each value of this column, such as ``parent``, in each frame. With
+        ``track``, a row covers all of the track's frames. Must be the name of a column of
+        numbers.
+
+    Returns
+    -------
+    summary
+        A row for each position along the looped axes (``t``, ``c``), empty frames too, with
+        ``count`` and then ``mean_size`` and so on. With `by`, a row for each value that occurs.
+
+    Examples
+    --------
+    >>> labels = np.array([[1, 2, 2, 2], [0, 0, 0, 0]])
+    >>> gt.summarize(gt.measure(labels, axes="TX"))
+       t  count  mean_size
+    0  0      2        2.0
+    1  1      0        NaN
+    """
+
 def theoretical_psf(
     *,
     wavelength: float,

@@ -31,7 +31,8 @@ every_image_operation = pytest.mark.parametrize(
 
 
 def test_every_declaration_is_public_and_has_a_case():
-    assert {case.operation for case in all_cases()} == set(DECLARATIONS)
+    of_images = {name for name in DECLARATIONS if DECLARATIONS[name].reads == "pixels"}
+    assert {case.operation for case in all_cases()} == of_images
     assert set(DECLARATIONS) <= set(gt.__all__)
 
 

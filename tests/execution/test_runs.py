@@ -80,7 +80,7 @@ def test_more_frames_need_no_more_launches_or_waits(case, kind, monkeypatch):
         image, values = convert(frames), case.values_for(frames)
         with counted(monkeypatch) as counts:
             result = getattr(gt, case.operation)(image, **values, axes=axes_of(frames))
-            np.asarray(result)
+            result = np.asarray(result[0] if isinstance(result, tuple) else result)
         found.append(counts)
         assert_same(result, case(frames, axes=axes_of(frames)))
     assert found[1]["waits"] == found[0]["waits"]

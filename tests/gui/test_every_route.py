@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.declaration.inputs import Input, MoreImages
+from napari_gpu_tools.execution.declaration.inputs import Input, MoreImages, TableInput
 from napari_gpu_tools.execution.declaration.parameters import REQUIRED
 from napari_gpu_tools.gui import functions
 from napari_gpu_tools.gui.session import session_of
@@ -82,7 +82,16 @@ def layer_of(viewer, image, kind=Image, **options):
     )
 
 
-@pytest.mark.parametrize("case", first_cases(), ids=lambda case: case.operation)
+def reads_no_table(case):
+    """Those that do are in test_tables_and_marks.py, since a table is a step and not a layer."""
+    return not any(
+        isinstance(p, TableInput) for p in DECLARATIONS[case.operation].parameters.values()
+    )
+
+
+@pytest.mark.parametrize(
+    "case", [*filter(reads_no_table, first_cases())], ids=lambda c: c.operation
+)
 def test_every_route_gives_the_same(viewer, case, tmp_path):
     name, declaration = case.operation, DECLARATIONS[case.operation]
     data = np.array([[case.tiny_image(2 * t + c) for c in range(2)] for t in range(2)])
@@ -107,6 +116,7 @@ def test_every_route_gives_the_same(viewer, case, tmp_path):
     inputs = [gt.select(image, **channel), *values.pop("others", [])] if declaration.takes else []
     units = {"spacing": spacing} if in_units or not inputs else {}
     expected = getattr(gt, name)(*inputs, **values, **units, **declaration.fixed_in_workflows)
+    expected = expected[0] if len(declaration.outputs) > 1 else expected
 
     widget = widget_for(viewer, name)
     widget.run()  # with the defaults first, so that the rest are edits

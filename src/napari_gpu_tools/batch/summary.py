@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..execution.declaration.tables import is_measurement
 from .tables import Number, Table, distinct, longest, value_at
-
-_NOT_AVERAGED = ("label", "centroid_", "bbox_")
 
 
 def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Table:
@@ -51,7 +50,7 @@ def _count_and_means(table: Table) -> Iterator[tuple[str, Number]]:
         frame = frame * length + np.array(columns.pop(axis), int)
     yield "count", Number(np.bincount(frame, minlength=size).reshape(shape), table.looped)
     for name, cells in columns.items():
-        if not name.startswith(_NOT_AVERAGED) and all(map(_is_number_or_missing, cells)):
+        if is_measurement(name) and all(map(_is_number_or_missing, cells)):
             values = np.array(cells, float)
             is_known = ~np.isnan(values)
             counts = np.bincount(frame[is_known], minlength=size)

@@ -10,6 +10,7 @@ from .job import Job
 from .progress import SILENT, Progress
 from .rearrangement import Pick, Rearrangement
 from .results import ResultVolume
+from .table_operation import TableOperation
 from .tiling.boxes import Box, as_3d
 from .tiling.runs import Run
 from .tiling.volumes import ArrayVolume, Volume
@@ -33,6 +34,7 @@ __all__ = [
     "ResultVolume",
     "Rows",
     "Run",
+    "TableOperation",
     "Tile",
     "Volume",
     "as_3d",

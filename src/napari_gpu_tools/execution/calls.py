@@ -16,7 +16,7 @@ from .image import Image
 from .interop.xarray import image_of, is_xarray, relabelled
 from .job import Job
 from .rearrangement import Rearrangement
-from .running import ResultOf, run_job
+from .running import ResultOf, run_job, run_outputs
 from .tiling.turns import Turn
 
 
@@ -44,13 +44,18 @@ def call(
     job = Job(declaration, source, values, axes, spacing)
     if key is not None:
         repeats.remember(key, job)
-    results = []
-    for name, kind in declaration.outputs.items():
-        result = result_in_kind(job, name, out if kind.has_pixels else None, progress)
-        if kind.has_pixels and (out is None or source is image):
-            result = _like_input(result, job, image, source, out is None)
-        results.append(result)
-    return results[0] if len(results) == 1 else _named_tuple(*declaration.outputs)(*results)
+    results = {}
+    if (pixels := declaration.pixel_output()) is not None:
+        result = result_in_kind(job, pixels, out, progress)
+        is_converted = out is None or source is image
+        results[pixels] = (
+            _like_input(result, job, image, source, out is None) if is_converted else result
+        )
+    if others := [name for name in declaration.outputs if name != pixels]:
+        results |= zip(others, run_outputs(job, others, None, progress), strict=True)
+    return (
+        results.popitem()[1] if len(results) == 1 else _named_tuple(*declaration.outputs)(**results)
+    )
 
 
 def result_in_kind(

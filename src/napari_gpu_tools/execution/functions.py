@@ -29,6 +29,8 @@ def declare(declaration: type[Operation]) -> Callable[..., Any]:
     _check(declaration)
     _declarations[declaration.name] = declaration
     unused = {"out": declaration.pixel_output() is None, "axes": declaration.takes is None}
+    if declaration.reads == "rows":
+        unused = dict.fromkeys(SHARED_KEYWORDS, True)
     shared = [name for name in SHARED_KEYWORDS if not unused.get(name)]
     signature = _signature(declaration, shared)
     inputs = [declaration.takes] if declaration.takes else []
@@ -69,7 +71,7 @@ def _check(declaration: type[Operation]) -> None:
         raise TypeError(f"{title} may have one output with pixels; join them along an axis")
     methods = {
         "compute": bool(with_pixels) and not issubclass(declaration, Rearrangement),
-        "report": len(declaration.outputs) > len(with_pixels),
+        "report": len(declaration.outputs) > len(with_pixels) and declaration.reads != "rows",
         "statistics": declaration.has_statistics,
         "survey": declaration.has_surveys or declaration.merges,
         "merge": declaration.merges,
@@ -99,7 +101,8 @@ def _docstring(declaration: type[Operation], shared: list[str]) -> str:
     """The class's docstring, with a Parameters section ahead of its other sections."""
     entries = {}
     if declaration.takes:
-        entries[declaration.takes] = "An array or `Image` of any real dtype. It is never modified."
+        kinds = {"pixels": "An array or `Image` of any real dtype", "rows": "A pandas table"}
+        entries[declaration.takes] = f"{kinds[declaration.reads]}. It is never modified."
     for name, parameter in declaration.parameters.items():
         entries[name] = f"{parameter.doc} Must be {parameter.allowed}."
     entries |= {name: SHARED_KEYWORDS[name] for name in shared}

@@ -9,9 +9,10 @@ import numpy as np
 
 from .axes import SPATIAL_LETTERS, check_spacing, spatial_axes, without
 from .binding import bind
-from .declaration.inputs import SmallImage
+from .declaration.inputs import SmallImage, TableInput
 from .declaration.layout import Kind
 from .declaration.operation import Operation
+from .declaration.tables import check_frames
 from .image import Image, readable
 from .matching import (
     Operand,
@@ -59,6 +60,8 @@ class Job:
     ) -> None:
         if declaration.takes is None:
             image = _no_input(declaration, spacing)
+        elif declaration.reads == "rows":
+            image, values = np.empty(0, np.float32), {**values, declaration.takes: image}
         self.returns_image = isinstance(image, Image)
         self._match(declaration, image, values, axes, kinds or {})
         first, *_ = self.operands.values()
@@ -74,10 +77,11 @@ class Job:
         given = None if spacing is None else check_spacing(spacing, spatial_axes(first.axes))
         values = self._values_at(Run.at(self.frames.first))
         self.operation = bind(declaration, first.layout, values, given)
+        self._check_tables()
         self.takes_runs = declaration.takes_runs and not self._has_varying_values
 
         output = self.operation.output
-        lengths = dict(zip(self.frames.axes, self.frames.box.shape, strict=True)) | output.lengths
+        lengths = self.loop | output.lengths
         self.output_axes = self._ordered("".join(lengths))
         self.output_shape = tuple([lengths[letter] for letter in self.output_axes])
 
@@ -86,10 +90,25 @@ class Job:
         """The first input's pixels."""
         return next(iter(self.arrays.values()))
 
+    @property
+    def loop(self) -> dict[str, int]:
+        """The length of each looped axis."""
+        return dict(zip(self.frames.axes, self.frames.box.shape, strict=True))
+
     def reading(self, arrays: Mapping[str, Any]) -> "Job":
         """The same call on other arrays of the same shapes and dtypes."""
         job = copy.copy(self)
         job.arrays = dict(arrays)
+        return job
+
+    def with_tables(self, tables: Mapping[str, Any]) -> "Job":
+        """The same call on other tables that have the same columns."""
+        if not tables:
+            return self
+        job, old = copy.copy(self), self.operation
+        job._values = self._values | dict(tables)
+        values = job._values_at(Run.at(self.frames.first))
+        job.operation = bind(type(old), old.source, values, old.given_spacing)
         return job
 
     def operation_at(self, run: Run) -> Operation:
@@ -134,7 +153,8 @@ class Job:
         given: str | None,
         kinds: Mapping[str, Kind],
     ) -> None:
-        name, array = declaration.takes or "image", readable(image)
+        name = declaration.takes if declaration.takes and declaration.reads == "pixels" else "image"
+        array = readable(image)
         others = image_inputs(declaration, values)
         axes = first_axes(image, array, given, others)
         together = declaration.axes_together(axes, values)
@@ -156,6 +176,12 @@ class Job:
             frame = letters if is_rearranged else leading + together
             kind = kinds.get(name, Kind.IMAGE)
             self.operands[name] = Operand.of(name, other, array, letters, frame, kind)
+
+    def _check_tables(self) -> None:
+        for name, parameter in self.operation.parameters.items():
+            if isinstance(parameter, TableInput) and self.operation.reads == "pixels":
+                table = getattr(self.operation, name)
+                check_frames(name, table, self.frames, parameter.may_have_more_axes)
 
     @property
     def _has_varying_values(self) -> bool:

@@ -89,7 +89,7 @@ class ResultVolume(Volume):
         is_surveyed = self.operation.has_surveys and self.frames * self.whole.size
         targets = self.plan() if is_surveyed else []
         surveys = self._surveys(targets, progress)
-        return self.operation.report(Findings(self.statistics, targets, surveys))
+        return self.operation.report(Findings(self.statistics, targets, surveys, self.run))
 
     def held_bytes(self, box: Box) -> int:
         return super().held_bytes(box) if self.operation.output.kind.has_pixels else 0

@@ -2,7 +2,7 @@
 
 import math
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from .job import Job
 from .outputs import check_out, new_host_array
 from .progress import Progress, reporting
 from .rearrangement import Rearrangement
+from .table_operation import TableOperation
 from .tiling import planning
 from .tiling.boxes import Box
 from .tiling.planning import frames_that_fit
@@ -41,7 +42,18 @@ def run_job(
     progress: Any = None,
     result_of: ResultOf | None = None,
 ) -> Any:
-    """Compute one of the job's outputs for every frame.
+    """One of the job's outputs, as from `run_outputs`."""
+    return run_outputs(job, [output], out, progress, result_of)[0]
+
+
+def run_outputs(
+    job: Job,
+    outputs: Sequence[str],
+    out: Any = None,
+    progress: Any = None,
+    result_of: ResultOf | None = None,
+) -> list[Any]:
+    """Compute the job's pixels, or any of its other outputs, for every frame.
 
     Pixels go into `out`, or else into a new array that is on the device if the first input is.
 
@@ -51,6 +63,8 @@ def run_job(
         Takes the place of `Job.result_of`, for a caller that has some frames on the device.
     """
     operation = job.operation
+    if isinstance(operation, TableOperation):
+        return [operation.derive()]
     if out is not None:
         check_out(out, job)
     if not isinstance(operation, Rearrangement):
@@ -60,18 +74,14 @@ def run_job(
     try:
         with reporting(progress, operation.title) as stretch:
             if isinstance(operation, Rearrangement):
-                return _rearranged(job, operation, out, stretch)
+                return [_rearranged(job, operation, out, stretch)]
             is_resident = isinstance(job.array, DeviceArray)
             with pinned_to(job.array.runtime if is_resident else current_runtime()):
-                if (form := operation.outputs[output].form) == "pixels":
+                if operation.pixel_output() in outputs:
                     work = partial(_pixels, job, out, stretch, result_of)
-                    return in_turn(work) if is_resident else work()
-                reports = _each_run(
-                    job, job.frames, partial(_report, job, output, result_of), stretch
-                )
-                if form == "numbers":
-                    return _numbers(job, reports)
-                return _table(job, reports) if reports else empty_table(job, output)
+                    return [in_turn(work) if is_resident else work()]
+                reports = _each_run(job, job.frames, partial(_report, job, result_of), stretch)
+                return [_gathered(job, output, reports) for output in outputs]
     except BaseException as error:
         # A notebook or a test keeps the traceback, which must not keep device memory.
         traceback.clear_frames(error.__traceback__)
@@ -103,9 +113,9 @@ def _write(
     result.write_to(job.destination(out, run.within(frames)).write, progress)
 
 
-def _report(job: Job, output: str, result_of: ResultOf | None, run: Run, progress: Progress) -> Any:
+def _report(job: Job, result_of: ResultOf | None, run: Run, progress: Progress) -> Any:
     result = result_of(run, progress) if result_of else job.result_of(run)
-    return result.report(progress)[output]
+    return result.report(progress)
 
 
 def _each_run(
@@ -179,6 +189,13 @@ def _in_one_tile(job: Job, progress: Progress) -> DeviceArray | None:
     return whole.copy() if any(map(whole.shares_memory, job.arrays.values())) else whole
 
 
+def _gathered(job: Job, output: str, reports: list[tuple[Run, Any]]) -> Any:
+    parts = [(run, report[output]) for run, report in reports]
+    if job.operation.outputs[output].form == "numbers":
+        return _numbers(job, parts)
+    return table_of(job, parts) if parts else empty_table(job, output)
+
+
 def _numbers(job: Job, reports: list[tuple[Run, Any]]) -> Any:
     numbers = [number for _, some in reports for number in some]
     return np.array(numbers).reshape(job.frames.box.shape) if job.frames.axes else numbers[0]
@@ -186,12 +203,13 @@ def _numbers(job: Job, reports: list[tuple[Run, Any]]) -> Any:
 
 def empty_table(job: Job, output: str) -> Any:
     """The table's columns with no rows, without device work."""
-    return _table(
-        job, [(Run.at(job.frames.first), job.operation.report(Findings(None, [], []))[output])]
-    )
+    if isinstance(job.operation, TableOperation):
+        return job.operation.derive().iloc[:0]
+    run = Run.at(job.frames.first)
+    return table_of(job, [(run, job.operation.report(Findings(None, [], [], run))[output])])
 
 
-def _table(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
+def table_of(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
     """With a column for each looped axis in front."""
     import pandas as pd
 
@@ -206,11 +224,14 @@ def _table(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
         else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )
     table = pd.DataFrame(columns, copy=False)
-    units = reports[0][1].units
-    table.attrs["units"] = {name: units.get(name, "") for name in columns}
+    rows, operation = reports[0][1], job.operation
+    table.attrs["units"] = {name: rows.units.get(name, "") for name in columns}
     # A frame with no objects has no row, so the rows do not show how many frames there were.
     lengths = zip(job.frames.axes.lower(), job.frames.box.shape, strict=True)
-    table.attrs["lengths"] = dict(lengths)
+    table.attrs["lengths"] = dict(lengths) | dict(rows.lengths)
+    steps = zip(operation.source.axes.lower(), operation.spacing, strict=True)
+    own = {letter: step for letter, step in steps if f"centroid_{letter}" in columns}
+    table.attrs["spacing"] = own if rows.spacing is None else dict(rows.spacing)
     return table
 
 

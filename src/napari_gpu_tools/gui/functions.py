@@ -28,20 +28,23 @@ def apply(viewer: Any, declaration: type[Operation], layer: Any, **options: Any)
     """Run an operation on a layer, off the Qt thread. A second call updates the same result."""
     session = session_of(viewer)
     axes, in_units = options.pop("axes", ""), options.pop("in_units", False)
-    source = _node_of(session, layer, declaration.takes or "image")
+    source = _node_of(session, layer, declaration.takes or "image", declaration.reads)
     if axes and (root := session.root_of(source)):
         session.set_axes(root, axes)
     channel = options.pop("channel", None) if offers_channel(declaration) else None
+    output = options.pop("output", None)
     values = {
-        name: _with_nodes(session, value, name)
+        name: _with_nodes(session, value, name, declaration.parameters.get(name))
         for name, value in options.items()
         if value is not None or not _takes_layer_or_number(declaration.parameters.get(name))
     }
-    settings = Settings(source, values, in_units, channel=channel)
+    settings = Settings(source, values, in_units, channel=channel, output=output)
     session.workflow.check(declaration, settings)
     readers = [step for step in session.workflow.readers_of(source) if step in _steps]
     same = [s for s in readers if s.declaration is declaration and s.settings.source is source]
-    same = [step for step in same if step.settings.channel == channel]
+    same = [
+        step for step in same if (step.settings.channel, step.settings.output) == (channel, output)
+    ]
     step = same[0] if same else session.add_step(declaration, settings)
     if same:
         session.workflow.edit(step, settings)
@@ -89,6 +92,9 @@ def _signature(declaration: type[Operation], first: str) -> inspect.Signature:
         entries.append(
             ("channel", Annotated[object, channel_help | {"widget_type": TextControl}], None)
         )
+    if len(declaration.outputs) > 1:
+        outputs = list(declaration.outputs)
+        entries.append(("output", Annotated[str, {"choices": outputs}], outputs[0]))
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     return inspect.Signature(
         [
@@ -110,22 +116,33 @@ def _annotation(parameter: Parameter[Any]) -> Any:
         return Annotated[Layer, options | {"nullable": True}]
     if isinstance(parameter, parameters.Flag):
         return Annotated[bool, options]
+    if isinstance(parameter, parameters.Text):
+        return Annotated[str, options]
     if choices := choices_of(parameter):
         return Annotated[object, options | {"choices": choices, "nullable": False}]
     return Annotated[object, options | {"widget_type": TextControl}]
 
 
-def _with_nodes(session: Session, value: Any, argument: str) -> Any:
+def _with_nodes(
+    session: Session, value: Any, argument: str, parameter: Parameter[Any] | None
+) -> Any:
+    form = getattr(parameter, "form", "pixels")
     if isinstance(value, list | tuple) and any(isinstance(unwrapped(v), Layer) for v in value):
-        return [_node_of(session, layer, argument) for layer in value]
-    return _node_of(session, value, argument) if isinstance(unwrapped(value), Layer) else value
+        return [_node_of(session, layer, argument, form) for layer in value]
+    is_layer = isinstance(unwrapped(value), Layer)
+    return _node_of(session, value, argument, form) if is_layer else value
 
 
-def _node_of(session: Session, layer: Any, argument: str) -> Node:
-    node = session.node_of(layer)
+def _node_of(session: Session, layer: Any, argument: str, form: str) -> Node:
+    """A table is given as its step, or as the layer that it was last measured on."""
+    node = layer if isinstance(layer, Step) else session.node_of(layer)
     if node is None:
         shown = getattr(layer, "name", type(layer).__name__)
         raise TypeError(f"{argument} must be an image or labels layer of the viewer, not {shown!r}")
+    if form == "rows" and node.plan is not None and node.plan.has_pixels:
+        if not (tables := session.workflow.tables_of(node)):
+            raise ValueError(f"{argument} must be a table, so measure {node.name!r} first")
+        return tables[-1]
     return node
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..execution import Kind, Operation
 from ..execution.axes import spatial_axes
-from ..execution.declaration.inputs import ORIGINAL_IMAGE
+from ..execution.declaration.inputs import ORIGINAL_IMAGE, TableInput
 from ..execution.declaration.parameters import REQUIRED
 from .nodes import Node, Settings, Source, Step
 from .units import converted, starts_in_units
@@ -41,6 +41,26 @@ def original_image(node: Node | None) -> Node | None:
             found = node
         node = node.settings.source if isinstance(node, Step) else None
     return found
+
+
+def pixels_above(node: Node | None) -> Node | None:
+    """The node itself, or for a table or a number, the image that it was made from."""
+    while isinstance(node, Step) and node.plan is not None and not node.plan.has_pixels:
+        node = node.settings.source
+    return node
+
+
+def input_for(declaration: type[Operation], selected: Node | None) -> Node | None:
+    """What a new step reads when it is added to the selected node."""
+    return selected if declaration.reads == "rows" else pixels_above(selected)
+
+
+def likely_table(parameter: TableInput, source: Node | None, tables: list[Node]) -> Node | None:
+    """The newest one of the source's own objects, where rows are matched to those, or else not."""
+    others = [node for node in tables if node is not source and node.plan is not None]
+    wants_own = "label" in parameter.columns
+    fitting = [node for node in others if (pixels_above(node) is source) == wants_own]
+    return (fitting or others or [None])[-1]
 
 
 def caution_of(declaration: type[Operation], source: Node | None) -> str:

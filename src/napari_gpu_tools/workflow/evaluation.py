@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..engine import (
     DeviceArray,
@@ -20,14 +19,18 @@ from ..execution import (
     SILENT,
     ArrayVolume,
     Box,
+    Job,
+    Operation,
     Progress,
     Rearrangement,
     ResultVolume,
     Run,
+    TableOperation,
     Volume,
 )
 from ..execution.axes import without
 from ..execution.rearrangement import PickedVolume
+from ..execution.running import run_job, table_of
 from ..execution.tiling.planning import fits, plan_tiles
 from ..execution.tiling.retries import with_retries
 from ..execution.tiling.volumes import HeldVolume
@@ -53,6 +56,7 @@ class Evaluator:
         self._between_runs = between_runs
         self._copies: OrderedDict[Entry, DeviceArray] = OrderedDict()
         self._statistics: dict[Entry, Any] = {}
+        self._tables: dict[Entry, Any] = {}
         self._host = HostArrays()
         self._checked: set[Hashable] = set()
         self._keys: frozenset[Hashable] = frozenset()
@@ -64,7 +68,7 @@ class Evaluator:
         """Forget all plans but these. Those that were there last time lie above the edit."""
         self._keys, self._settled = keys, keys & self._keys
         self._checked &= keys
-        for store in (self._copies, self._statistics):
+        for store in (self._copies, self._statistics, self._tables):
             for entry in [entry for entry in store if entry[0] not in keys]:
                 del store[entry]
 
@@ -73,6 +77,7 @@ class Evaluator:
         runtimes = {copy.runtime for copy in self._copies.values()}
         self._copies.clear()
         self._statistics.clear()
+        self._tables.clear()
         self._host.clear()
         for runtime in runtimes:
             if runtime is not current_runtime():
@@ -87,8 +92,11 @@ class Evaluator:
         with pinned_to(runtime):
             return with_retries(work, self._stop_keeping)
 
-    def preview(self, plan: Plan, view: View) -> NDArray[Any]:
+    def preview(self, plan: Plan, view: View) -> Any:
         """The part of the result that is in view. Nothing else is downloaded."""
+        if not plan.has_pixels:
+            self._in_view = [_corner(plan, view)]
+            return self.table(plan, self._in_view[0])
         shown = _box_in_view(plan, view, plan.axes)
         if plan.is_rearrangement and plan.has_all_inputs:
             return np.array(plan.view()[shown.slices])
@@ -118,7 +126,7 @@ class Evaluator:
                 may_keep = self._may_keep
                 self._between_runs()
                 self._may_keep = may_keep
-            if run.frames > 1:
+            if run.frames > 1 or plan.tables:
                 return job.result_of(run)
             if plan.has_pixels:
                 return self._whole(plan, plan.frame_at(run.first), progress)
@@ -130,8 +138,7 @@ class Evaluator:
 
     def inspect(self, plan: Plan, view: View) -> "Inspection":
         """The frame in view, before and after a step."""
-        corner = _box_in_view(plan, view, plan.axes).start
-        frame = plan.frame_at(dict(zip(plan.axes, corner, strict=True)))
+        frame = plan.frame_at(_corner(plan, view))
         if frame.first not in self._in_view:
             self._in_view.append(frame.first)
         return Inspection(self, plan, frame)
@@ -150,6 +157,19 @@ class Evaluator:
                 self._checked.add(plan.key)
             volume = ArrayVolume(plan.result, plan.axes, plan.frame_axes, frame)
         return self._kept((plan.key, frame), volume, SILENT) if keep else volume
+
+    def table(self, plan: Plan, position: Position) -> Any:
+        """A table that has at least the rows at a position."""
+        if plan.result is not None:
+            return plan.result
+        entry = (plan.key, plan.frame_at(position))
+        if isinstance(plan.operation, TableOperation):
+            return run_job(self.job(plan, position), plan.output)
+        if entry not in self._tables:
+            rows = self._with_statistics(plan, entry[1], is_whole=True).report()[plan.output]
+            self._tables[entry] = table_of(plan.on_results(), [(entry[1], rows)])
+            self._drop_other_frames(self._tables, entry)
+        return self._tables[entry]
 
     def input(self, plan: Plan, name: str, frame: Run, keep: bool) -> Volume:
         """What one frame of a plan reads of an input."""
@@ -192,6 +212,10 @@ class Evaluator:
             else:
                 source = self.volume(other, position, keep=other.key in self._settled)
             return PickedVolume(operation.output, operation.picked[number], source, frame)
+        return self._with_statistics(plan, frame, is_whole)
+
+    def _with_statistics(self, plan: Plan, frame: Run, is_whole: bool) -> ResultVolume:
+        operation = plan.operation
         result = self._computed(
             plan, frame, is_whole or operation.has_statistics or operation.merges
         )
@@ -200,9 +224,15 @@ class Evaluator:
         return result
 
     def _computed(self, plan: Plan, frame: Run, keeps_inputs: bool) -> ResultVolume:
-        assert plan.job is not None
+        job = self.job(plan, frame.first)
         volumes = {name: self.input(plan, name, frame, keeps_inputs) for name in plan.inputs}
-        return plan.job.result_of(frame, volumes)
+        return job.result_of(frame, volumes)
+
+    def job(self, plan: Plan, position: Position) -> Job:
+        """With tables that have at least the rows at a position."""
+        assert plan.job is not None
+        tables = {name: self.table(other, position) for name, other in plan.tables.items()}
+        return plan.job.with_tables(tables)
 
     def _whole(self, plan: Plan, frame: Run, progress: Progress) -> Volume:
         """All of a frame: its copy, made now if there is room, or else a volume to be tiled."""
@@ -260,12 +290,20 @@ class Inspection:
     def output(self) -> Volume:
         return self._evaluator.volume(self.plan, self.frame.first, keep=True)
 
+    def operation(self) -> Operation:
+        """With the rows of the tables that it reads."""
+        return self._evaluator.job(self.plan, self.frame.first).operation
+
     def statistics(self) -> Any:
         return self._evaluator.statistics(self.plan, self.frame)
 
 
 def voxels_in_view(plan: Plan, view: View) -> int:
     return _box_in_view(plan, view, plan.axes).size
+
+
+def _corner(plan: Plan, view: View) -> dict[str, int]:
+    return dict(zip(plan.axes, _box_in_view(plan, view, plan.axes).start, strict=True))
 
 
 def _box_in_view(plan: Plan, view: View, axes: str) -> Box:

@@ -179,6 +179,11 @@ class Workflow:
     def readers_of(self, node: Node) -> list[Step]:
         return [step for step in self.steps if node in step.settings.inputs]
 
+    def tables_of(self, node: Node) -> list[Step]:
+        """The steps that give a table of this node, in order."""
+        readers = [step for step in self.steps if step.settings.source is node]
+        return [step for step in readers if step.plan and step.plan.kind.form == "rows"]
+
     def below(self, nodes: Iterable[Node]) -> list[Step]:
         """The steps that depend on any of the nodes, in order."""
         reached, found = set(nodes), []

@@ -100,13 +100,20 @@ class Live:
         self._enqueue(other for other in self.workflow.steps if other in chosen)
 
     def run_quick(self) -> None:
-        """Complete the steps that need no Run button: one frame, of no slow operation."""
-        quick: list[Step] = []
+        """Complete the steps that need no Run button: one frame, of no slow operation.
+
+        One that takes all frames together, such as tracking, brings along the steps above it.
+        """
+        possible: list[Step] = []
         for step in self.workflow.steps:
-            inputs = [node for node in step.settings.inputs if node not in quick]
-            if is_quick(step) and all(n.plan and n.plan.result is not None for n in inputs):
-                quick.append(step)
-        self._enqueue(step for step in quick if step not in self._cancelled)
+            inputs = [node for node in step.settings.inputs if node not in possible]
+            if _is_light(step) and all(n.plan and n.plan.result is not None for n in inputs):
+                possible.append(step)
+        quick: set[Node] = set()
+        for step in reversed(possible):
+            if step not in self._cancelled and (step in quick or is_quick(step)):
+                quick.update([step, *step.settings.inputs])
+        self._enqueue(step for step in possible if step in quick - self._cancelled)
 
     def cancel(self) -> None:
         """Stop the run. Results that were finished are kept."""
@@ -135,7 +142,7 @@ class Live:
 
     def _needs_preview(self, step: Step, view: View) -> bool:
         plan = step.wanted
-        if plan is None or step.is_complete or step.problem or not plan.has_pixels:
+        if plan is None or step.is_complete or step.problem or plan.kind.layer is None:
             return False
         if step.preview and step.answers(step.preview) and step.preview.view == view:
             return False
@@ -164,7 +171,8 @@ class Live:
             self._fail(step, plan, task)
             return
         step.seconds = task.seconds
-        if task.value.shape == plan.image.shape and step.frozen is None:
+        is_whole = task.value.shape == plan.image.shape if plan.has_pixels else frames_of(plan) == 1
+        if is_whole and step.frozen is None:
             self.workflow.accept(step, Outcome.of(plan, task.value))
         else:
             step.preview = Outcome.of(plan, task.value, view)
@@ -251,10 +259,14 @@ def _is_slow(plan: Plan) -> bool:
 
 
 def is_quick(step: Step) -> bool:
+    return step.wanted is not None and _is_light(step) and frames_of(step.wanted) == 1
+
+
+def _is_light(step: Step) -> bool:
     plan = step.wanted
     if plan is None or step.problem or step.frozen or step.declaration.is_slow:
         return False
-    return frames_of(plan) == 1 and voxels_in_view(plan, {}) <= _MOST_QUICK_VOXELS
+    return voxels_in_view(plan, {}) <= _MOST_QUICK_VOXELS
 
 
 def frames_of(plan: Plan) -> int:

@@ -16,7 +16,7 @@ from ..execution.axes import resolve_axes, spatial_axes, without
 from ..execution.calls import result_in_kind
 from ..execution.declaration.inputs import Input, SmallImage
 from ..execution.image import blank, readable
-from ..execution.running import ResultOf
+from ..execution.running import ResultOf, empty_table
 from ..ops.transform.select import Select
 
 _LARGEST_SMALL_IMAGE = 2**26  # it is read whole, on the caller's thread
@@ -47,6 +47,8 @@ class Plan:
         The same for the data at the top of the chain, from whose grid the result's is derived.
     inputs
         The images that are read box by box, under the job's names for them.
+    tables
+        The inputs that are tables. The job has only their columns, until it is evaluated.
     is_view
         Whether it is no step of its own, but one channel of its input, read where that lies.
     """
@@ -58,6 +60,7 @@ class Plan:
     job: Job | None = None
     output: str = ""
     inputs: Mapping[str, "Plan"] = field(default_factory=dict)
+    tables: Mapping[str, "Plan"] = field(default_factory=dict)
     is_view: bool = False
     _result: Any = None
 
@@ -91,7 +94,11 @@ class Plan:
 
     @property
     def has_all_inputs(self) -> bool:
-        return all(plan.result is not None for plan in self.inputs.values())
+        return all(plan.result is not None for plan in self.reads)
+
+    @property
+    def reads(self) -> list["Plan"]:
+        return [*self.inputs.values(), *self.tables.values()]
 
     @property
     def is_rearrangement(self) -> bool:
@@ -124,8 +131,13 @@ class Plan:
         """This plan and those above it, as far as they have no result yet."""
         if self.result is None:
             yield self
-            for plan in self.inputs.values():
+            for plan in self.reads:
                 yield from plan.unfinished()
+
+    def alone(self) -> "Plan":
+        """With its result, but keeping no input alive."""
+        job = self.job and self.job.reading({})
+        return replace(self, job=job, inputs={}, tables={})
 
     def holding(self, data: Any) -> Image:
         """`data` with this plan's geometry."""
@@ -134,7 +146,9 @@ class Plan:
     def on_results(self) -> Job:
         """The job, reading what results its inputs have."""
         assert self.job is not None
-        return self.job.reading({name: plan.result for name, plan in self.inputs.items()})
+        job = self.job.reading({name: plan.result for name, plan in self.inputs.items()})
+        tables = {name: plan.result for name, plan in self.tables.items()}
+        return job.with_tables({name: one for name, one in tables.items() if one is not None})
 
     def view(self) -> Any:
         """A rearrangement's result, in the memory of its inputs' results where that can be."""
@@ -191,14 +205,17 @@ def plan_of_call(
     arguments = dict(values)
     for name, value in values.items():
         arguments |= replaced({name: value}, Plan, partial(_argument, declaration, name, contents))
-    if declaration.takes and source is not None and not source.has_pixels:
-        raise ValueError(f"{first} must be an image, not a {source.kind}")
+    if declaration.takes and source is not None and source.kind.form != declaration.reads:
+        wanted = "an image" if declaration.reads == "pixels" else "a table"
+        raise ValueError(f"{first} must be {wanted}, not {_described(source)}")
+    tables = {name: plan for name, plan in named.items() if plan.kind.form == "rows"}
     kinds = {name: plan.kind for name, plan in named.items()}
-    job = Job(declaration, source and source.image, arguments, spacing=spacing, kinds=kinds)
+    argument = source and (columns_of(source) if first in tables else source.image)
+    job = Job(declaration, argument, arguments, spacing=spacing, kinds=kinds)
     # An operation without an input reads an empty array. Its source lends only the voxel size.
     inputs = {name: named.get(name) or plan_of_data(Image(job.array)) for name in job.operands}
 
-    kind, image = declaration.outputs[output], inputs[first].image
+    kind, image = declaration.outputs[output], (inputs | tables)[first].image
     if kind.has_pixels:
         kind = job.operation.output.kind
         image = job.as_image(blank(job.output_shape, job.operation.output.dtype))
@@ -216,7 +233,7 @@ def plan_of_call(
         settings,
         *[(name, plan.key) for name, plan in sorted(named.items())],
     )
-    return Plan(key, image, kind, source.root if source else image, job, output, inputs)
+    return Plan(key, image, kind, source.root if source else image, job, output, inputs, tables)
 
 
 def among(values: Mapping[str, Any], kind: type) -> list[Any]:
@@ -246,15 +263,25 @@ def _plans_among(values: Mapping[str, Any]) -> dict[str, Plan]:
     return named
 
 
+def _described(plan: Plan) -> str:
+    return {"pixels": "an image", "rows": "a table", "numbers": "a number"}[plan.kind.form]
+
+
+def columns_of(plan: Plan) -> Any:
+    """The table that a plan gives, with no rows."""
+    assert plan.job is not None
+    return empty_table(plan.job, plan.output)
+
+
 def _argument(
     declaration: type[Operation], name: str, contents: Callable[[Plan], Any], plan: Plan
 ) -> Any:
     """What stands for a plan while the call is checked."""
     parameter = declaration.parameters.get(name)
     if plan.kind.form != getattr(parameter, "form", "pixels"):
-        raise ValueError(
-            f"{name} cannot be read from {'an image' if plan.has_pixels else f'a {plan.kind}'}"
-        )
+        raise ValueError(f"{name} cannot be read from {_described(plan)}")
+    if plan.kind.form == "rows":
+        return columns_of(plan)
     if isinstance(parameter, Input) and plan.has_pixels and not isinstance(parameter, SmallImage):
         return plan.image
     if plan.has_pixels and math.prod(plan.image.shape) > _LARGEST_SMALL_IMAGE:

@@ -60,7 +60,8 @@ class Case:
 
     def __call__(self, image, *more, **options):
         inputs = [image, *more] if self.has_input else []
-        return getattr(gt, self.operation)(*inputs, **self.values_for(image) | options)
+        result = getattr(gt, self.operation)(*inputs, **self.values_for(image) | options)
+        return result[0] if isinstance(result, tuple) else result  # the first of several outputs
 
     def outcome(self, image):
         """The result, or the kind of error for a dtype that the operation refuses."""

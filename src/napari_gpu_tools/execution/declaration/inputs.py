@@ -1,5 +1,6 @@
 """Parameters that take further data. In a workflow, each reads a layer or another step."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...engine.array.foreign import is_from, to_host
 from ..axes import is_number
 from .layout import Form, Layout
 from .parameters import Context, Parameter, Value
+from .tables import check_columns
 
 # As an input's `start`: the image that the first input was made from.
 ORIGINAL_IMAGE: Any = object()
@@ -90,10 +92,29 @@ class SmallImage(Input[NDArray[np.float64]]):
 
 
 class TableInput(Input[Any]):
-    """A pandas table that is used whole. ``tile.run`` tells which frames' rows a tile needs."""
+    """A pandas table that is used whole. `RowsByFrame` finds the rows that a tile needs.
+
+    Parameters
+    ----------
+    columns
+        Those that it must have.
+    may_have_more_axes
+        Accept rows along looped axes that the images lack, such as spots of each channel.
+    """
 
     form = "rows"
     annotation = "DataFrame"
+
+    def __init__(
+        self,
+        default: Any,
+        doc: str,
+        *,
+        columns: Sequence[str] = (),
+        may_have_more_axes: bool = False,
+    ) -> None:
+        super().__init__(default, doc)
+        self.columns, self.may_have_more_axes = list(columns), may_have_more_axes
 
     @property
     def allowed(self) -> str:
@@ -102,4 +123,33 @@ class TableInput(Input[Any]):
     def check(self, value: Any, call: Context) -> Any:
         if not is_from(value, "pandas", "DataFrame"):
             raise self.refusal(value, TypeError)
+        if not value.columns.is_unique:
+            twice = value.columns[value.columns.duplicated()][0]
+            raise ValueError(f"{self.name} must not have two columns named {twice!r}")
+        check_columns(self.name, value, self.columns)
         return value
+
+
+class Column(Parameter[str]):
+    """The name of a column of numbers in the operation's `table`, which is declared before it."""
+
+    annotation = "str"
+
+    def __init__(self, default: Any, doc: str, *, unset: str = "") -> None:
+        super().__init__(default, doc)
+        self.hint = unset  # what None means
+
+    @property
+    def allowed(self) -> str:
+        return "the name of a column of numbers"
+
+    def check(self, value: Any, call: Any) -> str:
+        if not isinstance(value, str):
+            raise self.refusal(value, TypeError)
+        if value not in (names := self.choices(call.table)):
+            raise ValueError(f"{self.refusal(value)}; those are {', '.join(map(repr, names))}")
+        return value
+
+    @staticmethod
+    def choices(table: Any) -> list[str]:
+        return [name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"]

@@ -1,7 +1,7 @@
 """The one declaration of an operation, from which everything else about it follows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from ..axes import spatial_axes
 from ..progress import Progress
 from ..tiling.boxes import Box
 from ..tiling.runs import ONE_FRAME, Run
-from .layout import Kind, Layout
+from .layout import Form, Kind, Layout
 from .parameters import REQUIRED, Callback, Parameter
 
 Menu = Literal["filter", "segment", "transform", "measure"]
@@ -61,15 +61,28 @@ class Findings:
     statistics: Any
     targets: Sequence[Box]
     surveys: Sequence[Any]
+    run: Run = ONE_FRAME
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A run's part of a table. `frames` has each row's frame, counted from the run's first."""
+    """A run's part of a table.
+
+    Attributes
+    ----------
+    frames
+        Each row's frame, counted from the run's first.
+    lengths
+        Of further looped axes, whose columns come first in `columns`.
+    spacing
+        The steps that its coordinates are in, by axis, if those are not the call's.
+    """
 
     columns: Mapping[str, NDArray[Any]]
     units: Mapping[str, str]
     frames: NDArray[Any] | int = 0
+    lengths: Mapping[str, int] = field(default_factory=dict)
+    spacing: Mapping[str, float] | None = None
 
 
 class Operation:
@@ -87,6 +100,7 @@ class Operation:
     # The name of the first argument, such as "image", "mask" or "labels". With None there is no
     # input: `source` is empty, with an axis for each entry of `spacing`.
     takes: ClassVar[str | None] = "image"
+    reads: ClassVar[Form] = "pixels"  # what the first argument holds
     positional: ClassVar[tuple[str, ...]] = ()  # the other parameters are keyword-only
     # Each result's name and kind; several come back as a named tuple. At most one has pixels: it
     # comes from `compute`, and `describe` may narrow its kind. The rest come from `report`.

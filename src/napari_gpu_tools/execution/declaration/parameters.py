@@ -263,6 +263,19 @@ class Flag(Parameter[bool]):
         return bool(value)
 
 
+class Text(Parameter[str]):
+    annotation = "str"
+
+    @property
+    def allowed(self) -> str:
+        return "some text"
+
+    def check(self, value: Any, call: Context) -> str:
+        if not (isinstance(value, str) and value):
+            raise self.refusal(value, ValueError if isinstance(value, str) else TypeError)
+        return value
+
+
 class PositivePerAxis(Parameter[tuple[float, ...]]):
     """Unlike a `Size`, it is never converted to pixels. `usual` is the span of a slider."""
 

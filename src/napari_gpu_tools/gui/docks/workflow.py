@@ -16,6 +16,7 @@ from qtpy.QtWidgets import (
 )
 
 from ...execution import DECLARATIONS, Operation
+from ...workflow.advice import input_for
 from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
 from ..editor.editor import Editor, dispose_with
@@ -61,7 +62,7 @@ class WorkflowDock(QWidget):
         if stale := self._editors.pop(name, None):  # a new step starts from the defaults
             self._discard(stale)
         editor = self._editor_for(DECLARATIONS[name])
-        editor.choose_input(self._input_node())
+        editor.choose_input(input_for(editor.declaration, self.current))
         self._is_adding = True
         editor.apply(editor.settings())
         self._is_adding = False
@@ -164,15 +165,8 @@ class WorkflowDock(QWidget):
             part.deleteLater()
         self.editor = None if self.editor is editor else self.editor
 
-    def _input_node(self) -> Node | None:
-        """The current node, or for a table or a number, what that was made from."""
-        node = self.current
-        while isinstance(node, Step) and node.plan is not None and not node.plan.has_pixels:
-            node = node.settings.source
-        return node
-
     def _refresh(self) -> None:
-        steps, node = self.workflow.steps, self._input_node()
+        steps, node = self.workflow.steps, self.current
         self.steps.blockSignals(True)
         while self.steps.topLevelItemCount() > len(steps):
             self.steps.takeTopLevelItem(len(steps))

@@ -14,11 +14,12 @@ from qtpy.QtWidgets import QComboBox, QSizePolicy
 from ...execution import Image
 from ...execution.axes import is_number
 from ...execution.declaration import parameters
-from ...execution.declaration.inputs import Input, MoreImages
+from ...execution.declaration.inputs import Column, Input, MoreImages
 from ...execution.declaration.parameters import REQUIRED, Parameter
 from ...execution.declaration.positions import Positions, channel_choice
 from ...execution.image import channel_count
 from ...workflow.nodes import Node
+from ...workflow.plans import Plan, columns_of
 from ..private import labelled_row
 
 _FIELD_WIDTH, _LABEL_WIDTH = 58, 84
@@ -278,6 +279,26 @@ class ChannelControl(ChoiceControl):
         self.set_choices([*self._everything, *zip(labels, values, strict=True)])
 
 
+class ColumnControl(ChoiceControl):
+    """A column of numbers in a step's table."""
+
+    def __init__(self, parameter: Column, **options: Any) -> None:
+        self._unset = [(parameter.hint, None)] if parameter.default is None else []
+        super().__init__(self._unset, **options)
+
+    def adapt(self, table: Plan | None) -> None:
+        is_table = table is not None and table.kind.form == "rows"
+        names = Column.choices(columns_of(table)) if table and is_table else []
+        self.set_choices([*self._unset, *zip(names, names, strict=True)])
+
+
+class WordsControl(TextControl):
+    """Text that stays text, whatever it looks like."""
+
+    def _on_typed(self) -> None:
+        self._take(self.field.value)
+
+
 class FlagControl(Control):
     def __init__(self, **options: Any) -> None:
         self.box = CheckBox(text="")
@@ -305,6 +326,10 @@ def control_for(parameter: Parameter[Any]) -> Control:
         return ChannelControl("all", **options)
     if isinstance(parameter, Input):
         return LayerControl(is_optional, getattr(parameter, "or_number", False), **options)
+    if isinstance(parameter, Column):
+        return ColumnControl(parameter, **options)
+    if isinstance(parameter, parameters.Text):
+        return WordsControl(**options)
     if isinstance(parameter, parameters.Flag):
         return FlagControl(**options)
     if choices := choices_of(parameter):

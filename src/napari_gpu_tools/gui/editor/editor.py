@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from ...execution import Kind, Operation
 from ...execution.axes import spatial_axes
 from ...execution.declaration.inputs import ORIGINAL_IMAGE
-from ...workflow.advice import caution_of, starting_settings
+from ...workflow.advice import caution_of, likely_table, starting_settings
 from ...workflow.evaluation import Inspection
 from ...workflow.graph import Event
 from ...workflow.live import Probe
@@ -22,6 +22,7 @@ from ...workflow.units import converted
 from ..session import Session
 from .controls import (
     ChannelControl,
+    ColumnControl,
     Control,
     LayerControl,
     LayersControl,
@@ -81,6 +82,7 @@ class Editor(Container[Widget]):
         self._show(starting_settings(declaration, None))
         self.rows.input.changed.connect(self._on_input_chosen)
         self.rows.channel.changed.connect(self._on_channel_chosen)
+        self.rows.output.changed.connect(self._on_value_changed)
         self.rows.in_units.changed.connect(self._on_unit_chosen)
         for control in self.controls.values():  # after the panels, which may add to an edit
             control.changed.connect(self._on_value_changed)
@@ -141,7 +143,7 @@ class Editor(Container[Widget]):
         # A control that is locked shows the value in use, while the user's own is kept for later.
         values |= self._overruled
         grid = self._grid if self.step is None else self.step.settings.grid
-        output = None if self.step is None else self.step.settings.output
+        output = self.rows.output.value if len(self.declaration.outputs) > 1 else None
         return Settings(self.source, values, in_units, grid, self.rows.channel.value, output)
 
     def set_values(self, **values: Any) -> None:
@@ -180,6 +182,7 @@ class Editor(Container[Widget]):
         self._grid = settings.grid
         shown: list[tuple[Control, Any]] = [(self.rows.input, settings.source)]
         shown += [(self.rows.in_units, settings.in_units), (self.rows.channel, settings.channel)]
+        shown.append((self.rows.output, settings.output or next(iter(self.declaration.outputs))))
         self._overruled = {}
         for name, control in self.controls.items():
             default = self.declaration.parameters[name].default
@@ -200,9 +203,9 @@ class Editor(Container[Widget]):
             message = source.problem or "Change a value, or press Run."
             self.run_bar.show_state(message, bool(source.problem), not source.problem, None)
 
-    def usable_inputs(self, form: str = "pixels") -> list[Node]:
-        """The layers and steps of this form that are not made from this editor's step."""
-        workflow = self.session.workflow
+    def usable_inputs(self, form: str | None = None) -> list[Node]:
+        """Those of this form, or of the first input's, that are not made from this step."""
+        workflow, form = self.session.workflow, form or self.declaration.reads
         excluded = [self.step, *workflow.below([self.step])] if self.step else []
         nodes = [node for node in (*workflow.sources, *workflow.steps) if node not in excluded]
         return [node for node in nodes if node.plan is None or node.plan.kind.form == form]
@@ -211,9 +214,11 @@ class Editor(Container[Widget]):
         self.rows.input.offer(self.usable_inputs())
         for name, control in self.controls.items():
             if isinstance(control, LayerControl | LayersControl):
-                form = getattr(self.declaration.parameters[name], "form", "pixels")
-                control.offer(nodes := self.usable_inputs(form))
-                if self.step is None and control.value is None:
+                parameter: Any = self.declaration.parameters[name]
+                control.offer(nodes := self.usable_inputs(parameter.form))
+                if self.step is None and control.value is None and parameter.form == "rows":
+                    control.show_value(likely_table(parameter, self.source, nodes))
+                elif self.step is None and control.value is None:
                     # A layer named "PSF" is surely meant for the parameter of that name.
                     named = [node for node in nodes if name in node.name.lower().split()]
                     control.show_value(named[-1] if named else None)
@@ -246,6 +251,9 @@ class Editor(Container[Widget]):
         for name, control in self.controls.items():
             if isinstance(control, ChannelControl):
                 control.adapt(None if plan is None else plan.image)
+            elif isinstance(control, ColumnControl):
+                table = own.get("table", self.source)
+                control.adapt(table.plan if isinstance(table, Node) else None)
             is_free = name not in self._overruled
             if control.enabled != is_free:
                 control.enabled = is_free

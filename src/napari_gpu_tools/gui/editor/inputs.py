@@ -8,6 +8,7 @@ from ..session import Session
 from .controls import ChannelControl, ChoiceControl, LayerControl, set_row_hidden
 
 _CHANNEL_HELP = "<p>Read only one channel of the input, such as the one that shows the nuclei.</p>"
+_OUTPUT_HELP = "<p>Which result this step gives. For both, add the step twice.</p>"
 _AXES_HELP = (
     "<p>A letter for each axis of the source layer. Z, Y and X are processed together, and any "
     "other letter, such as T or C, one position at a time. Clear it to have it guessed.</p>"
@@ -15,8 +16,9 @@ _AXES_HELP = (
 
 
 def offers_channel(declaration: type[Operation]) -> bool:
-    """Not where there is no input, or the operation picks channels itself."""
-    return declaration.takes is not None and "channel" not in declaration.parameters
+    """Not where there is no input image, or the operation picks channels itself."""
+    has_image = declaration.takes is not None and declaration.reads == "pixels"
+    return has_image and "channel" not in declaration.parameters
 
 
 class InputRows:
@@ -32,7 +34,9 @@ class InputRows:
         self.axes = LineEdit(name="axes", tooltip=_AXES_HELP)
         self.level = ChoiceControl(name="level", tooltip="Which level of the pyramid to process")
         self.in_units = ChoiceControl(name="in_units", label="sizes in", value=False)
-        self.widgets = [self.input, self.channel, self.axes, self.level, self.in_units]
+        outputs = [(name, name) for name in declaration.outputs]
+        self.output = ChoiceControl(outputs, name="output", label="gives", tooltip=_OUTPUT_HELP)
+        self.widgets = [self.input, self.channel, self.axes, self.level, self.in_units, self.output]
         self.axes.native.editingFinished.connect(self._on_axes_typed)
         self.axes.changed.connect(self._on_axes_set)
         self.level.changed.connect(self._on_level_chosen)
@@ -44,6 +48,7 @@ class InputRows:
         self.channel.adapt(node.plan.image if node is not None and node.plan else None)
         has_choice = len(self.channel.choices) > 1 or self.channel.value is not None
         set_row_hidden(self.channel, not (has_choice and offers_channel(self._declaration)))
+        set_row_hidden(self.output, len(self._declaration.outputs) == 1)
         self.axes.enabled = root is not None
         if not (self.axes.native.hasFocus() and self.axes.native.isModified()):
             with self.axes.changed.blocked():

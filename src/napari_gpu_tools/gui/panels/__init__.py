@@ -7,6 +7,7 @@ from .automatic import AutomaticValues
 from .convergence import ConvergencePanel
 from .count import CountPanel
 from .measure import MeasurePanel
+from .measured_range import MeasuredRange
 from .psf_steps import PsfSteps
 from .psf_warning import VoxelSizeWarning
 from .rescale import RescalePanel
@@ -19,6 +20,7 @@ _PANELS: list[type[Panel]] = [
     ConvergencePanel,
     CountPanel,
     MeasurePanel,
+    MeasuredRange,
     VoxelSizeWarning,
     PsfSteps,
     RescalePanel,

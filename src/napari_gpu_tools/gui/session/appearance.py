@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Points, Tracks
 from numpy.typing import NDArray
 
 from ...execution import Kind
@@ -12,8 +12,12 @@ from .placement import Placement
 
 PREVIEW_COLOUR = "#ff9f1c"
 _MOST_SAMPLES = 2**20
-_IMAGE_LOOKS = ("colormap", "gamma", "interpolation2d", "rendering")
-_LABELS_LOOKS = ("colormap", "contour", "rendering")
+_LOOKS = {
+    Image: ("colormap", "gamma", "interpolation2d", "rendering"),
+    Labels: ("colormap", "contour", "rendering"),
+    Points: ("current_size", "current_border_color", "current_face_color", "current_symbol"),
+    Tracks: ("tail_length", "head_length", "tail_width", "display_id"),
+}
 
 
 def make_layer(data: NDArray[Any], kind: Kind, placement: Placement, model: Any, part: Any) -> Any:
@@ -30,6 +34,7 @@ def make_layer(data: NDArray[Any], kind: Kind, placement: Placement, model: Any,
             rgb=placement.is_rgb,
             multiscale=False,
             contrast_limits=limits,
+            colormap="inferno" if isinstance(model, Labels) else "gray",  # a map of the objects
             **placement.options,
         )
     copy_looks(model, layer, ("blending",))
@@ -38,7 +43,7 @@ def make_layer(data: NDArray[Any], kind: Kind, placement: Placement, model: Any,
 
 def copy_looks(model: Any, layer: Any, more: tuple[str, ...] = ()) -> None:
     if isinstance(model, type(layer)):
-        for name in (*(_IMAGE_LOOKS if isinstance(layer, Image) else _LABELS_LOOKS), *more):
+        for name in (*_LOOKS.get(type(layer), ()), *more):
             if getattr(layer, name) != getattr(model, name):
                 setattr(layer, name, getattr(model, name))
 

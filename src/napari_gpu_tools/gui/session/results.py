@@ -10,6 +10,7 @@ from ...workflow.nodes import Node, Outcome, Step
 from ...workflow.worker import PATIENCE_SECONDS
 from ..private import forget_history
 from .appearance import copy_looks, make_layer, mark_as_preview, set_limits, suitable_limits
+from .markers import make_markers, marker_type, update_markers
 from .placement import Anchor, Placement
 
 OUT_OF_DATE, PREVIEW, OLD_PREVIEW = " (out of date)", " (preview)", " (preview, out of date)"
@@ -103,6 +104,9 @@ class Slot:
     def _can_hold(self, outcome: Outcome, placement: Placement) -> bool:
         assert self.placement is not None
         forms = [(len(p.axes), p.is_rgb) for p in (placement, self.placement)]
+        if not outcome.kind.has_pixels:
+            wanted = marker_type(outcome.value, outcome.kind, placement)
+            return forms[0] == forms[1] and isinstance(self.layer, wanted)
         return forms[0] == forms[1] and isinstance(self.layer, Image) == (
             outcome.kind.layer == "image"
         )
@@ -115,6 +119,10 @@ class Slot:
         return placement.to_layer(np.broadcast_to(self._plane, outcome.image.shape))
 
     def _update(self, outcome: Outcome, placement: Placement) -> None:
+        if not outcome.kind.has_pixels:
+            update_markers(self.layer, outcome.value, outcome.kind, placement)
+            self.move(placement)
+            return
         forms = [
             (o.value.shape, o.value.dtype, o.image.shape) for o in (outcome, self.outcome) if o
         ]
@@ -133,8 +141,11 @@ class Slot:
     def _create(
         self, outcome: Outcome, placement: Placement, layers: Any, model: Any, at: int
     ) -> None:
-        data = self._data(outcome, placement)
-        self.layer = make_layer(data, outcome.kind, placement, model, outcome.value)
+        if outcome.kind.has_pixels:
+            data = self._data(outcome, placement)
+            self.layer = make_layer(data, outcome.kind, placement, model, outcome.value)
+        else:
+            self.layer = make_markers(outcome.value, outcome.kind, placement, model)
         self.layer.name, self.placement = self.name, placement
         self._limits = tuple(getattr(self.layer, "contrast_limits", ()))
         if self.is_preview:
@@ -237,10 +248,11 @@ class StepLayers:
         self.result.remove(layers)
 
     def _place(self, outcome: Outcome | None) -> Placement | None:
-        if outcome is None or self.anchor is None or not np.size(outcome.value):
+        if outcome is None or self.anchor is None or outcome.kind.layer is None:
             return None
-        is_shown = outcome.kind.has_pixels
-        return self.anchor.place(outcome.root, outcome.image, outcome.kind) if is_shown else None
+        if outcome.kind.has_pixels and not np.size(outcome.value):
+            return None
+        return self.anchor.place(outcome.root, outcome.image, outcome.kind)
 
     def _show_result(self, layers: Any, model: Any, at: int) -> None:
         outcome = self.step.result

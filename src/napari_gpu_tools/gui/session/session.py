@@ -305,7 +305,7 @@ class Session(QObject):
         self._update_soon()
 
     def _watch_layers(self) -> None:
-        layers = [layer for layer in self.layers if isinstance(layer, Image | Labels)]
+        layers = [layer for layer in self.layers if self.node_of(layer) is not None]
         for layer in [layer for layer in self._watched if layer not in layers]:
             layer.events.disconnect(self._on_layer_event)
             del self._watched[layer]
@@ -319,7 +319,7 @@ class Session(QObject):
         if self.is_rearranging or layer not in self._watched or not (node := self.node_of(layer)):
             return
         is_undo = kind == "set_data" and self._watched[layer] != _history_size(layer)
-        if kind == "paint" or is_undo or (kind == "data" and isinstance(node, Step)):
+        if kind == "paint" or is_undo or (kind == "data" and _is_painting(layer, node)):
             self._painted.append(layer)
             self._update_soon()
         elif kind == "name":
@@ -352,6 +352,10 @@ class Session(QObject):
         timer.setInterval(round(seconds * 1000))
         timer.timeout.connect(slot)
         return timer
+
+
+def _is_painting(layer: Any, node: Node) -> bool:
+    return isinstance(node, Step) and isinstance(layer, Image | Labels)
 
 
 def _is_mouse_held() -> bool:

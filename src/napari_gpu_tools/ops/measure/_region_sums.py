@@ -121,6 +121,15 @@ def joined(parts: Sequence[RegionSums]) -> RegionSums:
     return RegionSums(*fields)
 
 
+def as_ids(ids: NDArray[Any]) -> NDArray[Any]:
+    """For a table's column: int64 where that holds them."""
+    if ids.dtype.kind == "f":
+        fits = bool(((ids == np.floor(ids)) & (abs(ids) < 2.0**63)).all())
+    else:
+        fits = int(ids.max(initial=0)) < 2**63
+    return ids.astype(np.int64) if fits else ids
+
+
 def region_sums_scratch(size: int, values: np.dtype[Any] | None = None) -> list[int]:
     return [4 * _slots(size) * _words(values)[1]] * 2
 

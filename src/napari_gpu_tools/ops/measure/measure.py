@@ -22,6 +22,7 @@ from ...execution.declaration.inputs import ImageInput
 from ._region_sums import (
     FLOAT_FRACTION_BITS,
     RegionSums,
+    as_ids,
     joined,
     no_objects,
     region_sums_scratch,
@@ -121,7 +122,7 @@ class Measure(Operation):
 
     def _geometry(self, regions: RegionSums) -> dict[str, NDArray[Any]]:
         steps = self.given_spacing or (1,) * self.source.ndim
-        columns = {"label": _as_ids(regions.ids), "size": regions.counts * math.prod(steps)}
+        columns = {"label": as_ids(regions.ids), "size": regions.counts * math.prod(steps)}
         places = {
             "centroid": regions.moments / regions.counts[:, None],
             "bbox_min": regions.starts,
@@ -141,15 +142,6 @@ def _channel_suffixes(intensity: Layout) -> list[str]:
     names = intensity.channels or numbers
     taken = Counter([*names, "", *numbers])
     return [f"_{name if taken[name] == 1 else n}" for name, n in zip(names, numbers, strict=True)]
-
-
-def _as_ids(ids: NDArray[Any]) -> NDArray[Any]:
-    """int64 where that holds them."""
-    if ids.dtype.kind == "f":
-        fits = bool(((ids == np.floor(ids)) & (abs(ids) < 2.0**63)).all())
-    else:
-        fits = int(ids.max(initial=0)) < 2**63
-    return ids.astype(np.int64) if fits else ids
 
 
 def _brightness(regions: RegionSums) -> dict[str, NDArray[Any]]:

@@ -10,7 +10,6 @@ import numpy as np
 from ...execution import DECLARATIONS, Image, as_image
 from ...execution.declaration.parameters import Callback
 from ...execution.image import blank
-from ...execution.running import empty_table
 from ..plans import Calibration, Plan, among, plan_of_call, plan_of_data, replaced
 
 OF_INPUT: Literal["input"] = "input"
@@ -100,6 +99,8 @@ class Recipe:
             if plan.has_pixels:  # planned again from the pixels, whose shape may depend on the data
                 value = plan.holding(value)
                 plan = plan_of_data(value, plan.kind)
+            else:
+                plan = plan.alone()
             results |= {call.name: value} if call.saved else {}
             # Device memory is given back as soon as no later step needs it.
             later = {name for other in calls[index + 1 :] for name in other.reads}
@@ -140,8 +141,6 @@ class Recipe:
         """For an input whose values are checked, such as a PSF, before they are known."""
         if any(plan.result is image.data for image in self.fixed.values()):
             return plan.result
-        if plan.job is not None and not plan.has_pixels:
-            return empty_table(plan.job, plan.output)
         return np.ones((1,) * len(plan.frame_axes))
 
 

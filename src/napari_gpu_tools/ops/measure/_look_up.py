@@ -1,0 +1,96 @@
+"""Painting objects with values from a table's rows, and reading the labels at points."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, to_device
+from ...execution import Run
+from ...execution.declaration.tables import RowsByFrame
+from ._region_sums import significant_bits
+
+
+class LookUp:
+    """A value for each object of a table, which has one row for each frame and label.
+
+    Parameters
+    ----------
+    dtype
+        That of the labels which it will paint.
+    """
+
+    def __init__(self, table: Any, dtype: np.dtype[Any]) -> None:
+        stated = table["label"].to_numpy()
+        if stated.dtype.kind not in "biuf" and len(stated):
+            raise TypeError(f"table must have numbers in its column 'label', not {stated.dtype}")
+        with np.errstate(invalid="ignore", over="ignore"):
+            self.ids: NDArray[Any] = stated.astype(dtype)
+        self._is_possible = self.ids == stated  # else the cast would name another object
+        self._rows = RowsByFrame(table)
+        self.frame_rows = _most_rows_in_a_frame(table, list(self._rows.lengths))
+
+    def scratch(self, values: np.dtype[Any]) -> list[int]:
+        return [self.frame_rows * self.ids.itemsize, self.frame_rows * values.itemsize, 8]
+
+    def paint(
+        self, labels: DeviceArray, run: Run, values: NDArray[Any], missing: float
+    ) -> DeviceArray:
+        """`values` has one for each row of the table. Objects with no row get `missing`."""
+        ids, bits = self.ids.view(bits_of(self.ids.dtype)), bits_of(values.dtype)
+        rows, frames = self._rows.of(run)
+        rows, frames = rows[is_kept := self._is_possible[rows]], frames[is_kept]
+        if not _is_ascending(ids[rows], frames):
+            order = np.lexsort((ids[rows], frames))
+            rows, frames = rows[order], frames[order]
+            if not _is_ascending(ids[rows], frames):
+                raise ValueError("table must have one row for each object, but a label has two")
+        painted, lanes = empty(labels.shape, values.dtype), _lanes(labels.dtype, values.dtype)
+        _program(labels.dtype, values.dtype).launch(
+            "paint_values",
+            ceil_div(labels.size, lanes),
+            labels=labels,
+            count=labels.size,
+            frame_size=labels.size // len(labels),
+            significant=significant_bits(labels.dtype),
+            starts=to_device(np.searchsorted(frames, np.arange(len(labels) + 1)).astype(np.int32)),
+            ids=to_device(ids[rows]),
+            values=to_device(values.view(bits)[rows]),
+            missing=int(np.array(missing, values.dtype).view(bits)),
+            target=painted,
+            work=50,
+        )
+        return painted
+
+
+def labels_at(labels: DeviceArray, pixels: NDArray[Any]) -> NDArray[Any]:
+    """The labels at these indices into the flattened array."""
+    if not len(pixels):
+        return np.empty(0, labels.dtype)
+    found = empty(pixels.shape, labels.dtype)
+    _program(labels.dtype, labels.dtype).launch(
+        "labels_at",
+        len(pixels),
+        labels=labels,
+        pixels=to_device(pixels.astype(np.int32)),
+        count=len(pixels),
+        target=found,
+    )
+    return np.asarray(found)
+
+
+def _program(ids: np.dtype[Any], values: np.dtype[Any]) -> Program:
+    return kernels("measure/look_up", T=bits_of(ids), V=bits_of(values), LANES=_lanes(ids, values))
+
+
+def _lanes(ids: np.dtype[Any], values: np.dtype[Any]) -> int:
+    """Buffers are padded to 16 bytes, so no work-item may take more."""
+    return 16 // max(ids.itemsize, values.itemsize)
+
+
+def _is_ascending(ids: NDArray[Any], frames: NDArray[Any]) -> bool:
+    return bool(((ids[1:] > ids[:-1]) | (frames[1:] != frames[:-1])).all())
+
+
+def _most_rows_in_a_frame(table: Any, looped: list[str]) -> int:
+    return int(table.value_counts(looped).max()) + 1 if looped and len(table) else len(table) + 1
