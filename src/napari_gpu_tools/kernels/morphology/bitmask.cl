@@ -81,7 +81,7 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
     for (int s = 0, chord = 0; s < span_count && result != inside; s++) {
         const int4 span = spans[s];
         const int first = word + (span.s0 >> 6), shift = span.s0 & 63;
-        const int3 wanted = first + (int3)(0, 1, 2), at = clamp(wanted, 0, words - 1);
+        const int3 wanted = first + (int3)(0, 1, 2), at = clamp(wanted, (int3)0, (int3)(words - 1));
         ulong a = 0, b = 0, c = 0;
         for (; chord < span.s2; chord++) {
             const int2 place = (int2)(z, y) + rows[chord];
