@@ -60,7 +60,7 @@ def likely_table(parameter: TableInput, source: Node | None, tables: list[Node])
     others = [node for node in tables if node is not source and node.plan is not None]
     wants_own = "label" in parameter.columns
     fitting = [node for node in others if (pixels_above(node) is source) == wants_own]
-    return (fitting or others or [None])[-1]
+    return next(reversed(fitting or others), None)
 
 
 def caution_of(declaration: type[Operation], source: Node | None) -> str:

@@ -5,8 +5,7 @@ typedef PASTE(T, LANES) Ids;
 typedef PASTE(V, LANES) Values;
 
 // The value that `id` has among a frame's `length` ids, which are sorted.
-INLINE V value_of(T id, __global const T *restrict ids, __global const V *restrict values,
-                  int length, V missing)
+INLINE V value_of(T id, __global const T *ids, __global const V *values, int length, V missing)
 {
     if (!length || id < ids[0]) return missing;
     // Ids are distinct, so it lies no further than this; and just there if none is left out.
