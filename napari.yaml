@@ -27,6 +27,9 @@ contributions:
   - id: napari-gpu-tools.closing
     title: Closing (function)
     python_name: napari_gpu_tools.gui.functions:closing
+  - id: napari-gpu-tools.measurement_map_step
+    title: Colour by measurement
+    python_name: napari_gpu_tools.gui.commands:measurement_map
   - id: napari-gpu-tools.combine_widget
     title: Combine
     python_name: napari_gpu_tools.gui.widgets:combine
@@ -39,6 +42,9 @@ contributions:
   - id: napari-gpu-tools.convolve
     title: Convolve (function)
     python_name: napari_gpu_tools.gui.functions:convolve
+  - id: napari-gpu-tools.relate_step
+    title: Count within objects
+    python_name: napari_gpu_tools.gui.commands:relate
   - id: napari-gpu-tools.crop_step
     title: Crop
     python_name: napari_gpu_tools.gui.commands:crop
@@ -114,6 +120,12 @@ contributions:
   - id: napari-gpu-tools.invert_step
     title: Invert
     python_name: napari_gpu_tools.gui.commands:invert
+  - id: napari-gpu-tools.join_step
+    title: Join tables
+    python_name: napari_gpu_tools.gui.commands:join
+  - id: napari-gpu-tools.filter_by_step
+    title: Keep by measurement
+    python_name: napari_gpu_tools.gui.commands:filter_by
   - id: napari-gpu-tools.label_widget
     title: Label
     python_name: napari_gpu_tools.gui.widgets:label
@@ -219,6 +231,9 @@ contributions:
   - id: napari-gpu-tools.subtract_background_step
     title: Subtract background
     python_name: napari_gpu_tools.gui.commands:subtract_background
+  - id: napari-gpu-tools.summarize_step
+    title: Summarize table
+    python_name: napari_gpu_tools.gui.commands:summarize
   - id: napari-gpu-tools.theoretical_psf_widget
     title: Theoretical PSF
     python_name: napari_gpu_tools.gui.widgets:theoretical_psf
@@ -485,14 +500,19 @@ contributions:
     - command: napari-gpu-tools.top_hat_widget
     - command: napari-gpu-tools.variance_filter_step
     napari-gpu-tools/measure:
+    - command: napari-gpu-tools.measurement_map_step
+    - command: napari-gpu-tools.relate_step
     - command: napari-gpu-tools.distance_transform_widget
+    - command: napari-gpu-tools.join_step
     - command: napari-gpu-tools.measure_widget
+    - command: napari-gpu-tools.summarize_step
     - command: napari-gpu-tools.threshold_value_widget
     napari-gpu-tools/segment:
     - command: napari-gpu-tools.erode_labels_widget
     - command: napari-gpu-tools.expand_labels_widget
     - command: napari-gpu-tools.fill_holes_widget
     - command: napari-gpu-tools.filter_labels_widget
+    - command: napari-gpu-tools.filter_by_step
     - command: napari-gpu-tools.label_widget
     - command: napari-gpu-tools.local_threshold_widget
     - command: napari-gpu-tools.outlines_step
