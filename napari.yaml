@@ -99,6 +99,9 @@ contributions:
   - id: napari-gpu-tools.filter_labels
     title: Filter labels (function)
     python_name: napari_gpu_tools.gui.functions:filter_labels
+  - id: napari-gpu-tools.find_spots_step
+    title: Find spots
+    python_name: napari_gpu_tools.gui.commands:find_spots
   - id: napari-gpu-tools.flat_field_step
     title: Flat-field correction
     python_name: napari_gpu_tools.gui.commands:flat_field
@@ -503,6 +506,7 @@ contributions:
     - command: napari-gpu-tools.measurement_map_step
     - command: napari-gpu-tools.relate_step
     - command: napari-gpu-tools.distance_transform_widget
+    - command: napari-gpu-tools.find_spots_step
     - command: napari-gpu-tools.join_step
     - command: napari-gpu-tools.measure_widget
     - command: napari-gpu-tools.summarize_step

@@ -43,6 +43,7 @@ from .ops.filters.subtract_background import subtract_background
 from .ops.filters.variance_filter import variance_filter
 from .ops.measure.distance_transform import distance_transform
 from .ops.measure.filter_by import filter_by
+from .ops.measure.find_spots import find_spots
 from .ops.measure.join import join
 from .ops.measure.measure import measure
 from .ops.measure.measurement_map import measurement_map
@@ -107,6 +108,7 @@ __all__ = [
     "fill_holes",
     "filter_by",
     "filter_labels",
+    "find_spots",
     "flat_field",
     "gaussian_blur",
     "gaussian_laplace",

@@ -49,6 +49,7 @@ __all__ = [
     "fill_holes",
     "filter_by",
     "filter_labels",
+    "find_spots",
     "flat_field",
     "gaussian_blur",
     "gaussian_laplace",
@@ -1034,6 +1035,62 @@ def filter_labels(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def find_spots(
+    image: ArrayLike,
+    sigma: PerAxis = 2,
+    *,
+    threshold: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Find small bright spots, such as foci, vesicles or single molecules.
+
+    A spot is a peak of the difference between Gaussian blurs of `sigma` and 1.6 `sigma`, which
+    takes away a smooth background. It is the highest within two sigmas, and falls off in every
+    direction of its plane, so that edges and fibres give none. A saturated spot counts once.
+
+    Without a `threshold`, a spot must stand about five deviations above the noise near it. That
+    follows shot noise from dim parts of an image to bright ones. Noise is read from differences
+    between neighbouring pixels, so give a `threshold` for an image that has been smoothed,
+    deconvolved or enlarged. No spot is found within about seven sigmas of a NaN.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    sigma
+        A spot's standard deviation, which is 0.42 of its width at half height. Must be from 0
+        to 50 pixels, as one number or one for each spatial axis.
+    threshold
+        The contrast that a spot must exceed. By default it comes from the noise. Must be a
+        finite number (at least 0).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    spots
+        A pandas table with a column for each looped axis (``t``, ``c``), then ``label``, which
+        counts from 1 in each frame in raster order, and ``centroid_z`` ... to a fraction of a
+        pixel, as in `measure`. ``intensity`` is the value of the pixel there. ``contrast`` is the
+        height above its background of a Gaussian spot of `sigma` that gives the same peak.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:40, :40]
+    >>> image = 100 + 50 * np.exp(-((y - 12.3) ** 2 + (x - 25) ** 2) / 8)
+    >>> gt.find_spots(image, sigma=2).round(1)
+       label  centroid_y  centroid_x  intensity  contrast
+    0      1        12.3        25.0      149.4      49.6
+    """
+
 @overload
 def flat_field(
     image: Array,

@@ -19,6 +19,7 @@ from ...execution import (
     declare,
 )
 from ...execution.declaration.inputs import ImageInput
+from ._columns import length_unit, widened
 from ._region_sums import (
     FLOAT_FRACTION_BITS,
     RegionSums,
@@ -113,9 +114,7 @@ class Measure(Operation):
         return {"table": Rows(columns, units, channels[0].frames)}
 
     def _units(self, geometry: Iterable[str]) -> dict[str, str]:
-        is_own_spacing = self.given_spacing == self.source.spacing
-        unit = "px" if self.given_spacing is None else self.source.unit if is_own_spacing else None
-        if not unit:
+        if not (unit := length_unit(self)):
             return {}
         size = unit + ("", "²", "³")[self.source.ndim - 1]
         return dict.fromkeys(geometry, unit) | {"label": "", "size": size}
@@ -145,7 +144,7 @@ def _channel_suffixes(intensity: Layout) -> list[str]:
 
 
 def _brightness(regions: RegionSums) -> dict[str, NDArray[Any]]:
-    least, greatest, counts = regions.least, regions.greatest, regions.counts
+    least, greatest, counts = widened(regions.least), widened(regions.greatest), regions.counts
     is_float = least.dtype.kind == "f"
     step = 2.0**-FLOAT_FRACTION_BITS if is_float else 1.0
     # Squares about the whole part of the mean are still exact, and leave little to cancel.
@@ -156,12 +155,9 @@ def _brightness(regions: RegionSums) -> dict[str, NDArray[Any]]:
     variances = squares / counts - (excess.astype(np.float64) / counts) ** 2
     sums, deviations = regions.sums.astype(np.float64) * step, np.sqrt(variances.clip(0)) * step
     if is_float:
-        least, greatest = least.astype(np.float64) + 0.0, greatest.astype(np.float64) + 0.0  # no -0
         is_wild = ~(np.isfinite(least) & np.isfinite(greatest))
         with np.errstate(invalid="ignore"):
             sums[is_wild], deviations[is_wild] = (least + greatest)[is_wild], np.nan
-    elif least.dtype.itemsize < 8:  # so that arithmetic on the columns does not wrap around
-        least, greatest = least.astype(np.int64), greatest.astype(np.int64)
     return {
         "intensity_mean": sums / counts,
         "intensity_min": least,
