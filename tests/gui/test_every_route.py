@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.execution.declaration.inputs import Input, MoreImages, TableInput
+from napari_gpu_tools.execution.declaration.inputs import Input, MoreImages
 from napari_gpu_tools.execution.declaration.parameters import REQUIRED
 from napari_gpu_tools.gui import functions
 from napari_gpu_tools.gui.session import session_of
@@ -18,7 +18,7 @@ from napari_gpu_tools.workflow.recording.recipe_file import load_recipe, save_re
 from napari_gpu_tools.workflow.recording.recording import Recording
 from napari_gpu_tools.workflow.recording.script import save_script
 from support import assert_same, blobs
-from support.cases import first_cases
+from support.cases import first_cases, reads_tables
 from support.gui import run, settle, widget_for
 
 VOXEL = (0.5, 0.25, 0.25)
@@ -82,15 +82,8 @@ def layer_of(viewer, image, kind=Image, **options):
     )
 
 
-def reads_no_table(case):
-    """Those that do are in test_tables_and_marks.py, since a table is a step and not a layer."""
-    return not any(
-        isinstance(p, TableInput) for p in DECLARATIONS[case.operation].parameters.values()
-    )
-
-
 @pytest.mark.parametrize(
-    "case", [*filter(reads_no_table, first_cases())], ids=lambda c: c.operation
+    "case", [c for c in first_cases() if not reads_tables(c.operation)], ids=lambda c: c.operation
 )
 def test_every_route_gives_the_same(viewer, case, tmp_path):
     name, declaration = case.operation, DECLARATIONS[case.operation]

@@ -10,6 +10,7 @@ from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui.session.placement import Anchor
 from napari_gpu_tools.gui.session.sources import guess_axes, image_of
 from support import assert_same, blobs
+from support.cases import reads_tables
 from support.gui import names, run, settle, widget_for
 
 GEOMETRY = {
@@ -179,7 +180,7 @@ def test_a_dropped_axis_leaves_the_others_on_their_sliders(axes, kept, layer_axe
         assert [round(shown.world_to_data((0, z, 0, 0))[1]) for z in (0, 15)] == [0, 0]
 
 
-@pytest.mark.parametrize("name", DECLARATIONS)
+@pytest.mark.parametrize("name", [name for name in DECLARATIONS if not reads_tables(name)])
 def test_every_widget_gives_what_the_python_api_gives(viewer, name):
     declaration, spacing = DECLARATIONS[name], (0.4, 0.2, 0.2)
     data = blobs((5, 18, 22))

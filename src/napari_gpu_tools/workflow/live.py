@@ -102,16 +102,12 @@ class Live:
     def run_quick(self) -> None:
         """Complete the steps that need no Run button: one frame, of no slow operation.
 
-        One that takes all frames together, such as tracking, brings along the steps above it.
+        One that has no preview, such as tracking, brings along the small steps above it.
         """
-        possible: list[Step] = []
-        for step in self.workflow.steps:
-            inputs = [node for node in step.settings.inputs if node not in possible]
-            if _is_light(step) and all(n.plan and n.plan.result is not None for n in inputs):
-                possible.append(step)
-        quick: set[Node] = set()
+        possible = self._ready(_is_light)
+        quick: set[Node] = {*self._ready(is_quick)}
         for step in reversed(possible):
-            if step not in self._cancelled and (step in quick or is_quick(step)):
+            if step not in self._cancelled and (step in quick or _has_no_preview(step)):
                 quick.update([step, *step.settings.inputs])
         self._enqueue(step for step in possible if step in quick - self._cancelled)
 
@@ -139,6 +135,15 @@ class Live:
         while self.is_busy:
             self.worker.wait()
             self.collect()
+
+    def _ready(self, qualifies: Callable[[Step], bool]) -> list[Step]:
+        """The steps that qualify, and read only complete results and each other."""
+        found: list[Step] = []
+        for step in self.workflow.steps:
+            inputs = [node for node in step.settings.inputs if node not in found]
+            if qualifies(step) and all(n.plan and n.plan.result is not None for n in inputs):
+                found.append(step)
+        return found
 
     def _needs_preview(self, step: Step, view: View) -> bool:
         plan = step.wanted
@@ -260,6 +265,11 @@ def _is_slow(plan: Plan) -> bool:
 
 def is_quick(step: Step) -> bool:
     return step.wanted is not None and _is_light(step) and frames_of(step.wanted) == 1
+
+
+def _has_no_preview(step: Step) -> bool:
+    plan = step.wanted
+    return plan is not None and is_quick(step) and (not plan.has_pixels or waits_for_run(plan))
 
 
 def _is_light(step: Step) -> bool:

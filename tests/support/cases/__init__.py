@@ -80,3 +80,10 @@ def all_cases(family=None):
 def first_cases():
     """One case for each operation."""
     return list({case.operation: case for case in reversed(all_cases())}.values())[::-1]
+
+
+def reads_tables(name):
+    """In a viewer, such an operation needs a step above it, and not just layers."""
+    declaration = DECLARATIONS[name]
+    forms = [getattr(parameter, "form", None) for parameter in declaration.parameters.values()]
+    return "rows" in (declaration.reads, *forms)
