@@ -81,7 +81,8 @@ def test_wide_integers_give_the_same_values(case):
     image = case.tiny_image().astype(np.uint16)
     expected = case(image)
     for dtype in (np.intc, np.int64):
-        np.testing.assert_array_equal(case(image.astype(dtype)), expected)
+        result = case(image.astype(dtype))
+        np.testing.assert_array_equal(np.asarray(result, float), np.asarray(expected, float))
 
 
 @every_image_operation

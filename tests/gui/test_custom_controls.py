@@ -6,7 +6,7 @@ from skimage import filters
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.gui.panels.affine import AffinePanel
-from napari_gpu_tools.gui.panels.psf_warning import VoxelSizeWarning
+from napari_gpu_tools.gui.panels.psf_warning import PsfWarning
 from support import assert_close, assert_same, blobs
 from support.gui import run, settle, widget_for
 
@@ -132,7 +132,7 @@ def test_deconvolution_finds_its_psf_waits_for_run_and_warns_of_voxel_sizes(view
     psf = viewer.add_image(np.ones((3, 3)), name="my PSF", scale=(250, 250), units=("nm", "nm"))
     viewer.add_image(IMAGE, scale=(0.25, 0.25), units=("µm", "µm"))
     widget = widget_for(viewer, "richardson_lucy", iterations=2)
-    [warning] = [panel for panel in widget.panels if isinstance(panel, VoxelSizeWarning)]
+    [warning] = [panel for panel in widget.panels if isinstance(panel, PsfWarning)]
     settle(viewer)
     assert len(viewer.layers) == 2
     assert warning.isHidden()

@@ -14,6 +14,9 @@ from napari_gpu_tools.engine.fft.transform import Fft
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise, real_image
 from support.psfs import gaussian_psf, lopsided_psf
 
+# Lopsided PSFs are off centre on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:The PSF's peak is")
+
 EDGES = ["extend", "zero"]
 PSF = gaussian_psf((1.5, 1.5), (11, 11))
 # Over a background, the total is right only as the estimate converges.

@@ -46,6 +46,12 @@ def assert_close(result, reference, tolerance=1e-5):
 
 def assert_same(result, reference):
     """Equal in shape, dtype and every value."""
+    if hasattr(reference, "columns") and hasattr(result, "columns"):
+        # As one array, a table of mixed dtypes holds objects, whose NaNs are never equal.
+        assert list(result.columns) == list(reference.columns)
+        for name in reference.columns:
+            assert_same(result[name], reference[name])
+        return
     np.testing.assert_array_equal(np.asarray(result), np.asarray(reference), strict=True)
 
 

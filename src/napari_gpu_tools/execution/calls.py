@@ -10,6 +10,7 @@ import numpy as np
 from ..engine import DeviceArray
 from ..engine.array.foreign import is_from, like
 from . import repeats
+from .cautions import warn_of
 from .declaration.inputs import Input
 from .declaration.operation import Operation
 from .image import Image
@@ -42,7 +43,8 @@ def call(
     }
     source = image_of(image, axes) if is_xarray(image) else image
     job = Job(declaration, source, values, axes, spacing)
-    if key is not None:
+    warn_of(cautions := job.cautions(), stacklevel=3)
+    if key is not None and not cautions:
         repeats.remember(key, job)
     results = {}
     if (pixels := declaration.pixel_output()) is not None:

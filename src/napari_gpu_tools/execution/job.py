@@ -9,6 +9,7 @@ import numpy as np
 
 from .axes import SPATIAL_LETTERS, check_spacing, spatial_axes, without
 from .binding import bind
+from .cautions import mismatches
 from .declaration.inputs import SmallImage, TableInput
 from .declaration.layout import Kind
 from .declaration.operation import Operation
@@ -94,6 +95,20 @@ class Job:
     def loop(self) -> dict[str, int]:
         """The length of each looped axis."""
         return dict(zip(self.frames.axes, self.frames.box.shape, strict=True))
+
+    def cautions(self) -> list[str]:
+        """What is doubtful about the small images, such as a PSF that is off centre."""
+        operation, found = self.operation, []
+        for name, parameter in operation.parameters.items():
+            if isinstance(parameter, SmallImage) and parameter.noun:
+                frame, given = operation.source, operation.given_spacing
+                found += mismatches(parameter.noun, self._values[name], frame, given)
+                stack = self._small.get(name) or SmallStack(getattr(operation, name), "")
+                for at in np.ndindex(stack.array.shape[: len(stack.looped)]):
+                    place = ", ".join(map("{}={}".format, stack.looped, at))
+                    prefix = f"At {place}: " if stack.varies else ""
+                    found += [prefix + text for text in parameter.cautions(stack.array[at])]
+        return found
 
     def reading(self, arrays: Mapping[str, Any]) -> "Job":
         """The same call on other arrays of the same shapes and dtypes."""

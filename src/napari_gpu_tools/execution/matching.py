@@ -136,8 +136,14 @@ class SmallStack:
 
     @classmethod
     def of(cls, name: str, image: Any, first: Operand) -> "SmallStack | None":
-        """None for a plain array, and for letters that cannot be matched: they go by position."""
+        """None for one plain frame, and for letters that cannot be matched: they go by position.
+
+        A plain array with one more axis has the channels, where the first input has them.
+        """
         axes, together = getattr(image, "axes", None), first.layout.axes
+        if axes is None and "C" in first.looped and np.ndim(image) == len(together) + 1:
+            axes = "".join([a for a in first.axes if a in f"C{together}"])
+            image = Image(readable(image), axes)
         if not isinstance(image, Image) or sorted(spatial_axes(axes or "")) != sorted(together):
             return None
         looped = looped_axes(axes or "")

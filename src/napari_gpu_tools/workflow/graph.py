@@ -103,9 +103,9 @@ class Workflow:
         self._commit(self._state() | {step: settings})
         return step
 
-    def check(self, declaration: type[Operation], settings: Settings) -> None:
-        """Raise what would become the problem of a step with these settings."""
-        _plan_of_step(Step("", declaration, settings))
+    def check(self, declaration: type[Operation], settings: Settings) -> Plan:
+        """The plan of a step with these settings. It raises what would become its problem."""
+        return _plan_of_step(Step("", declaration, settings))
 
     def set_values(self, step: Step, **values: Any) -> None:
         self.edit(step, replace(step.settings, values={**step.settings.values, **values}))

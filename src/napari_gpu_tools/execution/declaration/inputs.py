@@ -76,6 +76,12 @@ class MoreImages(Input[tuple[Layout, ...]]):
 class SmallImage(Input[NDArray[np.float64]]):
     """An array that is used whole, such as a PSF. An `Image` may have one for each channel."""
 
+    noun: ClassVar[str | None] = None  # what warnings call it, if it must match the image's voxels
+
+    def cautions(self, array: NDArray[Any]) -> list[str]:
+        """What is doubtful about one frame's array, in sentences."""
+        return []
+
     @property
     def allowed(self) -> str:
         return "a non-empty array of finite numbers, with one axis for each spatial axis"

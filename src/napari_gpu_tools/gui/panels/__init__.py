@@ -9,7 +9,7 @@ from .count import CountPanel
 from .measure import MeasurePanel
 from .measured_range import MeasuredRange
 from .psf_steps import PsfSteps
-from .psf_warning import VoxelSizeWarning
+from .psf_warning import PsfWarning
 from .rescale import RescalePanel
 from .strength import StrengthSliders
 from .threshold import ThresholdPanel
@@ -21,7 +21,7 @@ _PANELS: list[type[Panel]] = [
     CountPanel,
     MeasurePanel,
     MeasuredRange,
-    VoxelSizeWarning,
+    PsfWarning,
     PsfSteps,
     RescalePanel,
     StrengthSliders,

@@ -1,18 +1,12 @@
-"""A warning for a PSF that was not sampled like the image."""
+"""Python's warnings about a PSF, shown before the step is run."""
 
-import numpy as np
-import pint
-
-from ...execution import Image
 from ...workflow.nodes import Node
+from ...workflow.plans import Plan
 from ..editor.editor import Editor, Panel
 from ..editor.status import WARNING_STYLE, text_label
-from ..session.sources import unit_ratio
-
-_TOLERANCE = 0.03  # files round their voxel sizes
 
 
-class VoxelSizeWarning(Panel):
+class PsfWarning(Panel):
     operations = ("richardson_lucy",)
 
     def __init__(self, editor: Editor) -> None:
@@ -21,28 +15,21 @@ class VoxelSizeWarning(Panel):
         self.column.addWidget(self.label)
 
     def refresh(self) -> None:
-        source, psf = self.editor.source, self.editor.controls["psf"].value
-        plans = [node.plan for node in (source, psf) if isinstance(node, Node) and node.plan]
-        text = voxel_warning(plans[0].image, plans[1].image) if len(plans) == 2 else ""
-        self.label.setText(text)
-        self.setHidden(not text)
+        editor, texts = self.editor, []
+        plan = editor.step.wanted if editor.step else self._first_plan()
+        if plan is not None and plan.job is not None:
+            texts = plan.job.cautions()
+            psf, source = editor.controls["psf"].value, editor.source
+            if isinstance(psf, Node) and source and source.is_calibrated and not psf.is_calibrated:
+                texts.append("The PSF has no voxel size. It is used as if it had the image's.")
+        self.label.setText("\n".join(texts))
+        self.setHidden(not texts)
 
-
-def voxel_warning(image: Image, psf: Image) -> str:
-    wanted, given = np.array(image.spacing), np.array(psf.spacing)
-    if image.unit and psf.unit:
-        given = given * unit_ratio(
-            *map(pint.get_application_registry().Unit, (psf.unit, image.unit))
-        )
-    if wanted.shape != given.shape or np.allclose(given, wanted, rtol=_TOLERANCE, atol=0):
-        return ""
-    if psf.unit is None and set(given) == {1}:
-        return f"The PSF has no voxel size. It is used as if it had the image's, {_voxel(image)}."
-    return (
-        f"The PSF's voxels are {_voxel(psf)}, but the image's are {_voxel(image)}. "
-        "Resample the PSF to the image's voxel size, or the result will be wrong."
-    )
-
-
-def _voxel(image: Image) -> str:
-    return f"{' × '.join(f'{step:.3g}' for step in image.spacing or ())} {image.unit or ''}".strip()
+    def _first_plan(self) -> Plan | None:
+        """What Run would compute, while there is no step yet."""
+        try:
+            return self.editor.session.workflow.check(
+                self.editor.declaration, self.editor.settings()
+            )
+        except (TypeError, ValueError):
+            return None

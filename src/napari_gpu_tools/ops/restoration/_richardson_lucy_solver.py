@@ -1,17 +1,16 @@
 """The iterations of Richardson-Lucy on one tile."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...engine import DeviceArray, cache_key, ceil_div, empty, keep, kernels
+from ...engine import DeviceArray, ceil_div, empty, keep, kernels
 from ...engine.fft.grid import Grid
 from ...engine.fft.transform import Step
 from ...execution import Box, as_3d
+from ._blur import Psf
 
 # Signals are scaled to a peak near 1, where the FFT's rounding noise is about 1e-7.
 _LEAST_MODEL = 2**-24
@@ -20,49 +19,6 @@ _LEAST_WINDOW = 1e-4
 _LEAST_REACH = 1e-5
 _MOST_MOMENTUM = 0.98
 _MOST_SUMS = 4096
-
-
-class Psf:
-    """A PSF that sums to 1, without its zero margins, and how far it spreads a voxel."""
-
-    def __init__(self, given: NDArray[np.float64]) -> None:
-        scaled = given / (np.abs(given).max() or 1)
-        if scaled.sum() <= 1e-6 * np.abs(scaled).sum():
-            raise ValueError(f"psf must have a positive sum, but it sums to {given.sum():g}")
-        slices, self.before, self.after = [], [], []
-        for axis, length in enumerate(given.shape):
-            others = tuple(other for other in range(given.ndim) if other != axis)
-            used, centre = np.flatnonzero(scaled.max(others) > 0), length // 2
-            self.before.append(max(centre - int(used[0]), 0))
-            self.after.append(max(int(used[-1]) - centre, 0))
-            slices.append(slice(centre - self.before[-1], centre + self.after[-1] + 1))
-        self.weights = np.maximum(scaled[tuple(slices)], 0)
-        self.weights /= self.weights.sum()
-        self.key = cache_key(self.weights)
-
-    def influence(self, plain_iterations: float) -> list[int]:
-        """How far along each axis a cut through the image still changes the estimate.
-
-        The constants are measured. The PSF's core hands an error on slowly, and its tails add a
-        little. A flat-topped PSF has zeros in its spectrum, where an error diffuses faster.
-        """
-        cores, tails = _widths(self.weights**2, self.before), _widths(self.weights, self.before)
-        reaches = []
-        for core, tail in zip(cores, tails, strict=True):
-            flatness = min(core / tail, 1) ** 4 if tail else 0
-            steps = max(4 * plain_iterations**0.25, 2.5 * flatness * plain_iterations**0.5)
-            reaches.append(math.ceil(steps * core + 2.5 * tail))
-        return reaches
-
-
-def _widths(weights: NDArray[np.float64], centre: Sequence[int]) -> list[float]:
-    """The root mean square distance from the centre, along each axis."""
-    axes = range(weights.ndim)
-    profiles = [weights.sum(tuple(set(axes) - {axis})) for axis in axes]
-    return [
-        math.sqrt(np.average((np.arange(len(profile)) - middle) ** 2, weights=profile))
-        for profile, middle in zip(profiles, centre, strict=True)
-    ]
 
 
 class Domain:

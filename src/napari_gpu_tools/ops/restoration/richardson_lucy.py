@@ -14,7 +14,6 @@ from ...execution import (
     Volume,
     declare,
 )
-from ...execution.declaration.inputs import SmallImage
 from ...execution.declaration.parameters import (
     REQUIRED,
     Callback,
@@ -25,7 +24,8 @@ from ...execution.declaration.parameters import (
     optional,
 )
 from ..measure._extent import finite_extent
-from ._richardson_lucy_solver import Domain, Psf, Settings, Solver
+from ._blur import Psf, PsfInput
+from ._richardson_lucy_solver import Domain, Settings, Solver
 
 _LEAST_START = 1e-4  # of the peak, so that the first model is well above rounding noise
 
@@ -69,7 +69,11 @@ class RichardsonLucy(Operation):
     outputs = {"deconvolved": Kind.IMAGE}
     has_statistics = True
 
-    psf = SmallImage(REQUIRED, "The image of one point, at the image's voxel size.")
+    psf = PsfInput(
+        REQUIRED,
+        "The image of one point, at the image's voxel size. It may have a C axis, with one for "
+        "each channel.",
+    )
     iterations = Integer(
         20,
         "More iterations give a sharper and noisier result.",

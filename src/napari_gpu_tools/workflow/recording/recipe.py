@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...execution import DECLARATIONS, Image, as_image
+from ...execution.cautions import warn_of
 from ...execution.declaration.parameters import Callback
 from ...execution.image import blank
 from ..plans import Calibration, Plan, among, plan_of_call, plan_of_data, replaced
@@ -95,6 +96,7 @@ class Recipe:
         plans = self._first_plans(as_image(image, **self.input.stated))
         for index, call in enumerate(calls):
             plan = _plan_of(call, plans)
+            warn_of(plan.job.cautions() if plan.job else [], stacklevel=2)
             value = plan.result = plan.evaluate()
             if plan.has_pixels:  # planned again from the pixels, whose shape may depend on the data
                 value = plan.holding(value)
