@@ -150,6 +150,9 @@ contributions:
   - id: napari-gpu-tools.mean_filter
     title: Mean filter (function)
     python_name: napari_gpu_tools.gui.functions:mean_filter
+  - id: napari-gpu-tools.measure_beads_step
+    title: Measure beads
+    python_name: napari_gpu_tools.gui.commands:measure_beads
   - id: napari-gpu-tools.measure_widget
     title: Measure objects
     python_name: napari_gpu_tools.gui.widgets:measure
@@ -508,6 +511,7 @@ contributions:
     - command: napari-gpu-tools.distance_transform_widget
     - command: napari-gpu-tools.find_spots_step
     - command: napari-gpu-tools.join_step
+    - command: napari-gpu-tools.measure_beads_step
     - command: napari-gpu-tools.measure_widget
     - command: napari-gpu-tools.summarize_step
     - command: napari-gpu-tools.threshold_value_widget

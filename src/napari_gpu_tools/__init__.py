@@ -55,6 +55,7 @@ from .ops.morphology.erode import erode
 from .ops.morphology.erode_labels import erode_labels
 from .ops.morphology.opening import opening
 from .ops.morphology.top_hat import top_hat
+from .ops.restoration.measure_beads import measure_beads
 from .ops.restoration.non_local_means import non_local_means
 from .ops.restoration.prepare_psf import prepare_psf
 from .ops.restoration.richardson_lucy import richardson_lucy
@@ -122,6 +123,7 @@ __all__ = [
     "local_threshold",
     "mean_filter",
     "measure",
+    "measure_beads",
     "measurement_map",
     "median_filter",
     "non_local_means",

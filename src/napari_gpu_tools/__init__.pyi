@@ -63,6 +63,7 @@ __all__ = [
     "local_threshold",
     "mean_filter",
     "measure",
+    "measure_beads",
     "measurement_map",
     "median_filter",
     "non_local_means",
@@ -1713,6 +1714,51 @@ def measure(
     1      7   1.0        0.25             2.0
     """
 
+def measure_beads(
+    measured: ArrayLike,
+    *,
+    background: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Find the beads in an image, and measure each one's full width at half maximum (FWHM).
+
+    It serves for a point spread function too, which is one bead. A bead is found if it stands
+    well out of the noise and has a tenth of the brightest one's height. It is usable if it is
+    whole, lies 2.5 widths from any other, and is within 25 % of the usual width along each axis.
+    The image has at most 67 million voxels and 2000 beads.
+
+    Parameters
+    ----------
+    measured
+        An array or `Image` of any real dtype. It is never modified.
+    background
+        The level to remove. By default, the median of the rim. Must be a finite number.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    beads
+        A table with a row for each, brightest first: ``label``, ``centroid_z`` and so on,
+        ``fwhm_z`` and so on, and ``usable``, which marks those that `prepare_psf` averages.
+        Lengths are in pixels, or in the units of `spacing`. A width is NaN where the image ends
+        before the bead has fallen to half.
+
+    Examples
+    --------
+    >>> gt.measure_beads([0, 0, 0, 2, 4, 2, 0, 0, 0], spacing=0.1)
+       label  centroid_x  fwhm_x  usable
+    0      1         0.4     0.2    True
+    """
+
 @overload
 def measurement_map(
     labels: Array,
@@ -2089,17 +2135,21 @@ def prepare_psf(
     background: float | None = None,
     to_spacing: PerAxis | None = None,
     keep_margin: bool = False,
+    beads: Literal["brightest", "average"] = "brightest",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
     progress: Progress | None = None,
 ) -> Array:
-    """Turn the image of a bead into a point spread function.
+    """Turn the image of one bead or several into a point spread function.
 
     The background is removed, and the brightest bead is trimmed to where it stands out of the
     noise, resampled, and centred on its peak. The trimmed margin is cut off, except where the
     shape must be known beforehand: in a widget, with `out` or looped axes, and for lazy arrays.
     There it holds zeros, which cost `richardson_lucy` nothing. A PSF has at most 67 million voxels.
+
+    With ``beads="average"``, the beads that `measure_beads` marks as usable are first aligned to
+    a fraction of a voxel and averaged. That function also gives their widths.
 
     Parameters
     ----------
@@ -2112,6 +2162,9 @@ def prepare_psf(
         or one for each spatial axis.
     keep_margin
         Keep the trimmed margin, as zeros. Must be True or False.
+    beads
+        Take the brightest bead, or average all that are whole and stand alone. Must be one of
+        'brightest', 'average'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -2141,6 +2194,7 @@ def prepare_psf(
     background: float | None = None,
     to_spacing: PerAxis | None = None,
     keep_margin: bool = False,
+    beads: Literal["brightest", "average"] = "brightest",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -2353,8 +2407,9 @@ def richardson_lucy(
     image
         An array or `Image` of any real dtype. It is never modified.
     psf
-        The image of one point, at the image's voxel size. Must be a non-empty array of finite
-        numbers, with one axis for each spatial axis.
+        The image of one point, at the image's voxel size. It may have a C axis, with one for
+        each channel. Must be a non-empty array of finite numbers, with one axis for each
+        spatial axis.
     iterations
         More iterations give a sharper and noisier result. Must be a whole number (at least 1
         and at most 100000).

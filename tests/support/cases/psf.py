@@ -6,4 +6,5 @@ CASES = [
     Case("theoretical_psf", "plane", _OPTICS, shape=(1, 1), tiny_shape=(1, 1)),
     # Over no background nothing is trimmed, so every frame's result has the same shape.
     Case("prepare_psf", "untrimmed", {"background": 0}, shape=(151, 171), tiny_shape=(9, 13)),
+    Case("measure_beads", "one", {"background": 0}, shape=(151, 171), tiny_shape=(9, 13)),
 ]

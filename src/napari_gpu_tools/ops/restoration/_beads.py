@@ -11,10 +11,10 @@ _LEAST_SHARE = 1e-4  # of the peak, where there is no noise to set the limit
 _SIGMAS_PER_DEVIATION = 1.4826  # of normal noise, for its median absolute deviation
 
 
-def isolated(measured: NDArray[Any], background: float | None) -> NDArray[Any]:
-    """The brightest bead less the background, and zero where it has faded into the noise."""
-    from skimage.segmentation import flood
-
+def above_background(
+    measured: NDArray[Any], background: float | None
+) -> tuple[NDArray[Any], NDArray[Any], tuple[int, ...]]:
+    """The image less its background, the same smoothed, and where its brightest bead is."""
     level = float(np.median(_rim(measured))) if background is None else background
     bead = measured - level
     smooth = _smoothed(bead)
@@ -24,9 +24,26 @@ def isolated(measured: NDArray[Any], background: float | None) -> NDArray[Any]:
             f"measured must show a bead that is brighter than the background, {level:g}, but its "
             f"peak is {measured[peak]:g}"
         )
+    return bead, smooth, peak
+
+
+def rim_noise(smooth: NDArray[Any]) -> float:
     rim = _rim(smooth)
-    noise = _SIGMAS_PER_DEVIATION * np.median(np.abs(rim - np.median(rim)))
-    floor = np.clip(_NOISE_SIGMAS * noise, _LEAST_SHARE * smooth[peak], smooth[peak] / 10)
+    return float(_SIGMAS_PER_DEVIATION * np.median(np.abs(rim - np.median(rim))))
+
+
+def isolated(
+    measured: NDArray[Any], background: float | None, noise: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """The brightest bead less the background, and zero where it has faded into the noise.
+
+    `noise` is that of each voxel after smoothing, if it is not the same everywhere.
+    """
+    from skimage.segmentation import flood
+
+    bead, smooth, peak = above_background(measured, background)
+    spread = rim_noise(smooth) if noise is None else noise
+    floor = np.clip(_NOISE_SIGMAS * spread, _LEAST_SHARE * smooth[peak], smooth[peak] / 10)
     return np.where(flood(smooth > floor, peak, connectivity=1), np.maximum(bead, 0), 0)
 
 

@@ -10,23 +10,26 @@ from numpy.typing import NDArray
 
 from ...execution import Box, Kind, Layout, Volume, declare
 from ...execution.declaration.parameters import (
+    Choice,
     Flag,
-    Number,
     PositivePerAxis,
     optional,
 )
-from ...execution.tiling.planning import plan_tiles
+from ._bead_field import find_beads
 from ._beads import centred, isolated
-from ._psf import MOST_PSF_VOXELS, MakesPsf
+from ._psf import MOST_PSF_VOXELS, MakesPsf, bead_background, bead_image, check_bead_image
 
 
 class PreparePsf(MakesPsf):
-    """Turn the image of a bead into a point spread function.
+    """Turn the image of one bead or several into a point spread function.
 
     The background is removed, and the brightest bead is trimmed to where it stands out of the
     noise, resampled, and centred on its peak. The trimmed margin is cut off, except where the
     shape must be known beforehand: in a widget, with `out` or looped axes, and for lazy arrays.
     There it holds zeros, which cost `richardson_lucy` nothing. A PSF has at most 67 million voxels.
+
+    With ``beads="average"``, the beads that `measure_beads` marks as usable are first aligned to
+    a fraction of a voxel and averaged. That function also gives their widths.
 
     Returns
     -------
@@ -41,27 +44,27 @@ class PreparePsf(MakesPsf):
 
     name = "prepare_psf"
     title = "Prepare measured PSF"
+    synonyms = ("point spread function", "beads", "distil", "deconvolution")
     takes = "measured"
     fixed_in_workflows = MappingProxyType({"keep_margin": True})
     outputs = {"psf": Kind.IMAGE}
     has_statistics = trims = True
 
-    background = optional(
-        Number(None, "The level to remove. By default, the median of the rim.", usual=(0, 1000))
-    )
+    background = bead_background()
     to_spacing = optional(
         PositivePerAxis(
             None, "The voxel size of the image to deconvolve, if not the bead's.", usual=(0.01, 2)
-        )
+        ).shown("new voxel size")
     )
     keep_margin = Flag(False, "Keep the trimmed margin, as zeros.")
+    beads = Choice(
+        "brightest",
+        "Take the brightest bead, or average all that are whole and stand alone.",
+        ("brightest", "average"),
+    ).shown(start="average")
 
     def prepare(self) -> None:
-        if not 0 < self.source.size <= MOST_PSF_VOXELS:
-            raise ValueError(
-                f"measured must have from 1 to {MOST_PSF_VOXELS:,} voxels, not shape "
-                f"{self.source.shape}. Crop it around one bead."
-            )
+        check_bead_image(self.source)
         self._own_spacing = self.given_spacing or self.source.spacing
         self._steps = [1.0] * self.source.ndim
         if self.to_spacing is not None:
@@ -84,12 +87,11 @@ class PreparePsf(MakesPsf):
         return replace(super().describe(), shape=shape, spacing=spacing, origin=None)
 
     def statistics(self, volume: Volume) -> NDArray[np.float32]:
-        measured = np.empty(volume.shape)
-        for box in plan_tiles(volume.whole, volume.need):
-            measured[box.slices] = np.asarray(volume.read(box))[0]
-        if not np.isfinite(measured).all():
-            raise ValueError("measured must be finite, but it holds NaN or infinity")
-        return centred(isolated(measured, self.background), self._steps, self.output.shape)
+        if self.beads == "average":
+            bead = find_beads(bead_image(volume), self.background).average()
+        else:
+            bead = isolated(bead_image(volume), self.background)
+        return centred(bead, self._steps, self.output.shape)
 
     def trim(self, pixels: NDArray[Any]) -> Box:
         """Without the margin of zeros, but still centred."""
