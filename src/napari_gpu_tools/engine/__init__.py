@@ -22,6 +22,7 @@ from .errors import CpuDeviceWarning, DeviceError, DeviceMemoryError, format_byt
 from .integers import ceil_div
 from .keys import cache_key
 from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
+from .memory.host_pool import host_array, release_host_memory
 from .memory.pool import rounded_size
 from .programs.program import Program, build_ahead, kernels
 
@@ -47,11 +48,13 @@ __all__ = [
     "full",
     "get_device",
     "heartbeat",
+    "host_array",
     "keep",
     "kernels",
     "list_devices",
     "listening",
     "pinned_to",
+    "release_host_memory",
     "release_memory",
     "rounded_size",
     "select_device",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import format_bytes
+from ..engine import format_bytes, host_array
 from ..engine.array.foreign import is_foreign, is_from, refuse_masked
 from .aliasing import would_change
 from .job import Job
@@ -52,7 +52,7 @@ def new_host_array(job: Job) -> NDArray[Any]:
             f"{format_bytes(n_bytes)}, but this computer has {format_bytes(most)}. Pass a zarr or "
             "memory-mapped array as out, or a dask array as the input."
         )
-    return np.empty(shape, operation.output.dtype)
+    return host_array(shape, operation.output.dtype)
 
 
 def _host_memory() -> int:

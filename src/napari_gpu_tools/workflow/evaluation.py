@@ -13,6 +13,7 @@ from ..engine import (
     current_runtime,
     heartbeat,
     pinned_to,
+    release_host_memory,
     usage,
 )
 from ..execution import (
@@ -34,7 +35,7 @@ from ..execution.running import run_job, table_of
 from ..execution.tiling.planning import fits, plan_tiles
 from ..execution.tiling.retries import with_retries
 from ..execution.tiling.volumes import HeldVolume
-from .host import HostArrays
+from .host import result_array
 from .nodes import View
 from .plans import Plan
 
@@ -57,7 +58,6 @@ class Evaluator:
         self._copies: OrderedDict[Entry, DeviceArray] = OrderedDict()
         self._statistics: dict[Entry, Any] = {}
         self._tables: dict[Entry, Any] = {}
-        self._host = HostArrays()
         self._checked: set[Hashable] = set()
         self._keys: frozenset[Hashable] = frozenset()
         self._settled: frozenset[Hashable] = frozenset()
@@ -78,7 +78,7 @@ class Evaluator:
         self._copies.clear()
         self._statistics.clear()
         self._tables.clear()
-        self._host.clear()
+        release_host_memory()
         for runtime in runtimes:
             if runtime is not current_runtime():
                 runtime.release()
@@ -101,7 +101,7 @@ class Evaluator:
         if plan.is_rearrangement and plan.has_all_inputs:
             return np.array(plan.view()[shown.slices])
         part, looped = (
-            self._host.empty(shown.shape, plan.image.dtype),
+            result_array(shown.shape, plan.image.dtype),
             without(plan.axes, plan.frame_axes),
         )
         frames = Run(looped, _box_in_view(plan, view, looped))
@@ -133,7 +133,7 @@ class Evaluator:
             return self._result(plan, run, is_whole=True)
 
         if plan.has_pixels and not plan.is_rearrangement:
-            out = self._host.empty(plan.image.shape, plan.image.dtype)
+            out = result_array(plan.image.shape, plan.image.dtype)
         return plan.evaluate(out, report, result_of)
 
     def inspect(self, plan: Plan, view: View) -> "Inspection":

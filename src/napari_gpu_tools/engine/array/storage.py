@@ -11,6 +11,7 @@ from ..device.runtime import Runtime
 from ..device.selection import current_runtime, pinned_to
 from ..errors import DeviceError
 from ..memory.dtypes import bits_of, check_survives_rounding, device_dtype
+from ..memory.host_pool import host_array
 from ..memory.pool import Loan
 from ..programs.program import kernels
 from . import transfer
@@ -105,7 +106,7 @@ class Storage:
         self.runtime.check_usable()
         if copy is False:
             raise ValueError("A DeviceArray cannot become a NumPy array without a copy")
-        host = np.empty(self.shape, self.dtype)
+        host = host_array(self.shape, self.dtype)
         self.download_into(host)
         return host if dtype is None else host.astype(dtype, copy=False)
 
@@ -118,7 +119,7 @@ class Storage:
 
     def download_run(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
         """The elements from number `first` on, as a NumPy array of this shape."""
-        host, start = np.empty(shape, self.dtype), first * self.dtype.itemsize
+        host, start = host_array(shape, self.dtype), first * self.dtype.itemsize
         if host.size:
             transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, host, start)
         return host

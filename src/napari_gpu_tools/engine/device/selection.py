@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 from ..errors import CpuDeviceWarning, DeviceError
+from ..memory.host_pool import idle_bytes, release_host_memory
 from ..memory.pool import Kept
 from .devices import Device, best_device, find_device, list_devices
 from .diagnosis import diagnose
@@ -33,7 +34,8 @@ class Usage:
     """Device memory in bytes, and running totals since the process started.
 
     `peak` is the most that was in use since the last `release_memory`. `bytes_uploaded` counts
-    arrays, not the small tables that carry parameters.
+    arrays, not the small tables that carry parameters. `host_cached` is the computer's memory
+    that dead results have left for the next ones: at most 2 GiB, or a sixteenth of all there is.
     """
 
     in_use: int
@@ -43,6 +45,7 @@ class Usage:
     programs_built: int
     buffers_allocated: int
     bytes_uploaded: int
+    host_cached: int = 0
 
 
 def get_device() -> Device:
@@ -148,12 +151,13 @@ def usage() -> Usage:
     """The current device's memory, and the running totals."""
     pool = current_runtime().pool
     in_use, cached, peak = pool.counts()
-    totals = map(total, ("programs_built", "buffers_allocated", "bytes_uploaded"))
-    return Usage(in_use, cached, peak, pool.limit, *totals)
+    built, buffers, uploaded = map(total, ("programs_built", "buffers_allocated", "bytes_uploaded"))
+    return Usage(in_use, cached, peak, pool.limit, built, buffers, uploaded, idle_bytes())
 
 
 def release_memory() -> int:
-    """Free all that no live `DeviceArray` holds, reset the peak, and return the bytes freed."""
+    """Free all that no live array holds, reset the peak, and return the device's bytes freed."""
+    release_host_memory()
     return sum(runtime.release() for runtime in open_runtimes())
 
 

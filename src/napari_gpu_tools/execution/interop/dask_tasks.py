@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, current_runtime, pinned_to
+from ...engine import DeviceArray, current_runtime, host_array, pinned_to
 from ..job import Job
 from ..progress import SILENT
 from ..running import fill
@@ -80,7 +80,7 @@ class Tasks:
         claim_device()
         job = self._reading(arrays)
         lengths = job.operation.output.lengths | dict(zip(run.axes, run.box.shape, strict=True))
-        block = np.empty([lengths[a] for a in job.output_axes], job.operation.output.dtype)
+        block = host_array(tuple([lengths[a] for a in job.output_axes]), job.operation.output.dtype)
         with task_lock(), pinned_to(current_runtime()):
             fill(job, block, run, SILENT)
         return block
@@ -103,7 +103,7 @@ class Tasks:
     ) -> NDArray[Any]:
         """One box of one frame's output, in the given shape."""
         claim_device()
-        block = np.empty(box.shape, self.job.operation.output.dtype)
+        block = host_array(box.shape, self.job.operation.output.dtype)
 
         def write(target: Box, values: DeviceArray) -> None:
             values.reshape(target.shape).download_into(block[target.within(box).slices])

@@ -23,7 +23,8 @@ def describe_device(device: Device) -> str:
 
 def describe_usage(usage: Usage) -> str:
     in_use, cached, limit = map(format_bytes, (usage.in_use, usage.cached, usage.limit))
-    return f"{in_use} in use, {cached} cached, of {limit}"
+    on_host = f". {format_bytes(usage.host_cached)} of the computer's kept for results"
+    return f"{in_use} in use, {cached} cached, of {limit}{on_host if usage.host_cached else ''}"
 
 
 class MemoryBar(QWidget):
