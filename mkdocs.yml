@@ -26,6 +26,7 @@ nav:
       - files.md
       - python.md
       - deconvolution.md
+      - nn.md
       - large-data.md
       - migration.md
       - performance.md

@@ -162,7 +162,7 @@ __all__ = [
     "zeros",
 ]
 
-# Files and batches load on first use, which keeps the import quick.
+# Files, batches and networks load on first use, which keeps the import quick.
 _LAZY_FUNCTIONS = {"read": "io", "series": "io", "write": "io", "run_batch": "batch"}
 _LAZY_PACKAGES = ("batch", "io", "workflow")
 
@@ -174,8 +174,10 @@ if not TYPE_CHECKING:  # a type checker would take every misspelt name for one o
         if name in _LAZY_PACKAGES:
             import_module(".batch", __name__)  # which loads the other two
             return import_module(f".{name}", __name__)
+        if name == "nn":
+            return import_module(".nn", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY_FUNCTIONS})
+    return sorted({*globals(), *_LAZY_FUNCTIONS, "nn"})

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 from numpy.typing import ArrayLike, NDArray
 from pandas import DataFrame
 
+from . import nn as nn
 from .batch.command import run_batch
 from .engine.array.device_array import DeviceArray, empty, to_device, zeros
 from .engine.device.devices import Device, list_devices

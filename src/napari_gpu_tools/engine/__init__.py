@@ -23,7 +23,7 @@ from .integers import ceil_div
 from .keys import cache_key
 from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from .memory.host_pool import host_array, release_host_memory
-from .memory.pool import rounded_size
+from .memory.pool import lending_exactly, rounded_size
 from .programs.program import Program, build_ahead, kernels
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "host_array",
     "keep",
     "kernels",
+    "lending_exactly",
     "list_devices",
     "listening",
     "pinned_to",

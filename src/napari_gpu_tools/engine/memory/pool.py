@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, Protocol, TypeVar, cast
@@ -21,6 +22,16 @@ _CACHE_FLOOR = 512 * 2**20
 _MOST_KEPT = 16
 
 _lending_exactly = ContextVar("lending exactly", default=False)
+
+
+@contextmanager
+def lending_exactly() -> Iterator[None]:
+    """Lend this thread no oversized buffers. Work that repeats then allocates only once."""
+    token = _lending_exactly.set(True)
+    try:
+        yield
+    finally:
+        _lending_exactly.reset(token)
 
 
 class Sized(Protocol):
@@ -99,11 +110,8 @@ class Pool:
                 self._kept.move_to_end(key)
                 return cast("Kept", self._kept[key])
         # No oversized buffers are lent for it, so that `counts` can go by its `nbytes`.
-        token = _lending_exactly.set(True)
-        try:
+        with lending_exactly():
             value = make()
-        finally:
-            _lending_exactly.reset(token)
         with self._lock:
             self._kept[key] = value
             if len(self._kept) > _MOST_KEPT:
