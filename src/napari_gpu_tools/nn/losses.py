@@ -16,6 +16,23 @@ class Loss:
     """Keeps what `backward` needs from one `forward`."""
 
     _recorded: tuple[Any, ...] | None = None
+    _is_new = True
+
+    def _mean(
+        self, program: Program, name: str, count: int, **more: Any
+    ) -> tuple[DeviceArray, DeviceArray]:
+        """The mean of a kernel's terms, and their number."""
+        group, groups = program.group, ceil_div(count, program.group * _TERMS)
+        partials, mean, terms = new((groups, 2)), new(()), new(())
+        # These go back to the pool. They serve the second step, while the caller still holds this
+        # mean and an output that is as small.
+        _spares, self._is_new = [new(()) for _ in range(2 * self._is_new)], False
+        items = groups * group
+        program.launch(name, items, work=16 * _TERMS, partials=partials, count=count, **more)
+        program.launch(
+            "mean_of_partials", group, partials=partials, mean=mean, terms=terms, count=groups
+        )
+        return mean, terms
 
     def _taken(self) -> tuple[Any, ...]:
         if self._recorded is None:
@@ -41,7 +58,7 @@ class MSELoss(Loss):
             raise ValueError(
                 f"target must have the output's shape {made.shape}, not {wanted.shape}"
             )
-        mean, _ = _mean(_program(), "squared_errors", made.size, output=made, wanted=wanted)
+        mean, _ = self._mean(_program(), "squared_errors", made.size, output=made, wanted=wanted)
         self._recorded = made, wanted
         return mean
 
@@ -95,7 +112,7 @@ class NLLLoss(Loss):
                 f"target has the class {last}, but output has only 0 to {made.shape[1] - 1}"
             )
         program, arrays = _program(wanted.dtype), {"output": made, "wanted": wanted}
-        mean, terms = _mean(program, "negative_logarithms", wanted.size, **arrays, **sizes)
+        mean, terms = self._mean(program, "negative_logarithms", wanted.size, **arrays, **sizes)
         self._recorded = made.shape, wanted, terms, sizes
         return mean
 
@@ -118,18 +135,3 @@ class NLLLoss(Loss):
 
 def _program(classes: DTypeLike = np.int64) -> Program:
     return kernels("nn/losses", T=np.dtype(classes), TERMS=_TERMS)
-
-
-def _mean(program: Program, name: str, count: int, **more: Any) -> tuple[DeviceArray, DeviceArray]:
-    """The mean of a kernel's terms, and their number."""
-    groups = ceil_div(count, program.group * _TERMS)
-    partials, mean, terms = new((groups, 2)), new(()), new(())
-    # These go back to the pool. They serve the next step while the caller still holds this mean,
-    # and an output that is as small.
-    _spares = new(()), new(())
-    items = groups * program.group
-    program.launch(name, items, work=16 * _TERMS, partials=partials, count=count, **more)
-    program.launch(
-        "mean_of_partials", program.group, partials=partials, mean=mean, terms=terms, count=groups
-    )
-    return mean, terms
