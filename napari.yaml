@@ -607,3 +607,12 @@ contributions:
           maximum: 16777216
           title: Memory limit in MiB
           description: Set by the Device dock. 0 is automatic.
+    opening:
+      title: Opening files
+      properties:
+        split_channels:
+          type: boolean
+          default: false
+          title: Split the channels of TIFF and Zarr files
+          description: Open each channel as a coloured layer, as other formats always
+            are.

@@ -57,10 +57,10 @@ def test_a_chain_on_an_acquisition_equals_the_python_api(
     first_row = dock.steps.visualItemRect(dock.steps.topLevelItem(0)).center()
     qtbot.mouseClick(dock.steps.viewport(), Qt.MouseButton.LeftButton, pos=first_row)
     editor, image = dock.editor, gt.read(path)
-    if editor.axes.value != axes:
-        editor.axes.native.selectAll()
-        qtbot.keyClicks(editor.axes.native, axes)
-        qtbot.keyClick(editor.axes.native, Qt.Key.Key_Return)
+    if dock.header.axes.text() != axes:
+        dock.header.axes.selectAll()
+        qtbot.keyClicks(dock.header.axes, axes)
+        qtbot.keyClick(dock.header.axes, Qt.Key.Key_Return)
     editor.in_units.value = image.spacing is not None
     editor.sigma.value = 1.5
     blurred = gt.gaussian_blur(image.data, 1.5, axes=axes, spacing=image.spacing)

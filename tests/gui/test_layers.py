@@ -100,7 +100,7 @@ def test_colours_do_not_mix(viewer):
     settle(viewer)
     blurred = viewer.layers["Gaussian blur"]
     assert blurred.rgb
-    assert_same(blurred.data, gt.gaussian_blur(data, 2, axes="YXC"))
+    assert_same(blurred.data, gt.gaussian_blur(data, 2, axes="YXC", spacing=(2, 3)))
     mask = run(viewer, widget_for(viewer, "threshold"))
     assert list(mask.scale) == [1, 2, 3]
     assert_same(mask.data > 0, np.moveaxis(gt.threshold(blurred.data, axes="YXC"), -1, 0))
@@ -115,7 +115,7 @@ def test_multiscale_starts_at_full_resolution_and_offers_its_levels(viewer):
     assert_same(run(viewer, widget).data, gt.gaussian_blur(levels[0]))
     widget.level.value = 2
     layer = run(viewer, widget)
-    assert_same(layer.data, gt.gaussian_blur(levels[2]))
+    assert_same(layer.data, gt.gaussian_blur(levels[2], 2, spacing=8))
     np.testing.assert_allclose(
         layer.data_to_world((-0.5, -0.5)), source.data_to_world((-0.5, -0.5))
     )

@@ -71,12 +71,14 @@ def test_layer_carries_the_names_and_interval(tmp_path, viewer):
     assert get_reader(str(tmp_path)) is None
 
 
-def test_a_makers_format_opens_as_one_layer(tmp_path, viewer):
+def test_a_makers_format_opens_as_a_layer_for_each_channel(tmp_path, viewer):
     pytest.importorskip("liffile")
     save_lif(tmp_path / "a.LIF", data := noise((3, 2, 4, 6, 7), np.uint16))
-    [layer] = viewer.open(tmp_path / "a.LIF", plugin="napari-gpu-tools")
-    assert_same(layer.data, data)
-    assert list(layer.scale) == [1, 1, 2, 0.5, 0.5]
+    first, second = viewer.open(tmp_path / "a.LIF", plugin="napari-gpu-tools")
+    for channel, layer in enumerate((first, second)):
+        assert_same(layer.data, data[:, channel])
+        assert (list(layer.scale), layer.blending) == ([1, 2, 0.5, 0.5], "additive")
+    assert first.colormap.name != second.colormap.name
 
 
 @pytest.mark.parametrize(("width", "is_multiscale"), [(600, False), (4200, True)])

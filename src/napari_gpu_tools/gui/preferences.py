@@ -1,4 +1,4 @@
-"""The chosen device and memory limit, kept in napari's settings for plugins."""
+"""The device, its memory limit and how files open, kept in napari's settings for plugins."""
 
 import os
 from collections.abc import Callable
@@ -17,6 +17,12 @@ def saved_choices() -> Any:
     """An object with `id` and `memory_limit_mib`, which are saved when they are set."""
     settings = get_plugin_settings().get(PLUGIN)  # missing while the plugin is disabled
     return settings.device if settings else SimpleNamespace(id="", memory_limit_mib=0)
+
+
+def opening_choices() -> Any:
+    """Likewise, with `split_channels`."""
+    settings = get_plugin_settings().get(PLUGIN)
+    return settings.opening if settings else SimpleNamespace(split_channels=False)
 
 
 def restore_device() -> Callable[[], None]:

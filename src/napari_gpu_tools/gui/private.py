@@ -1,6 +1,9 @@
 """All that is used of napari's and magicgui's private names. A test fails when one goes."""
 
+from contextlib import AbstractContextManager
 from typing import Any
+
+from napari.layers._source import layer_source
 
 
 def history_size(layer: Any) -> tuple[int, int]:
@@ -10,6 +13,12 @@ def history_size(layer: Any) -> tuple[int, int]:
 
 def forget_history(layer: Any) -> None:
     layer._reset_history()
+
+
+def opened_from(path: str | None) -> AbstractContextManager[None]:
+    """Layers that are made within this have that file as their `source`."""
+    context: AbstractContextManager[None] = layer_source(path=path)
+    return context
 
 
 def labelled_row(widget: Any) -> Any:

@@ -2,18 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import napari
 import numpy as np
+from napari.layers import Layer
+from napari.utils.notifications import show_info
+from qtpy.QtCore import QTimer
 
 from ..execution.axes import SPATIAL_LETTERS
-from ..io.formats import SUFFIXES, is_zarr, read_stored
+from ..io.formats import SUFFIXES, TIFF_SUFFIXES, is_zarr, read_stored
 from ..io.formats.tiff.ome import COMPANION_SUFFIX
 from ..io.stored import UNKNOWN, Stored, as_dask
 from ..io.units import MICROMETRE
+from .preferences import opening_choices
+from .session.splitting import LayerData, can_split, channel_layers, show_volumes
 
-LayerData = tuple[Any, dict[str, Any], str]
 Paths = str | Sequence[str]
 
 # napari's own reader does as well with PNG and .npy.
@@ -26,14 +32,28 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 
 
 def read_layers(path: Paths) -> list[LayerData]:
-    """One layer, with its channels along an axis, as a script sees the same file."""
     files = _as_files(path)
     if len(files) > 1:
         return [_layer_data(_stacked(files))]
     layer = read_series(files[0], 0)
     if "all_series" in layer[1]["metadata"]:
         _offer_others(files[0], len(layer[1]["metadata"]["all_series"]))
-    return [layer]
+    return in_channels(layer, files[0])
+
+
+def in_channels(whole: LayerData, file: Path) -> list[LayerData]:
+    """A layer for each channel. By default TIFF and Zarr stay one layer, as programs expect."""
+    data, arguments, kind = whole
+    axes = arguments["metadata"].get("axes", "")
+    is_kept = file.suffix.lower() in (*TIFF_SUFFIXES, COMPANION_SUFFIX) or file.is_dir()
+    if kind == "image" and "C" in axes and (opening_choices().split_channels or not is_kept):
+        arguments = {"name": file.stem.removesuffix(".ome"), "contrast_limits": (0, 1)} | arguments
+        layer = Layer.create(data, arguments | {"visible": False})  # which reads no pixels
+        if can_split(layer, axes):
+            return channel_layers(layer, axes, layer.metadata.get("channels"))
+    if (viewer := napari.current_viewer()) is not None and not arguments.get("rgb"):
+        QTimer.singleShot(0, partial(show_volumes, viewer.dims, axes))  # once the layer is added
+    return [whole]
 
 
 def read_series(file: Path, series: int | str) -> LayerData:
@@ -62,9 +82,6 @@ def _read(file: Path, series: int | str | None, pyramid: bool = False) -> Stored
 
 
 def _offer_others(file: Path, count: int) -> None:
-    import napari
-    from napari.utils.notifications import show_info
-
     if (viewer := napari.current_viewer()) is None:
         show_info(f"{file.name} holds {count} images, and the first is opened")
     else:

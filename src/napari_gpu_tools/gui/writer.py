@@ -15,10 +15,10 @@ from ..io.formats import TIFF_SUFFIXES, fits_ome, write_entries
 from ..io.own_record import Entry
 from ..workflow.recording.recipe import numbered
 from ..workflow.recording.recipe_file import slug
-from .reader import LayerData
 from .session.channels import axes_of_channel
 from .session.results import OLD_PREVIEW, PREVIEW
 from .session.sources import guess_axes, image_of, is_rgb, kind_of, unit_ratio
+from .session.splitting import LayerData
 
 
 def write_tiff(path: str, layers: Sequence[LayerData]) -> list[str]:

@@ -7,7 +7,7 @@ from ..execution import Kind, Operation
 from ..execution.axes import spatial_axes
 from ..execution.declaration.inputs import ORIGINAL_IMAGE, TableInput
 from ..execution.declaration.parameters import REQUIRED
-from .nodes import Node, Settings, Source, Step
+from .nodes import Node, Settings, Source, Step, file_of
 from .units import converted, starts_in_units
 
 
@@ -19,7 +19,10 @@ def starting_settings(declaration: type[Operation], source: Node | None) -> Sett
     for name, parameter in declaration.adjustable().items():
         start = parameter.start
         if start is ORIGINAL_IMAGE:
-            values[name] = original_image(source)
+            image = original_image(source)
+            values[name] = (
+                file_of(image) if image and file_of(image).plan else image
+            )  # all channels
         elif start is REQUIRED:
             low, high = getattr(parameter, "usual", None) or (0, 0)
             values[name] = 0 if low < 0 < high else None  # an angle, say, has a neutral start
@@ -39,7 +42,10 @@ def original_image(node: Node | None) -> Node | None:
     while node is not None and node.plan is not None:
         if node.plan.kind is Kind.IMAGE and _grid_of(node) == grid:
             found = node
-        node = node.settings.source if isinstance(node, Step) else None
+        if isinstance(node, Source):
+            node = node.lies_on if node.is_drawn else None
+        elif isinstance(node, Step):
+            node = node.settings.source
     return found
 
 

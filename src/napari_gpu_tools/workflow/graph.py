@@ -1,6 +1,5 @@
 """The live workflow: its nodes, the edits to them, and undo. It does no device work."""
 
-import time
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +8,8 @@ from typing import Any, Literal
 from ..execution import Image, Kind, Operation
 from ..execution.axes import resolve_axes, spatial_axes
 from ..execution.declaration.parameters import REQUIRED
-from .nodes import Node, Outcome, Settings, Source, Step
+from .history import History, State
+from .nodes import Node, Outcome, Settings, Source, Step, chain_of
 from .plans import (
     Calibration,
     NotReadyError,
@@ -26,10 +26,6 @@ Event = Literal[
 ]
 Observer = Callable[[Event, Node], None]
 
-_ONE_GESTURE_SECONDS = 1.5  # edits of one value that follow each other sooner are undone together
-_MOST_UNDOS = 200
-_State = dict[Step, Settings]
-
 
 class Workflow:
     """Sources and steps. Use it from one thread.
@@ -44,9 +40,7 @@ class Workflow:
         self.sources: list[Source] = []
         self.steps: list[Step] = []
         self._observers: list[weakref.WeakMethod[Observer]] = []
-        self._undos: list[_State] = []
-        self._redos: list[_State] = []
-        self._gesture: tuple[Hashable, float] = (None, 0.0)
+        self.history = History()
 
     def observe(self, method: Observer) -> None:
         """Call a bound method with each event, for as long as its object lives."""
@@ -68,9 +62,18 @@ class Workflow:
         self.notify("added", source)
         return source
 
+    def include(self, source: Source, image: Image, kind: str = "image") -> None:
+        """Give data to a source that `lies_on` another, and add it if it is new."""
+        self.set_data(source, image, kind)
+        if source not in self.sources:
+            self.sources.append(source)
+            self.notify("added", source)
+
     def set_data(self, source: Source, image: Image, kind: str = "image") -> None:
         """Give a source new pixels, axes or calibration."""
-        source.image, source.plan, source.problem = image, _plan_on_grid(image, kind), None
+        host = None if source.lies_on is None else source.lies_on.plan
+        source.plan = _plan_on_grid(image, kind, None if host is None else host.root)
+        source.image, source.problem = image, None
         self._replan([source])
         self.notify("edited", source)
 
@@ -82,9 +85,8 @@ class Workflow:
 
     def remove_source(self, source: Source) -> None:
         """The steps that read it keep their results, and wait for another input."""
-        states = [self._state(), *self._undos, *self._redos]
-        if any(source in settings.inputs for state in states for settings in state.values()):
-            self._undos, self._redos = [], []
+        if self.readers_of(source) or self.history.mentions(source):
+            self.history.clear()
         self.sources.remove(source)
         source.image = source.plan = None
         self.notify("removed", source)
@@ -95,13 +97,54 @@ class Workflow:
                 step.frozen = _plan_of_outcome(step.result) if step.plan.has_pixels else None
         self._apply(self._state() | {s: s.settings.without(source) for s in readers})
 
-    def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
+    def rewire(self, changed: Mapping[Step, Settings]) -> None:
+        """Point steps at sources of other axes. Their results go, and this cannot be undone."""
+        self.history.clear()
+        for step in (*changed, *self.below(changed)):
+            step.result = step.preview = step.frozen = None
+        self._apply(self._state() | dict(changed))
+
+    def add_step(
+        self, declaration: type[Operation], settings: Settings, before: Step | None = None
+    ) -> Step:
+        """With `before`, it goes between that step and its input."""
         taken = {node.name for node in (*self.sources, *self.steps)}
         names = (f"{declaration.title} {number}" for number in range(2, len(taken) + 3))
         name = next(name for name in (declaration.title, *names) if name not in taken)
         step = Step(name, declaration, settings)
-        self._commit(self._state() | {step: settings})
+        self._commit(_inserted(self._state(), step, settings, before))
         return step
+
+    def move_step(self, step: Step, row: int) -> None:
+        """Take a step out of its chain, and put it in before the step that is now at `row`.
+
+        Where that does not read the one above it, the step goes to the end of that one's chain.
+        """
+        if step in self.steps[max(row - 1, 0) : row + 1]:
+            return
+        state, above = self._without(step), self.steps[row - 1] if row else None
+        below = self.steps[row] if row < len(self.steps) else None
+        if below is not None and above in (None, below.settings.source):
+            state = _inserted(state, step, step.settings, below)
+        else:
+            items = list(state.items())
+            at = list(state).index(below) if below else len(items)
+            items.insert(at, (step, replace(step.settings, source=above, channel=None)))
+            state = dict(items)
+        for reader, settings in state.items():
+            plan = None if settings.source is None else settings.source.plan
+            if plan is not None and plan.kind.form != reader.declaration.reads:
+                assert settings.source is not None
+                raise ValueError(
+                    f"{reader.name} cannot follow {settings.source.name}, "
+                    f"which gives {'an image' if plan.has_pixels else f'a {plan.kind}'}."
+                )
+        list(_inputs_first(state))  # which refuses a circle
+        self._commit(state)
+
+    def switch(self, step: Step, is_on: bool) -> None:
+        if is_on != step.settings.is_on:
+            self._commit(self._state() | {step: replace(step.settings, is_on=is_on)})
 
     def check(self, declaration: type[Operation], settings: Settings) -> Plan:
         """The plan of a step with these settings. It raises what would become its problem."""
@@ -123,10 +166,10 @@ class Workflow:
 
     def remove_step(self, step: Step) -> None:
         """Take a step out of its chain: the steps that read it now read its input."""
-        state = self._state()
-        del state[step]
-        readers = self.readers_of(step)
-        self._commit(state | {s: s.settings.without(step, step.settings) for s in readers})
+        is_orphan = not isinstance(chain_of(step)[-1], Source)
+        self._commit(self._without(step))
+        if is_orphan:  # its source is closed, so Undo could bring back neither pixels nor input
+            self.history.clear()
 
     def rename(self, node: Node, name: str) -> None:
         if name != node.name:
@@ -202,36 +245,35 @@ class Workflow:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._undos)
+        return bool(self.history.undos)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._redos)
+        return bool(self.history.redos)
 
     def undo(self) -> None:
-        self._travel(self._undos, self._redos)
+        self._travel(is_back=True)
 
     def redo(self) -> None:
-        self._travel(self._redos, self._undos)
+        self._travel(is_back=False)
 
-    def _travel(self, origin: list[_State], destination: list[_State]) -> None:
-        if origin:
-            self._gesture = (None, 0.0)
-            destination.append(self._state())
-            self._apply(origin.pop())
+    def _travel(self, is_back: bool) -> None:
+        if (state := self.history.travel(self._state(), is_back)) is not None:
+            self._apply(state)
 
-    def _state(self) -> _State:
+    def _state(self) -> State:
         return {step: step.settings for step in self.steps}
 
-    def _commit(self, state: _State, gesture: Hashable = None) -> None:
-        last, then = self._gesture
-        self._gesture = (gesture, time.monotonic())
-        if gesture is None or gesture != last or self._gesture[1] - then > _ONE_GESTURE_SECONDS:
-            self._undos = [*self._undos[-_MOST_UNDOS:], self._state()]
-        self._redos = []
+    def _without(self, step: Step) -> State:
+        state = self._state()
+        del state[step]
+        return state | {s: s.settings.without(step, step.settings) for s in self.readers_of(step)}
+
+    def _commit(self, state: State, gesture: Hashable = None) -> None:
+        self.history.note(self._state(), gesture)
         self._apply(state)
 
-    def _apply(self, state: _State) -> None:
+    def _apply(self, state: State) -> None:
         before = self._state()
         added = [step for step in state if step not in before]
         edited = [step for step in before if state.get(step, step.settings) is not step.settings]
@@ -257,6 +299,10 @@ class Workflow:
         affected = {*nodes, *self.below(nodes)}
         steps = [step for step in self.steps if step in affected]
         for step in steps:
+            if not step.settings.is_on:
+                source, step.wanted, step.problem = step.settings.source, None, None
+                step.plan = None if source is None else source.plan
+                continue
             try:
                 step.wanted, step.problem = _plan_of_step(step), None
             except (TypeError, ValueError, OverflowError) as error:
@@ -270,7 +316,7 @@ class Workflow:
 
 
 def _plan_of_step(step: Step) -> Plan:
-    settings = step.settings
+    settings = step.settings.in_effect()
     for node in settings.inputs:
         if node.plan is None:
             raise NotReadyError(f"Mend its input first. {node.name}: {node.problem}")
@@ -293,9 +339,10 @@ def _plan_of_step(step: Step) -> Plan:
 
 def values_of(step: Step) -> dict[str, Any]:
     """The values that a step runs with: its settings', but labels are never interpolated."""
-    source = step.settings.source
+    settings = step.settings.in_effect()
+    source = settings.source
     kind = source.plan.kind if source is not None and source.plan is not None else Kind.IMAGE
-    values = {**step.settings.values, **step.declaration.fixed_in_workflows}
+    values = {**settings.values, **step.declaration.fixed_in_workflows}
     return step.declaration.suited_to(kind, values)
 
 
@@ -310,9 +357,21 @@ def _plan_of_outcome(outcome: Outcome) -> Plan:
     return _plan_on_grid(outcome.image.with_data(outcome.value), outcome.kind, outcome.root)
 
 
-def _inputs_first(state: _State) -> Iterator[Step]:
+def _inserted(state: State, step: Step, settings: Settings, before: Step | None) -> State:
+    """The step takes over the input and the channel of `before`, which then reads it."""
+    if before is None:
+        return state | {step: settings}
+    old, items = state[before], list(state.items())
+    taken = replace(settings, source=old.source, channel=old.channel)
+    items.insert(list(state).index(before), (step, taken))
+    return dict(items) | {before: replace(old, source=step, channel=None)}
+
+
+def _inputs_first(state: State) -> Iterator[Step]:
     waiting = list(state)
     while waiting:
-        step = next(step for step in waiting if not set(state[step].inputs).intersection(waiting))
+        ready = (step for step in waiting if not set(state[step].inputs).intersection(waiting))
+        if (step := next(ready, None)) is None:
+            raise ValueError(f"{waiting[0].name} would be made from its own result.")
         waiting.remove(step)
         yield step

@@ -47,6 +47,7 @@ class Live:
         self._cancelled: set[Step] = set()  # these do not start again until Run or an edit
         self._running: tuple[Step, Task] | None = None
         self._fraction = self._reported = 0.0
+        self._queued_at: dict[Step, float] = {}
         self._pending: dict[Hashable, Task] = {}
         workflow.observe(self._on_event)
 
@@ -68,7 +69,7 @@ class Live:
                 assert step.wanted is not None
                 plan, view = step.wanted, dict(views[step])
                 work = partial(Evaluator.preview, plan=plan, view=view)
-                finish = partial(self._finish_preview, step, plan, view)
+                finish = partial(self._finish_preview, step, plan, view, time.monotonic())
                 question = (plan.key, tuple(view.items()))
                 tasks.append(Task(step, question, f"{step.name}, preview", work, finish))
         all_views = {**(hidden or {}), **views}
@@ -88,11 +89,11 @@ class Live:
             self._queue.append(step)
         chosen = {step}
         for other in self.workflow.below([step]):
-            if not (other.declaration.is_slow or other.frozen):
+            if not (other.settings.is_on and (other.declaration.is_slow or other.frozen)):
                 chosen.update([other] if chosen.intersection(other.settings.inputs) else [])
         for other in reversed(self.workflow.steps):
             if other in chosen:
-                inputs = other.settings.inputs
+                inputs = other.settings.in_effect().inputs
                 chosen.update(node for node in inputs if isinstance(node, Step) and not node.frozen)
         for other in chosen:
             if other.wanted is not None:
@@ -108,7 +109,7 @@ class Live:
         quick: set[Node] = {*self._ready(is_quick)}
         for step in reversed(possible):
             if step not in self._cancelled and (step in quick or _has_no_preview(step)):
-                quick.update([step, *step.settings.inputs])
+                quick.update([step, *step.settings.in_effect().inputs])
         self._enqueue(step for step in possible if step in quick - self._cancelled)
 
     def cancel(self) -> None:
@@ -140,7 +141,7 @@ class Live:
         """The steps that qualify, and read only complete results and each other."""
         found: list[Step] = []
         for step in self.workflow.steps:
-            inputs = [node for node in step.settings.inputs if node not in found]
+            inputs = [node for node in step.settings.in_effect().inputs if node not in found]
             if qualifies(step) and all(n.plan and n.plan.result is not None for n in inputs):
                 found.append(step)
         return found
@@ -169,13 +170,15 @@ class Live:
 
         return [Task(probe, question, "", lambda e: probe.ask(e.inspect(plan, frame)), finish)]
 
-    def _finish_preview(self, step: Step, plan: Plan, view: View, task: Task) -> None:
+    def _finish_preview(
+        self, step: Step, plan: Plan, view: View, asked_at: float, task: Task
+    ) -> None:
         if step not in self.workflow.steps or step.is_complete:
             return
         if task.value is None:
             self._fail(step, plan, task)
             return
-        step.seconds = task.seconds
+        step.seconds = time.monotonic() - asked_at
         is_whole = task.value.shape == plan.image.shape if plan.has_pixels else frames_of(plan) == 1
         if is_whole and step.frozen is None:
             self.workflow.accept(step, Outcome.of(plan, task.value))
@@ -209,11 +212,12 @@ class Live:
         self._running = None
         if step not in self.workflow.steps:
             return
+        waited = time.monotonic() - self._queued_at.get(step, time.monotonic())
         if step not in self._queue:
             self._set_progress(step, None)
         is_needed = step.is_painted or not step.is_complete
         if task.value is not None and is_needed and not task.is_cancelled:
-            step.seconds = task.seconds
+            step.seconds = waited
             self.workflow.accept(step, Outcome.of(plan, task.value))
         else:
             self._fail(step, plan, task)
@@ -232,6 +236,10 @@ class Live:
             self._wake()
 
     def _set_progress(self, step: Step, progress: float | None) -> None:
+        if progress is None:
+            self._queued_at.pop(step, None)
+        else:
+            self._queued_at.setdefault(step, time.monotonic())
         if step.progress != progress:
             step.progress = progress
             self.workflow.notify("status", step)

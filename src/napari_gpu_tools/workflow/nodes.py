@@ -40,10 +40,23 @@ class Node:
 
 
 class Source(Node):
-    """Data from outside the workflow, as an `Image` with its axes and calibration."""
+    """Data from outside the workflow, as an `Image` with its axes and calibration.
+
+    Attributes
+    ----------
+    lies_on
+        For data that has no layer, such as all channels together: the source whose grid it shares.
+    is_drawn
+        Whether it is regions that were drawn on that source, and so is no file.
+    corrected
+        The attributes of `image` in which the user has overruled what the file says.
+    """
 
     image: Image | None = None
     channel_of: "ChannelOf | None" = None
+    lies_on: "Source | None" = None
+    is_drawn = False
+    corrected: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -53,7 +66,8 @@ class ChannelOf:
     Attributes
     ----------
     whole
-        Stands for the file, and is shared by its channels. It holds no data.
+        Stands for the file, and is shared by its channels. While all of those are open, it
+        is a source that reads them.
     axis, index, count
         Where C lies among the file's axes, this channel's place along it, and its length.
     """
@@ -87,6 +101,8 @@ class Settings:
         The one channel of `source` to read, by index or name. With None, all are processed.
     output
         Which of the operation's outputs the step gives. By default, the first.
+    is_on
+        If not, the steps that read it read its input.
     """
 
     source: Node | None
@@ -95,6 +111,7 @@ class Settings:
     grid: Node | None = None
     channel: int | str | None = None
     output: str | None = None
+    is_on: bool = True
 
     @property
     def inputs(self) -> list[Node]:
@@ -109,6 +126,13 @@ class Settings:
             return settings
         channel = None if bypassed is None else bypassed.channel
         return replace(settings, source=new, channel=self.channel if channel is None else channel)
+
+    def in_effect(self) -> "Settings":
+        """Reading past the steps that are switched off."""
+        for node in self.inputs:
+            if isinstance(node, Step) and not node.settings.is_on:
+                return self.without(node, node.settings).in_effect()
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +167,8 @@ class Step(Node):
         The last complete result and the last preview, which may be out of date.
     progress
         The fraction done while the complete result is queued or computed, else None.
+    seconds
+        How long the user waited for the last result or preview.
     callbacks
         Functions for the operation's `Callback` parameters. They run on the worker's thread.
     """
@@ -165,6 +191,15 @@ class Step(Node):
 
     def answers(self, outcome: Outcome | None) -> bool:
         return outcome is not None and self.wanted is not None and outcome.key == self.wanted.key
+
+
+def chain_of(node: Node | None) -> list[Node]:
+    """The node, its first input, and so on up."""
+    chain = []
+    while node is not None:
+        chain.append(node)
+        node = node.settings.source if isinstance(node, Step) else None
+    return chain
 
 
 def file_of(node: Any) -> Any:

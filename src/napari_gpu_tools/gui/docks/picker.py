@@ -177,8 +177,8 @@ class Picker(QWidget):
     def _choose(self) -> None:
         item = None if self.matches.isHidden() else self.matches.currentItem()
         if choice := item and item.data(_CHOICE):
-            self._end_search()
             self.chosen.emit(choice)
+            self._end_search()
 
 
 def _entries(query: str) -> Iterator[tuple[str, str, Any]]:

@@ -29,7 +29,9 @@ def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
             f"The workflow's sizes are in {recipe.input.unit}, but {node.name!r} is not. Apply it "
             "to the layer at the top of that chain, or give that layer those units."
         )
-    nodes = {recipe.input.name: node}
+    # A recipe for a file with channels reads them all, though each is a layer of its own.
+    reads_all = "C" in recipe.input.axes and file_of(node).plan is not None
+    nodes = {recipe.input.name: file_of(node) if reads_all else node}
 
     def node_named(name: str) -> Node:
         if name not in nodes:

@@ -8,7 +8,7 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QListWidget, QPushButton, QVBoxLayout, QWidget
 
 from ..editor.status import PROBLEM_STYLE, text_label
-from ..reader import read_series
+from ..reader import in_channels, read_series
 from ..session import unwrapped
 
 
@@ -52,6 +52,9 @@ class SeriesDock(QWidget):
 
     def _show(self, layer: Any) -> None:
         """The sliders may stand beyond its last plane, where another series has more."""
+        for other in self._layers:  # channels blend, so those of two series would be mixed
+            if other.blending == "additive" and other.metadata.get("file") == self._file:
+                other.visible = other.metadata.get("series") == layer.metadata["series"]
         self._layers.selection.active = layer
         inside = np.clip(self._dims.point[-layer.ndim :], *layer.extent.world)
         self._dims.point = (*self._dims.point[: -layer.ndim], *inside)
@@ -60,9 +63,10 @@ class SeriesDock(QWidget):
         for layer in self._layers:
             if (layer.metadata.get("file"), layer.metadata.get("series")) == (self._file, name):
                 return layer
-        layer = Layer.create(*read_series(Path(self._file or ""), name))
-        self._layers.append(layer)
-        return layer
+        file = Path(self._file or "")
+        layers = [Layer.create(*data) for data in in_channels(read_series(file, name), file)]
+        self._layers.extend(layers)
+        return layers[0]
 
     def _follow_selection(self) -> None:
         self._follow(self._layers.selection.active)

@@ -1,5 +1,8 @@
 """The workflow dock: find an operation, add it, and see and edit the steps."""
 
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,26 +10,33 @@ from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import (
     QHBoxLayout,
     QPushButton,
-    QScrollArea,
     QTabWidget,
-    QTreeWidget,
-    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
 from ...execution import DECLARATIONS, Operation
-from ...workflow.advice import input_for
+from ...ops.measure.measure import Measure
+from ...workflow.advice import input_for, pixels_above
 from ...workflow.graph import Event
-from ...workflow.nodes import Node, Step
+from ...workflow.nodes import Node, Source, Step
+from ...workflow.recording.recipe_file import load_recipe
+from ..editor.controls import set_row_hidden
 from ..editor.editor import Editor, dispose_with
-from ..editor.status import state_of, text_label
+from ..editor.inputs import offers_channel
+from ..editor.scrolling import ScrollingPage
+from ..editor.status import WARNING_STYLE, text_label
 from ..panels import panels_for
-from ..session import session_of
+from ..session import regions_of, session_of, unwrapped
 from .device import DeviceLine
 from .picker import Picker
+from .recorder_replay import apply_recipe
+from .shapes import ShapeButtons
+from .source import SourceHeader
+from .starters import StarterButtons
+from .steps import StepList
 
-_VISIBLE_STEPS = 8
+BEFORE_KEY = "W"  # for "was"; napari has taken B
 
 
 class WorkflowDock(QWidget):
@@ -40,38 +50,82 @@ class WorkflowDock(QWidget):
         self.editor: Editor | None = None
         self._editors: dict[str, Editor] = {}
         self._is_open = self._is_adding = False
-        self.picker, self.steps = Picker(), QTreeWidget()
-        self.search = self.picker.search
+        self._viewer, self._regions = (
+            weakref.ref(unwrapped(napari_viewer)),
+            regions_of(napari_viewer),
+        )
+        self._insert_before: Step | None = None
+        self.header, self.picker = SourceHeader(self.session, self.attempt), Picker()
+        self.search, self.steps, self.starters = self.picker.search, StepList(), StarterButtons()
+        self.shape_buttons, self.note = (
+            ShapeButtons(self.session.layers),
+            text_label("", WARNING_STYLE),
+        )
         self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
-        self.remove_button = QPushButton("Remove")
+        self.insert_button, self.remove_button = QPushButton("Insert"), QPushButton("Remove")
+        self.before_button = QPushButton("Before")
         self.hint, self.device_line, self.tabs = text_label(), DeviceLine(), QTabWidget()
         self._lay_out()
         self.picker.chosen.connect(self._on_picked)
-        self.picker.searching.connect(self._body.setHidden)
-        self.steps.currentItemChanged.connect(self._on_row_chosen)
+        self.picker.searching.connect(self._on_searching)
+        self.starters.chosen.connect(self._on_picked)
+        self.header.chosen.connect(self._choose)
+        self.steps.chosen.connect(self._choose)
+        self.steps.switched.connect(self._switch)
+        self.steps.moved.connect(self._move)
+        self.shape_buttons.crop_button.clicked.connect(self._crop_to_shapes)
+        self.shape_buttons.measure_button.clicked.connect(self._measure_in_shapes)
+        self.insert_button.clicked.connect(self._begin_insert)
+        self.before_button.pressed.connect(self._show_before)
+        self.before_button.released.connect(self._show_after)
         self.undo_button.clicked.connect(self.workflow.undo)
         self.redo_button.clicked.connect(self.workflow.redo)
         self.remove_button.clicked.connect(self._remove)
         dispose_with(self, self._close)
         self._open()
 
-    def add(self, name: str) -> Editor | None:
-        """Add an operation to the selected layer or step, and edit it."""
+    def add(self, name: str, before: Step | None = None) -> Editor | None:
+        """Add an operation to the selected layer or step, or in front of a step, and edit it."""
         if self.current is None:
             return None
         if stale := self._editors.pop(name, None):  # a new step starts from the defaults
             self._discard(stale)
         editor = self._editor_for(DECLARATIONS[name])
-        editor.choose_input(input_for(editor.declaration, self.current))
+        declaration = editor.declaration
+        editor.choose_input(
+            input_for(declaration, before.settings.source if before else self.current)
+        )
+        settings = editor.settings()
+        if settings.source is self.header.source and offers_channel(declaration):
+            settings = replace(settings, channel=self.header.picked_channel)
         self._is_adding = True
-        editor.apply(editor.settings())
+        step = self.workflow.add_step(declaration, settings, before)
         self._is_adding = False
-        self.select(editor.step)
+        self.select(step)
         return editor
 
+    def start_from(self, path: Path) -> None:
+        """Add a workflow file's steps to the selected layer or step."""
+        if (node := pixels_above(self.current)) is not None:
+            self.workflow.history.begin_drag()  # so that one Undo takes them all away
+            try:
+                self._tell("\n".join(apply_recipe(self.session, load_recipe(path), node)))
+            finally:
+                self.workflow.history.end_drag()
+
+    def attempt(self, change: Callable[..., Any], *arguments: Any) -> None:
+        """Make a change that the user asked for, or say why it is refused."""
+        self._tell("")
+        try:
+            change(*arguments)
+        except (TypeError, ValueError) as error:
+            self._tell(str(error))
+        self.header.refresh()
+
     def select(self, node: Node | None) -> None:
-        """Edit a step, or for a source, just make it what the next step is added to."""
+        """Show and edit a step. For a source, show it, and add the next step to it."""
         self.current = node
+        self.session.look_at(node)
         editor = self._editor_for(node.declaration) if isinstance(node, Step) else None
         if self.editor is not None and self.editor is not editor:
             self.editor.bind(None)
@@ -92,39 +146,53 @@ class WorkflowDock(QWidget):
             (self._close if self.parent() is None else self._open)()  # napari sends no closeEvent
         return super().event(event)
 
+    def keyPressEvent(self, event: Any) -> None:  # noqa: N802
+        if event.text().upper() != BEFORE_KEY:
+            super().keyPressEvent(event)
+        elif not event.isAutoRepeat():
+            self._show_before()
+
+    def keyReleaseEvent(self, event: Any) -> None:  # noqa: N802
+        if event.text().upper() != BEFORE_KEY:
+            super().keyReleaseEvent(event)
+        elif not event.isAutoRepeat():
+            self._show_after()
+
     def _lay_out(self) -> None:
-        self.steps.setColumnCount(2)
-        self.steps.setHeaderHidden(True)
-        self.steps.setRootIsDecorated(False)
-        self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        if header := self.steps.header():
-            header.setStretchLastSection(False)
-            header.setSectionResizeMode(0, header.ResizeMode.Stretch)
-            header.setSectionResizeMode(1, header.ResizeMode.ResizeToContents)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.insert_button.setToolTip("Add a step in front of this one")
         self.remove_button.setToolTip("Remove this step. Those below it then read its input.")
+        self.before_button.setToolTip(
+            f"Hold this, or the key {BEFORE_KEY}, to see the step's input"
+        )
+        self._step_buttons = (self.insert_button, self.remove_button, self.before_button)
         buttons = QHBoxLayout()
-        for button in (self.undo_button, self.redo_button, self.remove_button):
+        buttons.setSpacing(3)
+        for button in (self.undo_button, self.redo_button, *self._step_buttons):
             buttons.addWidget(button)
-        page, scroll = QWidget(), QScrollArea()
+        page = QWidget()
         self._page = QVBoxLayout(page)
         self._page.setContentsMargins(0, 0, 0, 0)
         self._page.addWidget(self.hint)
+        self._page.addWidget(self.starters)
         self._page.addStretch()
-        scroll.setWidget(page)
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QScrollArea.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._body = QWidget()
         body = QVBoxLayout(self._body)
         body.setContentsMargins(0, 0, 0, 0)
+        body.setSpacing(4)
+        body.addWidget(self.shape_buttons)
         body.addWidget(self.steps)
         body.addLayout(buttons)
-        body.addWidget(scroll, 1)
+        body.addWidget(self.note)
+        body.addWidget(ScrollingPage(page), 1)
         self._run_bars = QVBoxLayout()  # outside the scroll area, so that errors stay in view
         body.addLayout(self._run_bars)
+        self.note.hide()
         steps_page = QWidget()
         steps_column = QVBoxLayout(steps_page)
         steps_column.setContentsMargins(0, 4, 0, 0)
+        steps_column.setSpacing(4)
+        steps_column.addWidget(self.header)
         steps_column.addWidget(self.picker)
         steps_column.addWidget(self._body, 1)
         self.tabs.addTab(steps_page, "Steps")
@@ -140,6 +208,8 @@ class WorkflowDock(QWidget):
             self.session.views.add(self)
             self.workflow.observe(self._on_event)
             self.session.layers.selection.events.active.connect(self._follow_selection)
+            self.shape_buttons.follow_layers(True)
+            self._bind_key(self._hold_before)
             self.select(self.session.node_of(self.session.layers.selection.active))
 
     def _close(self) -> None:
@@ -148,11 +218,20 @@ class WorkflowDock(QWidget):
         self.session.layers.selection.events.active.disconnect(self._follow_selection)
         for editor in self._editors.values():
             editor.dispose()
+        self._bind_key(None)
+        self.session.look_at(None)
         self.session.close_view(self)
+        self.shape_buttons.follow_layers(False)
+
+    def _bind_key(self, action: Any) -> None:
+        """For when the canvas has the keyboard."""
+        if (viewer := self._viewer()) is not None:
+            viewer.bind_key(BEFORE_KEY, action, overwrite=True)
 
     def _editor_for(self, declaration: type[Operation]) -> Editor:
         if declaration.name not in self._editors:
             editor = Editor(self.session, declaration, panels_for(declaration.name))
+            set_row_hidden(editor.rows.axes, True)  # the header has them
             self._editors[declaration.name] = editor
             self._page.insertWidget(0, editor.native)
             self._run_bars.addWidget(editor.run_bar)
@@ -166,51 +245,90 @@ class WorkflowDock(QWidget):
         self.editor = None if self.editor is editor else self.editor
 
     def _refresh(self) -> None:
-        steps, node = self.workflow.steps, self.current
-        self.steps.blockSignals(True)
-        while self.steps.topLevelItemCount() > len(steps):
-            self.steps.takeTopLevelItem(len(steps))
-        for row, step in enumerate(steps):
-            item = self.steps.topLevelItem(row) or QTreeWidgetItem(self.steps)
-            source = step.settings.source
-            is_next = row > 0 and source is steps[row - 1]
-            origin = "" if is_next or source is None else f"  ← {source.name}"
-            if (channel := step.settings.channel) is not None:
-                origin = (
-                    f" ({channel if isinstance(channel, str) else f'channel {channel}'}){origin}"
-                )
-            item.setText(0, " ".join(f"{row + 1}. {step.name}{origin}".splitlines()))
-            item.setText(1, state_of(step, self.session.live))
-        chosen = steps.index(self.current) if self.current in steps else -1
-        self.steps.setCurrentItem(self.steps.topLevelItem(chosen))
-        self.steps.blockSignals(False)
-        row_height = max(self.steps.sizeHintForRow(0), self.fontMetrics().height())
-        self.steps.setFixedHeight(row_height * min(max(len(steps), 2), _VISIBLE_STEPS) + 6)
+        node, is_empty = self.current, not self.workflow.steps
+        self.steps.show_steps(self.session.live, node)
+        self.header.show_chain(node)
         self.search.setEnabled(node is not None)
-        self.search.setPlaceholderText(f"Add a step to {node.name}…" if node else "Select a layer")
+        prompt = f"Add a step to {node.name}…" if node else "Select a layer"
+        before = self._insert_before
+        self.search.setPlaceholderText(f"Insert before {before.name}…" if before else prompt)
+        offers_starters = is_empty and node is not None and bool(self.starters.buttons)
+        self.starters.setHidden(not offers_starters)
         self.hint.setHidden(self.editor is not None)
-        self.hint.setText(
-            "Click above to add a step, or click a step to edit it."
-            if node
-            else "Open an image and select its layer. File ▸ Open Sample ▸ GPU Tools has some."
-        )
+        if node is None:
+            hint = "Open an image and select its layer. File ▸ Open Sample ▸ GPU Tools has some."
+        elif offers_starters:
+            hint = "Click above to add a step, or start from one of these:"
+        else:
+            hint = "Click above to add a step, or click a step to edit it."
+        self.hint.setText(hint)
         self.undo_button.setEnabled(self.workflow.can_undo)
         self.redo_button.setEnabled(self.workflow.can_redo)
-        self.remove_button.setEnabled(isinstance(self.current, Step))
+        for button in self._step_buttons:
+            button.setEnabled(isinstance(node, Step))
+
+    def _tell(self, note: str) -> None:
+        self.note.setText(note)
+        self.note.setHidden(not note)
+
+    def _on_searching(self, is_searching: bool) -> None:
+        self._body.setHidden(is_searching)
+        if not is_searching:
+            self._insert_before = None
+            self._refresh()
+
+    def _begin_insert(self) -> None:
+        self._insert_before = self.current if isinstance(self.current, Step) else None
+        self.search.setFocus()
+        self.picker.show_matches()
+        self._refresh()
 
     def _on_picked(self, choice: str | Path) -> None:
         if isinstance(choice, str):
-            self.add(choice)
+            self.attempt(self.add, choice, self._insert_before)
+        else:
+            self.attempt(self.start_from, choice)
 
     def _remove(self) -> None:
         if isinstance(self.current, Step):
             self.workflow.remove_step(self.current)
 
-    def _on_row_chosen(self, item: QTreeWidgetItem | None) -> None:
-        if item is not None:
-            self.select(self.workflow.steps[self.steps.indexOfTopLevelItem(item)])
-            if (layer := self.session.layer_of(self.current)) is not None:
-                self.session.layers.selection.active = layer
+    def _switch(self, step: Step, is_on: bool) -> None:
+        self.workflow.switch(step, is_on)
+        self.session.focus.hidden.add(step)  # so that it comes back, if it is final
+
+    def _move(self, step: Step, row: int) -> None:
+        self.attempt(self.workflow.move_step, step, row)
+
+    def _crop_to_shapes(self) -> None:
+        if (node := pixels_above(self.current)) is not None:
+            self.attempt(self._regions.crop, self.shape_buttons.shapes, node)
+
+    def _measure_in_shapes(self) -> None:
+        def measure(host: Source) -> None:
+            self.select(self._regions.as_labels(self.shape_buttons.shapes, host))
+            if (editor := self.add(Measure.name)) is not None:
+                editor.run()
+
+        if (root := self.session.root_of(self.current)) is not None:
+            self.attempt(measure, root)
+
+    def _show_before(self) -> None:
+        self.session.look_at(self.current, is_before=True)
+
+    def _show_after(self) -> None:
+        self.session.look_at(self.current)
+
+    def _hold_before(self, viewer: Any) -> Iterator[None]:
+        self._show_before()
+        yield  # napari goes on when the key is let go
+        self._show_after()
+
+    def _choose(self, node: Node) -> None:
+        self._tell("")
+        self.select(node)
+        if (layer := self.session.layer_of(node)) is not None:
+            self.session.layers.selection.active = layer
 
     def _follow_selection(self) -> None:
         layer = self.session.layers.selection.active

@@ -2,13 +2,14 @@
 
 import contextlib
 import math
+import re
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from magicgui.widgets import Container, Widget
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from ...execution import Kind, Operation
 from ...execution.axes import spatial_axes
@@ -144,13 +145,16 @@ class Editor(Container[Widget]):
         values |= self._overruled
         grid = self._grid if self.step is None else self.step.settings.grid
         output = self.rows.output.value if len(self.declaration.outputs) > 1 else None
-        return Settings(self.source, values, in_units, grid, self.rows.channel.value, output)
+        is_on = self.step is None or self.step.settings.is_on
+        return Settings(self.source, values, in_units, grid, self.rows.channel.value, output, is_on)
 
     def set_values(self, **values: Any) -> None:
         """Change several parameters in one edit."""
         self.apply(replace(self.settings(), values={**self.settings().values, **values}))
 
     def apply(self, settings: Settings) -> None:
+        sliders = self.native.findChildren(QSlider)
+        self.session.drag(lambda: any(slider.isSliderDown() for slider in sliders))
         if self.step is not None:
             self.session.workflow.edit(self.step, settings)
         elif settings.source is not None:
@@ -220,7 +224,7 @@ class Editor(Container[Widget]):
                     control.show_value(likely_table(parameter, self.source, nodes))
                 elif self.step is None and control.value is None:
                     # A layer named "PSF" is surely meant for the parameter of that name.
-                    named = [node for node in nodes if name in node.name.lower().split()]
+                    named = [n for n in nodes if name in re.findall("[a-z]+", n.name.lower())]
                     control.show_value(named[-1] if named else None)
 
     def _adapt_sizes(self) -> None:

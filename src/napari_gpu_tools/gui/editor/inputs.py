@@ -5,11 +5,12 @@ from magicgui.widgets import LineEdit
 from ...execution import Operation
 from ...workflow.nodes import Source
 from ..session import Session
+from ..session.corrections import correct_axes
 from .controls import ChannelControl, ChoiceControl, LayerControl, set_row_hidden
 
 _CHANNEL_HELP = "<p>Read only one channel of the input, such as the one that shows the nuclei.</p>"
 _OUTPUT_HELP = "<p>Which result this step gives. For both, add the step twice.</p>"
-_AXES_HELP = (
+AXES_HELP = (
     "<p>A letter for each axis of the source layer. Z, Y and X are processed together, and any "
     "other letter, such as T or C, one position at a time. Clear it to have it guessed.</p>"
 )
@@ -31,7 +32,7 @@ class InputRows:
         self.channel = ChannelControl(
             "each on its own", name="input_channel", label="channel", tooltip=_CHANNEL_HELP
         )
-        self.axes = LineEdit(name="axes", tooltip=_AXES_HELP)
+        self.axes = LineEdit(name="axes", tooltip=AXES_HELP)
         self.level = ChoiceControl(name="level", tooltip="Which level of the pyramid to process")
         self.in_units = ChoiceControl(name="in_units", label="sizes in", value=False)
         outputs = [(name, name) for name in declaration.outputs]
@@ -75,7 +76,7 @@ class InputRows:
     def _on_axes_typed(self) -> None:
         self.axes.native.setModified(False)
         if self._root is not None and self.axes.value != self._session.axes_of(self._root):
-            self._session.set_axes(self._root, self.axes.value)
+            correct_axes(self._session, self._root, self.axes.value)
         self.refresh()
 
     def _on_level_chosen(self, level: int) -> None:

@@ -52,6 +52,8 @@ def format_seconds(seconds: float) -> str:
 
 def state_of(step: Step, live: Live) -> str:
     """A word or two, or none for a step that is up to date."""
+    if not step.settings.is_on:
+        return "off"
     if step.problem:
         return "needs attention"
     if step.progress is not None:
@@ -66,6 +68,8 @@ def state_of(step: Step, live: Live) -> str:
 def explanation_of(step: Step, live: Live) -> str:
     """The state in a sentence, with what to do about it."""
     plan = step.wanted
+    if not step.settings.is_on:
+        return "Switched off: the steps below read its input."
     if step.problem or plan is None:
         return _in_plain_words(step.problem or "", step)
     if step.progress is not None:

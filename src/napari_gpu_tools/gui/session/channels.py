@@ -1,11 +1,11 @@
 """Noticing that layers are the channels of one file.
 
-napari keeps no record of a split, so it is told from what the layers share: the memory of one
-array, one dask array, one file, or the names that Split Stack gives.
+napari keeps no record of its own splits, so those are told from what the layers share: the memory
+of one array, one dask array, one file, or the names that Split Stack gives.
 """
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os.path import commonprefix
 from pathlib import Path
@@ -14,9 +14,12 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
+from ...execution import Image as Calibrated
 from ...execution.axes import example_axes, spatial_axes
+from ...io.stored import as_dask
 from ...workflow.nodes import ChannelOf, Source
 from .sources import guess_axes, is_rgb, level_data
+from .splitting import SPLIT_KEY
 
 _COMPARED_EDGE = 32
 
@@ -58,6 +61,8 @@ class ChannelFamilies:
         index = len(family.members) if clue.index is None else clue.index
         if clue.index is None and any(_looks_the_same(layer, layers[other]) for other in present):
             return []  # one file, opened twice
+        if any(family.members[other] == index for other in present):
+            return []  # a duplicate of one channel
         family.members[source] = index
         places = set(family.members.values())
         count = clue.count or max(places) + 1
@@ -65,12 +70,48 @@ class ChannelFamilies:
             return []
         present.append(source)
         whole = family.whole = family.whole or Source(_name([layers[one] for one in present]))
-        names = layer.metadata.get("channels")
-        is_named = isinstance(names, list | tuple) and len(names) == count
-        part = ChannelOf(whole, axis, index, count, tuple(map(str, names)) if is_named else None)
+        part = ChannelOf(whole, axis, index, count, names_of_family(layer, count))
         for member in present:
             member.channel_of = replace(part, index=family.members[member])
         return present
+
+
+def names_of_family(layer: Any, count: int) -> tuple[str, ...] | None:
+    names = layer.metadata.get("channels")
+    is_named = isinstance(names, list | tuple) and len(names) == count
+    return tuple(map(str, names)) if is_named else None
+
+
+def joined(channels: Sequence[Source]) -> Calibrated | None:
+    """The file's image, without a copy of its pixels; None unless all its channels are alike."""
+    images = [channel.image for channel in channels if channel.image is not None]
+    forms = {(image.shape, image.dtype, image.axes) for image in images}
+    part = channels[0].channel_of
+    if part is None or len(images) != part.count or len(forms) > 1:
+        return None
+    arrays = [image.data for image in images]
+    data = _view_across(arrays, part.axis)
+    if data is None:
+        data = np.stack([as_dask(array) for array in arrays], part.axis)
+    return part.whole_image(images[0]).with_data(data)
+
+
+def _view_across(arrays: list[Any], axis: int) -> Any:
+    """Where they are evenly spaced views of one array, as they are after a split."""
+    if not all(isinstance(array, np.ndarray) for array in arrays):
+        return None
+    first, steps = arrays[0], set(np.diff([array.ctypes.data for array in arrays]).tolist())
+    if len(steps) > 1 or len({(id(_owner_of(array)), array.strides) for array in arrays}) > 1:
+        return None
+    shape = (*first.shape[:axis], len(arrays), *first.shape[axis:])
+    strides = (*first.strides[:axis], *steps, *first.strides[axis:])
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+
+
+def _owner_of(view: Any) -> Any:
+    while isinstance(view.base, np.ndarray):
+        view = view.base
+    return view
 
 
 def axes_of_channel(layer: Any) -> str:
@@ -82,6 +123,8 @@ def axes_of_channel(layer: Any) -> str:
 def _clue(layer: Any) -> _Clue | None:
     if not isinstance(layer, Image) or is_rgb(layer):
         return None
+    if (ours := layer.metadata.get(SPLIT_KEY)) and _stated_axes(layer):
+        return _Clue(ours["image"], None, ours["index"], ours["count"])
     data = level_data(layer)
     if isinstance(data, np.ndarray) and (clue := _place_in_memory(data)):
         return clue
@@ -95,9 +138,7 @@ def _clue(layer: Any) -> _Clue | None:
 
 def _place_in_memory(view: Any) -> _Clue | None:
     """If it is one position along some axis of the array that owns its memory."""
-    owner = view
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
+    owner = _owner_of(view)
     count, rest = divmod(owner.nbytes, max(view.nbytes, 1))
     if rest or count < 2:
         return None
@@ -141,6 +182,8 @@ def _looks_the_same(layer: Any, other: Any) -> bool:
 
 
 def _name(layers: list[Any]) -> str:
+    if ours := layers[0].metadata.get(SPLIT_KEY):
+        return str(ours["name"])
     if (path := layers[0].source.path) is not None:
         return Path(path).stem
     shared = commonprefix([layer.name for layer in layers])  # noqa: RUF071 (these are no paths)

@@ -14,10 +14,11 @@ from .markers import make_markers, marker_type, update_markers
 from .placement import Anchor, Placement
 
 OUT_OF_DATE, PREVIEW, OLD_PREVIEW = " (out of date)", " (preview)", " (preview, out of date)"
+SWITCHED_OFF = " (off)"
 
 
 def plain_name(name: str) -> str:
-    for mark in (OUT_OF_DATE, PREVIEW, OLD_PREVIEW):
+    for mark in (OUT_OF_DATE, PREVIEW, OLD_PREVIEW, SWITCHED_OFF):
         name = name.replace(mark, "")
     return name
 
@@ -225,6 +226,10 @@ class StepLayers:
         if not has_preview or self.is_dismissed:
             self.end_preview(layers, keep_layer=waits.for_more_edits and not self.is_dismissed)
         return is_stale and not is_marked
+
+    def switch_off(self, layers: Any) -> None:
+        self.end_preview(layers)
+        self.result.rename(self.step.name + SWITCHED_OFF)
 
     def forget_preview(self) -> None:
         """The user deleted it."""

@@ -1,9 +1,9 @@
 """One viewer's live workflow, kept in step with its layers and sliders."""
 
 import contextlib
+import time
 import weakref
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from napari.layers import Image, Labels
@@ -13,16 +13,19 @@ from qtpy.QtGui import QGuiApplication
 from ...execution import Operation
 from ...workflow.graph import Event, Workflow
 from ...workflow.live import Live, is_quick
-from ...workflow.nodes import Node, Settings, Source, Step, View
+from ...workflow.nodes import Node, Settings, Source, Step, View, chain_of
 from ...workflow.worker import PATIENCE_SECONDS
 from ..preferences import restore_device
 from ..private import history_size
-from .channels import ChannelFamilies, axes_of_channel
+from .focus import Focus
+from .mirror import Mirror
 from .placement import Anchor, Placement
 from .results import StepLayers, Waits, plain_name
-from .sources import guess_axes, image_of, kind_of, level_data
+from .sources import kind_of, level_data
+from .splitting import show_volumes
 
 REST_SECONDS = 0.6
+_RELEASE_SECONDS = 0.03  # how often a drag is checked for its end
 _CALIBRATION_EVENTS = ("scale", "units", "axis_labels", "metadata")
 _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
 
@@ -30,16 +33,6 @@ _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
 def unwrapped(proxy: Any) -> Any:
     """napari hands plugins proxies, which are new objects at each access."""
     return getattr(proxy, "__wrapped__", proxy)
-
-
-@dataclass
-class SourceLayer:
-    """A layer that is no step's result. `axes` is what the user typed, if anything."""
-
-    layer: Any
-    anchor: Anchor
-    axes: str | None = None
-    level: int = 0
 
 
 class Session(QObject):
@@ -58,16 +51,21 @@ class Session(QObject):
         self.workflow = Workflow()
         self.live = Live(self.workflow, self._woken.emit)
         self.live.worker.call_first(restore_device())
-        self.source_layers: dict[Source, SourceLayer] = {}
+        self._mirror, self._viewer = Mirror(self.workflow), weakref.ref(viewer)
+        self.source_layers = self._mirror.entries
+        self.axes_of, self.channels_of = self._mirror.axes_of, self._mirror.channels_of
         self.step_layers: dict[Step, StepLayers] = {}
         self.views: weakref.WeakSet[Any] = weakref.WeakSet()  # the open widgets
         self._watched: dict[Any, tuple[int, int]] = {}  # each layer, and its paint history's size
         self._painted: list[Any] = []
-        self._families = ChannelFamilies()
+        self._arrivals: dict[Step, float] = {}  # when results came that are yet to be shown
+        self._is_held: Callable[[], bool] | None = None
+        self.focus = Focus(self)
         self.is_rearranging = self._needs_previews = self._was_edited = False
         self._update_timer = self._timer(0, self.update)
         self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
         self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
+        self._release_timer = self._timer(_RELEASE_SECONDS, self._check_release)
         self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
         application: Any = QGuiApplication.instance()
         if application is not None:
@@ -102,23 +100,20 @@ class Session(QObject):
         return self.step_layers[node].front if node in self.step_layers else None
 
     def root_of(self, node: Node | None) -> Source | None:
-        """The source at the top of a node's chain."""
-        while isinstance(node, Step):
-            node = node.settings.source
-        return node if isinstance(node, Source) and node in self.source_layers else None
+        """The source at the top of a node's chain, or if that has no layer, the one it lies on."""
+        top = None if node is None else chain_of(node)[-1]
+        top = top.lies_on or top if isinstance(top, Source) else None
+        return top if top in self.source_layers else None
 
     def placement_of(self, node: Node) -> Placement | None:
         plan = node.wanted or node.plan if isinstance(node, Step) else node.plan
         anchor = self._anchor_of(node)
         return anchor.place(plan.root, plan.image, plan.kind) if plan and anchor else None
 
-    def axes_of(self, source: Source) -> str:
-        entry = self.source_layers[source]
-        return entry.axes or (axes_of_channel if source.channel_of else guess_axes)(entry.layer)
-
     def set_axes(self, source: Source, axes: str) -> None:
         self.source_layers[source].axes = axes.strip().upper() or None
         self._read(source, is_new_data=False)
+        show_volumes(self.dims, self.axes_of(source)[: self.layer_of(source).ndim])
 
     def set_level(self, source: Source, level: int) -> None:
         self.source_layers[source].level = level
@@ -127,6 +122,26 @@ class Session(QObject):
     def add_step(self, declaration: type[Operation], settings: Settings) -> Step:
         """Add a step. Its layer will be selected, and will hide the result that it covers."""
         return self.workflow.add_step(declaration, settings)
+
+    def drag(self, is_held: Callable[[], bool]) -> None:
+        """The edits from now until the mouse is let go are one Undo. Call it before each edit."""
+        self._is_held = is_held
+        self._check_release()
+
+    def look_at(self, node: Node | None, is_before: bool = False) -> None:
+        """Show a node, or its input, over the image that it came from."""
+        self.focus.node, self.focus.is_before = node, is_before
+        self._update_soon()
+
+    def fit_view(self) -> None:
+        if (viewer := self._viewer()) is not None:
+            viewer.fit_to_view()
+
+    def clear_layers_of(self, steps: Iterable[Step]) -> None:
+        """Take away the layers of results that were dropped."""
+        with self._rearranging():
+            for step in steps:
+                self.step_layers[step].remove(self.layers)
 
     def run(self, step: Step) -> None:
         self._take_paint()
@@ -166,6 +181,14 @@ class Session(QObject):
         # Showing a new result clears a layer's paint history, which must not be taken for an undo.
         self._watched |= {layer: _history_size(layer) for layer in histories}
         self._watch_layers()
+        self.focus.apply()
+        if self._mirror.fit_kernels():
+            self.dims.current_step = [(count - 1) // 2 for count in self.dims.nsteps]
+            self.fit_view()
+        arrivals, self._arrivals = self._arrivals, {}
+        for step, then in arrivals.items():
+            step.seconds = (step.seconds or 0) + time.monotonic() - then
+            self.workflow.notify("status", step)
 
     def _ask_for_previews(self) -> None:
         visible: dict[Step, View] = {}
@@ -177,22 +200,32 @@ class Session(QObject):
         self.live.show(visible, hidden)
 
     def _show(self, step: Step) -> None:
-        shown, model = self.step_layers[step], self.layer_of(step.settings.source)
+        shown, source = self.step_layers[step], step.settings.in_effect().source
+        model = self.layer_of(source)
+        if not step.settings.is_on:
+            shown.switch_off(self.layers)
+            return
         below = [self.layer_of(other) for other in self.workflow.below([step])]
         places = [self.layers.index(layer) for layer in below if layer in self.layers]
         is_soon = step.progress is not None and is_quick(step)
         is_dragging = self._rest_timer.isActive() and _is_mouse_held()
         waits = Waits(self.live.is_previewing(step), is_soon, is_dragging)
         at = min(places, default=len(self.layers))
+        if shown.front is None and step.wanted is not None and step.wanted.kind.layer == "image":
+            images = [place for place, layer in enumerate(self.layers) if isinstance(layer, Image)]
+            at = min(at, max(images, default=-1) + 1)  # below labels, points and shapes
         if shown.update(self.layers, model, at, waits) and not self._mark_timer.isActive():
             self._mark_timer.start()
         if shown.is_new and shown.front is not None:
-            shown.is_new, source = False, step.settings.source
+            shown.is_new = False
             if not places:
                 self.layers.selection.active = shown.front
             may_hide = isinstance(source, Step) or kind_of(model) == "labels"
-            if may_hide and type(model) is type(shown.front) and model.visible:
+            if isinstance(source, Source) and source.channel_of and isinstance(shown.front, Image):
+                shown.front.blending, may_hide = "additive", True  # in its place among the channels
+            if source and may_hide and type(model) is type(shown.front) and model.visible:
                 model.visible, shown.covered = False, source
+                self.focus.hidden.add(source)
 
     def _clear_away(self, step: Step) -> None:
         shown = self.step_layers.pop(step)
@@ -211,25 +244,15 @@ class Session(QObject):
 
     def _anchor_of(self, node: Node | None) -> Anchor | None:
         if isinstance(node, Source):
-            return self.source_layers[node].anchor if node in self.source_layers else None
+            root = self.root_of(node)
+            return None if root is None else self.source_layers[root].anchor
         if not isinstance(node, Step):
             return None
         above = self._anchor_of(node.settings.grid or node.settings.source)
         return above or (self.step_layers[node].anchor if node in self.step_layers else None)
 
     def _read(self, source: Source, is_new_data: bool) -> None:
-        entry = self.source_layers[source]
-        entry.anchor = Anchor.of(entry.layer)
-        try:
-            image = image_of(entry.layer, self.axes_of(source), entry.level)
-            if (part := source.channel_of) is not None and "C" in (image.axes or ""):
-                source.channel_of = None  # the user says that it has channels of its own
-            elif part is not None and part.names:
-                image = replace(image, channels=part.names[part.index : part.index + 1])
-            if is_new_data or source.image is None or repr(image) != repr(source.image):
-                self.workflow.set_data(source, image, kind_of(entry.layer))
-        except (TypeError, ValueError) as error:
-            self.workflow.set_problem(source, str(error))
+        self._mirror.read(source, is_new_data)
         self.request_previews()
 
     def _take_paint(self) -> None:
@@ -253,6 +276,8 @@ class Session(QObject):
                 self.step_layers.setdefault(node, StepLayers(node))
             if event in ("added", "edited"):
                 self.step_layers[node].is_dismissed = False
+            if event == "result":
+                self._arrivals[node] = time.monotonic()
         if event in ("planned", "removed", "result"):
             self._needs_previews = True
         if event == "planned":
@@ -268,6 +293,15 @@ class Session(QObject):
     def _on_quit(self) -> None:
         self.live.cancel()  # or Python would wait for the run to end
 
+    def _check_release(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the widget may be gone
+            if self._is_held is not None and (_is_mouse_held() or self._is_held()):
+                self.workflow.history.begin_drag()
+                self._release_timer.start()
+                return
+        self._is_held = None
+        self.workflow.history.end_drag()
+
     def _on_rest(self) -> None:
         if _is_mouse_held() or any(map(self.live.is_previewing, self.workflow.steps)):
             self._rest_timer.start()
@@ -280,8 +314,7 @@ class Session(QObject):
             return
         for source, entry in list(self.source_layers.items()):
             if entry.layer not in self.layers:
-                del self.source_layers[source]
-                self.workflow.remove_source(source)
+                self._mirror.remove(source)
         for step, shown in list(self.step_layers.items()):
             if shown.preview.layer is not None and shown.preview.layer not in self.layers:
                 shown.forget_preview()
@@ -295,12 +328,8 @@ class Session(QObject):
                 self.workflow.remove_step(step)
         for layer in self.layers:
             if isinstance(layer, Image | Labels) and self.node_of(layer) is None:
-                source = self.workflow.add_source(layer.name)
-                self.source_layers[source] = SourceLayer(layer, Anchor.of(layer))
-                open_layers = {one: entry.layer for one, entry in self.source_layers.items()}
-                for channel in self._families.add(source, open_layers):
-                    self._read(channel, is_new_data=False)
-                self._read(source, is_new_data=True)
+                show_volumes(self.dims, self.axes_of(self._mirror.add(layer))[: layer.ndim])
+                self._needs_previews = True
         self._watch_layers()
         self._update_soon()
 

@@ -18,7 +18,7 @@ from ...execution import (
     Tile,
     declare,
 )
-from ...execution.declaration.inputs import ImageInput
+from ...execution.declaration.inputs import ORIGINAL_IMAGE, ImageInput
 from ._columns import length_unit, widened
 from ._region_sums import (
     FLOAT_FRACTION_BITS,
@@ -73,7 +73,7 @@ class Measure(Operation):
 
     intensity = ImageInput(
         None, "The image whose brightness is measured in each object.", together="C"
-    )
+    ).shown(start=ORIGINAL_IMAGE)
 
     def prepare(self) -> None:
         self._values = None if self.intensity is None else self.intensity.dtype

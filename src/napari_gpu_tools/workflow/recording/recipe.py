@@ -25,7 +25,10 @@ class Reference:
 
 @dataclass(frozen=True)
 class Input:
-    """The image that a recipe was recorded on. `shape` and `dtype` serve only to check values."""
+    """The image that a recipe was recorded on. `shape` and `dtype` serve only to check values.
+
+    `corrected` names the attributes that overrule a file's own. The others fill in what it lacks.
+    """
 
     name: str
     axes: str
@@ -34,12 +37,18 @@ class Input:
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
     channels: tuple[str, ...] | None = None
+    interval: float | None = None
+    corrected: tuple[str, ...] = ()
 
     @property
     def stated(self) -> dict[str, Any]:
         """The arguments of `as_image` that fill in what a file lacks."""
-        names = ("axes", "spacing", "unit", "channels")
+        names = ("axes", "spacing", "unit", "channels", "interval")
         return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    @property
+    def corrections(self) -> dict[str, Any]:
+        return {name: value for name, value in self.stated.items() if name in self.corrected}
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,8 @@ class Recipe:
 
     def __call__(self, image: Any) -> dict[str, Any]:
         calls, results = self.needed().calls, dict[str, Any]()
+        if self.input.corrected:
+            image = as_image(image, **self.input.corrections, overrule=True)
         plans = self._first_plans(as_image(image, **self.input.stated))
         for index, call in enumerate(calls):
             plan = _plan_of(call, plans)

@@ -17,14 +17,15 @@ from ..plans import Calibration, among
 from .recipe import OF_INPUT, Call, Input, Recipe, Reference, numbered, plain
 
 FORMAT = "napari-gpu-tools workflow"
-# Version 2 adds the input's "channels", a step's "output", and slices. Version 1 reads as it is.
+# Version 2 adds the input's "channels", "interval" and "corrected", a step's "output", and slices.
+# Version 1 reads as it is.
 VERSION = 2
 FIXED_SUFFIX = ".fixed.tif"
 
 _NULL = type(None)
 _KINDS = {
     str: "text", list: "a list", dict: "an object", bool: "true or false", int: "a whole number",
-    _NULL: "null",
+    float: "a number", _NULL: "null",
 }  # fmt: skip
 _CALIBRATION = {"spacing": (list, _NULL), "origin": (list, _NULL), "unit": (str, _NULL)}
 _Keys = Mapping[str, tuple[type, ...]]
@@ -92,11 +93,11 @@ def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
             more["output"] = call.output
         steps.append(step | more)
     recorded = {key: plain(value) for key, value in vars(recipe.input).items()}
-    if recorded["channels"] is None:
-        del recorded["channels"]
+    newer = {"channels", "interval", "corrected"}
+    recorded = {key: value for key, value in recorded.items() if value or key not in newer}
     # The lowest version that holds it, since a batch knows its workflow by this document.
     is_newer = any(call.output or among(call.values, slice) for call in recipe.calls)
-    version = VERSION if is_newer or "channels" in recorded else 1
+    version = VERSION if is_newer or newer & recorded.keys() else 1
     return {"format": FORMAT, "version": version, "input": recorded, "fixed": fixed, "steps": steps}
 
 
@@ -156,7 +157,12 @@ def _from_document(document: Any, folder: Path) -> Recipe:
 def _input(entry: dict[str, Any]) -> Input:
     needed: _Keys = {"name": (str,), "axes": (str,), "shape": (list,), "dtype": (str,)}
     optional: _Keys = {"spacing": (list, _NULL), "unit": (str, _NULL), "channels": (list, _NULL)}
-    _check_keys(entry, "input", needed, optional)
+    _check_keys(
+        entry, "input", needed, {**optional, "interval": (float, int, _NULL), "corrected": (list,)}
+    )
+    for name in entry.get("corrected", []):
+        if name not in ("axes", *optional, "interval") or entry.get(name) is None:
+            raise ValueError(f"input: corrected names {name!r}, which the input does not state")
     shape = entry["shape"]
     if not all(type(n) in (int, float) and 0 <= n < 2**40 and n == int(n) for n in shape):
         raise ValueError(f"input: shape must be whole numbers, not {shape!r}")

@@ -29,6 +29,7 @@ class _Taken:
     spacing: tuple[float, ...] | None  # of its input
     calibration: Calibration | None
     has_pixels: bool
+    own: Settings  # before reading past the steps that were switched off
 
     @property
     def reads(self) -> list[Node]:
@@ -68,8 +69,10 @@ class Recording:
     def possible_inputs(self) -> list[Source]:
         """The sources at the top of the chains that end in a result."""
         read = {node for taken in self._steps.values() for node in taken.reads}
-        roots = [file_of(self._root(step)) for step in self._steps if step not in read]
-        return list(dict.fromkeys(roots))
+        roots = [self._root(step) for step in self._steps if step not in read]
+        # Drawn regions are the same for every file, which is the image that they were drawn on.
+        roots = [root.lies_on if root.is_drawn else root for root in roots]
+        return list(dict.fromkeys(map(file_of, roots)))
 
     @property
     def input(self) -> Source | None:
@@ -87,7 +90,9 @@ class Recording:
         image = self._image_of(main)
         axes, dtype = image.axes or "ZYX"[-image.ndim :], np.dtype(image.dtype).name
         shape, channels = tuple(map(int, image.shape)), image.channels if "C" in axes else None
-        recorded = Input(name, axes, shape, dtype, image.spacing, image.unit, channels)
+        timing = image.interval if "T" in axes else None
+        recorded = Input(name, axes, shape, dtype, image.spacing, image.unit, channels, timing)
+        recorded = replace(recorded, corrected=tuple(sorted(main.corrected & set(recorded.stated))))
         return Recipe(recorded, tuple(calls.values()), fixed)
 
     def warnings(self) -> list[str]:
@@ -122,12 +127,16 @@ class Recording:
 
     def _take(self, step: Step) -> bool:
         """False if the step or one above it has no values that work; it then keeps its last."""
-        settings, plan = step.settings, step.wanted
+        settings, plan = step.settings.in_effect(), step.wanted
+        if not settings.is_on:
+            self._drop(step)
         if plan is None or settings.source is None or settings.source.plan is None:
             return False
         for node in replace(settings, grid=None).inputs:
             if isinstance(node, Source) and node.image is not None:
                 self._images[node] = node.image
+                if node.is_drawn and node.lies_on is not None and node.lies_on.image is not None:
+                    self._images[node.lies_on] = node.lies_on.image
             elif isinstance(node, Step) and not self._take(node) and node not in self._steps:
                 return False
         # One that uses its input's calibration gets it stated, since a file's may differ from it.
@@ -136,7 +145,9 @@ class Recording:
         spacing = settings.source.plan.image.spacing if in_units else None
         own = Calibration(plan.image.spacing, plan.image.origin, plan.image.unit)
         calibration = None if settings.grid is None else own
-        self._steps[step] = _Taken(settings, values_of(step), spacing, calibration, plan.has_pixels)
+        self._steps[step] = _Taken(
+            settings, values_of(step), spacing, calibration, plan.has_pixels, step.settings
+        )
         return True
 
     def _drop(self, step: Step) -> None:
@@ -149,6 +160,7 @@ class Recording:
                 )
                 self._steps[other] = replace(reader, settings=settings, values=dict(values))
         used = self._above(list(self._steps))
+        used += [node.lies_on for node in used if isinstance(node, Source) and node.lies_on]
         self._images = {source: image for source, image in self._images.items() if source in used}
 
     def _calls(self) -> tuple[dict[Hashable, Call], dict[str, Image], str]:
@@ -257,9 +269,9 @@ class Recording:
     def _difference(self, step: Step) -> str:
         if step not in self.workflow.steps or self._root(step) not in self.workflow.sources:
             return ""
-        if step.wanted is None:
+        if step.wanted is None and step.settings.is_on:
             return f"{step.name!r} needs attention, so its last values that worked are used."
-        if step.settings is not self._steps[step].settings:
+        if step.settings is not self._steps[step].own:
             return f"{step.name!r} was changed during a pause, so its earlier values are used."
         return ""
 

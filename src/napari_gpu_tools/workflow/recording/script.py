@@ -35,7 +35,11 @@ def script_of(recipe: Recipe, files: Mapping[str, str] | None = None) -> str:
         lines += ["HERE = Path(__file__).parent", *_fixed_lines(recipe, variables, files), ""]
     stated = {key: literal(value) for key, value in recipe.input.stated.items()}
     lines += ["", "def process(image):"]
-    lines += statement("image = ", call("gt.as_image", "image", **stated), 1)
+    if corrections := {key: stated.pop(key) for key in recipe.input.corrections}:
+        overruling = call("gt.as_image", "image", **corrections, overrule="True")
+        lines += statement("image = ", overruling, 1)
+    if stated:
+        lines += statement("image = ", call("gt.as_image", "image", **stated), 1)
     for step in recipe.calls:
         lines += _call_lines(step, variables)
     saved = [step.name for step in recipe.calls if step.saved]
