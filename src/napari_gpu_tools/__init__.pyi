@@ -1890,6 +1890,7 @@ def non_local_means(
     h: float | None = None,
     sigma: float = 0,
     variant: Literal["paper", "skimage"] = "paper",
+    noise: Literal["gaussian", "shot"] = "gaussian",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -1907,25 +1908,35 @@ def non_local_means(
     with D > 5, as the fast mode of `skimage.restoration.denoise_nl_means` does, and is within
     5e-3 of that function.
 
+    With ``noise="shot"``, the camera's gain and offset are estimated from each volume, and patches
+    are compared where Anscombe's transform has made the noise even. The means are of the pixels as
+    they are, so they have no bias. Unless `h` is given, the patches are first smoothed, and the
+    result is blended with three Gaussian blurs in the shares that give the least estimated error.
+
     Parameters
     ----------
     image
         An array or `Image` of any real dtype. It is never modified.
     patch_size
         The width of the patches that are compared, in pixels; an even one is rounded up. By
-        default 7, or 3 for a volume. Must be a whole number (at least 1 and at most 51).
+        default 7, or 5 for shot noise, or 3 for a volume. Must be a whole number (at least 1
+        and at most 51).
     patch_distance
         How far to search for similar patches, in pixels. By default 11, or 3 for a volume. Must
         be a whole number (at least 0 and at most 100).
     h
         The strength, in the image's units: higher is smoother. By default 1.2 times each
-        volume's estimated noise, or that noise itself where sigma is given. Must be a finite
-        number (above 0).
+        volume's estimated noise, or that noise itself where sigma is given. For shot noise it
+        holds at the mean brightness, and by default the smoothing is fitted to the image. Must
+        be a finite number (above 0).
     sigma
         The noise's standard deviation, if known. Patches may differ by it freely. Must be a
         finite number (at least 0).
     variant
         Whose definition of a patch to follow. Must be one of 'paper', 'skimage'.
+    noise
+        'shot' noise grows with the signal, as from a camera or a photomultiplier; 'gaussian'
+        noise is the same everywhere. Must be one of 'gaussian', 'shot'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -1959,6 +1970,7 @@ def non_local_means(
     h: float | None = None,
     sigma: float = 0,
     variant: Literal["paper", "skimage"] = "paper",
+    noise: Literal["gaussian", "shot"] = "gaussian",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,

@@ -11,7 +11,7 @@ from skimage.restoration import denoise_nl_means
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.execution import ArrayVolume
-from napari_gpu_tools.ops.restoration import non_local_means as denoise
+from napari_gpu_tools.ops.restoration import _patches
 from napari_gpu_tools.ops.restoration._noise import estimate_noise
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
 
@@ -102,7 +102,7 @@ def test_a_hot_pixel_or_a_nan_disturbs_nothing_beyond_its_reach():
 def test_a_search_cut_into_several_launches_has_the_same_bits(monkeypatch):
     image = noise((5, 11, 21))
     whole = gt.non_local_means(image, h=300)
-    monkeypatch.setattr(denoise, "_MOST_WORK_PER_ITEM", 3e4)
+    monkeypatch.setattr(_patches, "_MOST_WORK_PER_ITEM", 3e4)
     assert_same(gt.non_local_means(image, h=300), whole)
 
 

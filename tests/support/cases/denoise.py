@@ -10,4 +10,11 @@ CASES = [
         (150, 170),
         (11, 19),
     ),
+    Case(
+        "non_local_means",
+        "shot",
+        {"patch_distance": 1, "noise": "shot"},
+        shape=(700, 720),
+        tiny_shape=(9, 11),
+    ),
 ]

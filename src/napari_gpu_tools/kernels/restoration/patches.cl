@@ -10,7 +10,8 @@
 // A work-item owns SPAN columns: one on a GPU, and a whole group's on a CPU, where barriers
 // between work-items would cost more than the work.
 //
-// `padded` starts at the first tap of the first offset, and covers every read. Vectors are
+// `padded` starts at the first tap of the first offset, and covers every read. Its patches give
+// the weights for `averaged`, which is laid out alike and may be the same buffer. Vectors are
 // (z, y, x), and `strides` are those of `padded`.
 #include "common.h"
 #include "lanes.h"
@@ -113,7 +114,8 @@ INLINE void add_batch(Column *column, __local const float *mine, __global const 
 
 // Takes the batches of offsets from `batches.s0` up to `batches.s1`. Where those are not all,
 // `target` and `carried` hold the two running sums between launches.
-KERNEL average_patches(__global const float *restrict padded, __global float *restrict target,
+KERNEL average_patches(__global const float *restrict padded,
+                       __global const float *restrict averaged, __global float *restrict target,
                        __global float *restrict carried, int4 shape, long4 strides, int4 taps,
                        int4 before, int4 distance, int2 batches, int columns, int overlap,
                        float expected, float gain, float cutoff, float scale)
@@ -134,7 +136,7 @@ KERNEL average_patches(__global const float *restrict padded, __global float *re
             const int at = column->output + i * shape.s2;
             const bool resumes = batches.s0 > 0 && i < column->rows;
             const long centre = column->corner + OFFSET(before) + i * strides.s1;
-            column->centres[i] = LOAD_VECTOR(own + centre);
+            column->centres[i] = LOAD_VECTOR(averaged + OFFSET(distance) + centre);
             column->totals[i] = resumes ? load_floats(target + at, column->lanes) : 0.0f;
             column->weights[i] = resumes ? load_floats(carried + at, column->lanes) : 0.0f;
         }
@@ -151,8 +153,9 @@ KERNEL average_patches(__global const float *restrict padded, __global float *re
         }
         GROUP_BARRIER();
         EACH_COLUMN if (owned[c].rows)
-            add_batch(owned + c, mine + c * LANES, other + owned[c].corner + OFFSET(before),
-                      strides.s1, taps.s2, 2 * distance.s1 + 1 - shift.s1, expected, gain, cutoff);
+            add_batch(owned + c, mine + c * LANES,
+                      averaged + OFFSET(shift) + owned[c].corner + OFFSET(before), strides.s1,
+                      taps.s2, 2 * distance.s1 + 1 - shift.s1, expected, gain, cutoff);
         GROUP_BARRIER();
     }
 

@@ -1,54 +1,16 @@
 """Denoising."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
-
-from ...engine import DeviceArray, ceil_div, empty, kernels, traits
-from ...execution import (
-    Box,
-    Kind,
-    Operation,
-    Tile,
-    Volume,
-    as_3d,
-    declare,
-)
-from ...execution.declaration.parameters import (
-    Choice,
-    Integer,
-    Number,
-    optional,
-)
+from ...engine import DeviceArray
+from ...execution import Box, Kind, Operation, Tile, Volume, declare
+from ...execution.declaration.parameters import Choice, Integer, Number, optional
 from ...execution.limits import check_work
-from ._noise import denoise_program, estimate_noise
-
-_MOST_WORK_PER_ITEM = 4e6  # beyond it, even one work-group would be a long launch
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
-
-
-class _Tuning(NamedTuple):
-    """The macros of patches.cl."""
-
-    group: int
-    span: int
-    lanes: int
-    run: int
-    batch: int
-    chunk: int = 7
-
-
-_ON_GPU = _Tuning(group=128, span=1, lanes=1, run=8, batch=4)
-_ON_CPU = _Tuning(group=1, span=17, lanes=16, run=8, batch=2)
-
-
-def _tuning() -> _Tuning:
-    device = traits()
-    if device.is_cpu:
-        return _ON_CPU
-    group = min(_ON_GPU.group, device.group)
-    return _ON_GPU._replace(group=group, span=_ON_GPU.group // group)
+from ._noise import estimate_noise
+from ._patches import PatchSearch
+from ._shot_noise import ShotFilter, ShotPlan
 
 
 class NonLocalMeans(Operation):
@@ -63,6 +25,11 @@ class NonLocalMeans(Operation):
     ``"skimage"`` variant leaves out the patch's first pixel along each axis and drops weights
     with D > 5, as the fast mode of `skimage.restoration.denoise_nl_means` does, and is within
     5e-3 of that function.
+
+    With ``noise="shot"``, the camera's gain and offset are estimated from each volume, and patches
+    are compared where Anscombe's transform has made the noise even. The means are of the pixels as
+    they are, so they have no bias. Unless `h` is given, the patches are first smoothed, and the
+    result is blended with three Gaussian blurs in the shares that give the least estimated error.
 
     Returns
     -------
@@ -80,6 +47,7 @@ class NonLocalMeans(Operation):
     name = "non_local_means"
     title = "Non-local means"
     menu = "filter"
+    synonyms = ("denoise", "noise", "NLM", "Poisson", "shot noise", "smooth")
     outputs = {"denoised": Kind.IMAGE}
     has_statistics = True
 
@@ -87,12 +55,12 @@ class NonLocalMeans(Operation):
         Integer(
             None,
             "The width of the patches that are compared, in pixels; an even one is rounded up. "
-            "By default 7, or 3 for a volume.",
+            "By default 7, or 5 for shot noise, or 3 for a volume.",
             minimum=1,
             maximum=51,
             usual=(3, 15),
         )
-    )
+    ).shown(advanced=True)
     patch_distance = optional(
         Integer(
             None,
@@ -101,141 +69,77 @@ class NonLocalMeans(Operation):
             maximum=100,
             usual=(1, 21),
         )
-    )
+    ).shown("search radius", advanced=True)
     h = optional(
         Number(
             None,
             "The strength, in the image's units: higher is smoother. By default 1.2 times each "
-            "volume's estimated noise, or that noise itself where sigma is given.",
+            "volume's estimated noise, or that noise itself where sigma is given. For shot noise "
+            "it holds at the mean brightness, and by default the smoothing is fitted to the image.",
             minimum=0,
             above_minimum=True,
         )
-    )
+    ).shown("strength")
     sigma = Number(
         0, "The noise's standard deviation, if known. Patches may differ by it freely.", minimum=0
+    ).shown("known noise", advanced=True)
+    variant = Choice("paper", "Whose definition of a patch to follow.", ("paper", "skimage")).shown(
+        "patches as in", advanced=True, words={"paper": "Buades et al.", "skimage": "scikit-image"}
     )
-    variant = Choice("paper", "Whose definition of a patch to follow.", ("paper", "skimage"))
+    noise = Choice(
+        "gaussian",
+        "'shot' noise grows with the signal, as from a camera or a photomultiplier; 'gaussian' "
+        "noise is the same everywhere.",
+        ("gaussian", "shot"),
+    ).shown(start="shot", words={"shot": "grows with signal (shot)", "gaussian": "same everywhere"})
 
     def prepare(self) -> None:
-        ndim = self.source.ndim
-        size, distance = (3, 3) if ndim == 3 else (7, 11)
-        self._radius = (self.patch_size or size) // 2
+        ndim, is_shot = self.source.ndim, self.noise == "shot"
+        size, distance = (3, 3) if ndim == 3 else (5 if is_shot else 7, 11)
+        radius = (self.patch_size or size) // 2
         distance = distance if self.patch_distance is None else self.patch_distance
-        skipped = int(self.variant == "skimage")
-        self._taps = as_3d([2 * self._radius + 1 - skipped] * ndim, 1)
-        self._before = as_3d([max(self._radius - skipped, 0)] * ndim, 0)
-        self._distance = as_3d([distance] * ndim, 0)
-        self._halo = [self._radius + distance] * ndim
-        self.has_statistics = self.h is None
-        batches, work = self._batches(_ON_GPU)  # for a run of pixels
-        sizes = f"patch_distance {distance} with patch_size {2 * self._radius + 1}"
-        check_work(batches * work // _ON_GPU.run, self.source.size, sizes)
+        self._sizes = {"patch_size": 2 * radius + 1, "patch_distance": distance}
+        self._search = PatchSearch(ndim, radius, distance, self.variant == "skimage")
+        self._shot = ShotFilter(self._search, self.h, self.sigma) if is_shot else None
+        self.has_statistics = self.h is None or is_shot
+        sizes = f"patch_distance {distance} with patch_size {2 * radius + 1}"
+        check_work(self._search.work_per_pixel, self.source.size, sizes)
 
-    def statistics(self, volume: Volume) -> float:
-        """The strength h."""
+    def statistics(self, volume: Volume) -> float | ShotPlan:
+        """The strength h, or all that was learnt of shot noise."""
+        if self._shot is not None:
+            return self._shot.plan(volume)
         return estimate_noise(volume) * (1.0 if self.sigma else 1.2)
 
+    def chosen(self, statistics: Any) -> Mapping[str, Any]:
+        return self._sizes | ({"h": statistics} if isinstance(statistics, float) else {})
+
     def region(self, target: Box) -> Box:
-        return target.grown(self._halo).clipped(self.source.shape)
+        reach = (self._shot or self._search).reach
+        return target.grown([reach] * self.source.ndim).clipped(self.source.shape)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        batches, work = self._batches(_tuning())
-        is_carried = batches * work > _MOST_WORK_PER_ITEM
-        return [4 * math.prod(self._padded_shape(target)), 4 * target.size * is_carried]
+        if self._shot is not None:
+            return self._shot.scratch(source.shape, target.shape)
+        return self._search.scratch(target.shape)
 
     def compute(self, tile: Tile) -> DeviceArray:
-        h, ndim, shape = (
-            float(self.h or tile.statistics),
-            self.source.ndim,
-            as_3d(tile.target.shape, 1),
-        )
+        part = tile.target.within(tile.source)
+        if self._shot is not None:
+            return self._shot.apply(tile.data, part, tile.statistics, tile.progress)
+        h = float(self.h or tile.statistics)
         # Working in a power of two near h keeps the squares within float32, and rounds nothing.
         unit = 2.0 ** min(max(math.frexp(h)[1], -60), 100)
-        h, sigma = min(max(h / unit, 1e-30), 1e30), min(self.sigma / unit, 1e30)
-        expected = min(2 * sigma**2 * math.prod(self._taps), _LARGEST_FLOAT)
-        gain = min(math.log2(math.e) / ((2 * self._radius + 1) ** ndim * h**2), _LARGEST_FLOAT)
-        # Weights under 2**-100 change nothing, and denormal numbers would slow a CPU down.
-        cutoff = 5 * math.log2(math.e) if self.variant == "skimage" else 100
-
-        tuning, padded = _tuning(), self._pad(tile, 1 / unit)
-        program = kernels(
-            "restoration/patches", **{k.upper(): v for k, v in tuning._asdict().items()}
+        padded = self._search.pad(tile.data, part, 1 / unit)
+        return self._search.average(
+            padded,
+            padded,
+            part.shape,
+            h=h / unit,
+            sigma=self.sigma / unit,
+            scale=unit,
+            progress=tile.progress,
         )
-        _, height, width = padded.shape
-        strides = (height * width, width if ndim > 1 else 0, 1)
-        overlap = ceil_div(max(self._taps[2] - 1, 0), tuning.lanes)
-        columns = self._columns(shape[2], tuning)
-        all_columns = shape[0] * ceil_div(shape[1], tuning.run) * columns
-        groups = ceil_div(all_columns, tuning.group * tuning.span - overlap)
-        batches, work = self._batches(tuning)
-        per_launch = max(int(_MOST_WORK_PER_ITEM // work), 1)
-        result, carried = empty(tile.target.shape), empty(shape) if batches > per_launch else None
-        for first in range(0, batches, per_launch):
-            stop = min(first + per_launch, batches)
-            program.launch(
-                "average_patches",
-                groups * tuning.group,
-                padded=padded,
-                target=result,
-                carried=carried,
-                shape=shape,
-                strides=strides,
-                taps=self._taps,
-                before=self._before,
-                distance=self._distance,
-                batches=(first, stop),
-                columns=columns,
-                overlap=overlap,
-                expected=expected,
-                gain=gain,
-                cutoff=cutoff,
-                scale=unit,
-                work=(stop - first) * work,
-            )
-            tile.progress(stop / batches)
-        return result
-
-    def _batches(self, tuning: _Tuning) -> tuple[int, int]:
-        """How many batches of offsets there are, and a work-item's operations for one."""
-        planes, rows, across = self._taps
-        deep, down, wide = [2 * distance + 1 for distance in self._distance]
-        per_pair = ceil_div(rows, tuning.chunk) * (6 * planes + tuning.chunk) + 2 * across + 8
-        pairs = tuning.span * tuning.run * tuning.batch
-        return deep * ceil_div(down, tuning.batch) * wide, pairs * per_pair
-
-    def _columns(self, width: int, tuning: _Tuning) -> int:
-        return ceil_div(width + max(self._taps[2] - 1, 0), tuning.lanes)
-
-    def _padded_shape(self, target: Box) -> tuple[int, int, int]:
-        """A shape with room for the whole runs, chunks and batches that the kernel reads."""
-        (depth, height, width), tuning = as_3d(target.shape, 1), _tuning()
-        needed = (height, max(self._taps[1], 1), 2 * self._distance[1] + 1)
-        steps = (tuning.run, tuning.chunk, tuning.batch)
-        rows = sum([ceil_div(n, step) * step for n, step in zip(needed, steps, strict=True)]) - 2
-        return (
-            depth + max(self._taps[0] - 1, 0) + 2 * self._distance[0],
-            rows if self.source.ndim > 1 else 1,
-            self._columns(width, tuning) * tuning.lanes + 2 * self._distance[2] + self._before[2],
-        )
-
-    def _pad(self, tile: Tile, scale: float) -> DeviceArray:
-        shape, corner = self._padded_shape(tile.target), tile.target.within(tile.source).start
-        axes = zip(as_3d(corner, 0), self._before, self._distance, strict=True)
-        start = [first - before - distance for first, before, distance in axes]
-        padded, program = empty(shape), denoise_program(tile.data.dtype)
-        items = shape[0] * shape[1] * ceil_div(shape[2], program.group) * program.group
-        held = as_3d(tile.source.shape, 1)
-        program.launch(
-            "pad_mirrored",
-            items,
-            source=tile.data,
-            padded=padded,
-            held=held,
-            shape=shape,
-            start=start,
-            scale=scale,
-        )
-        return padded
 
 
 non_local_means = declare(NonLocalMeans)
