@@ -15,6 +15,9 @@ contributions:
   - id: napari-gpu-tools.series
     title: Series
     python_name: napari_gpu_tools.gui.docks.series:SeriesDock
+  - id: napari-gpu-tools.results
+    title: Results
+    python_name: napari_gpu_tools.gui.docks.results:ResultsDock
   - id: napari-gpu-tools.affine_transform_widget
     title: Affine transform
     python_name: napari_gpu_tools.gui.widgets:affine_transform
@@ -294,6 +297,8 @@ contributions:
     display_name: Macro recorder
   - command: napari-gpu-tools.series
     display_name: Series
+  - command: napari-gpu-tools.results
+    display_name: Results
   - command: napari-gpu-tools.affine_transform_widget
     display_name: Affine transform
   - command: napari-gpu-tools.closing_widget

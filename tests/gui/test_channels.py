@@ -10,6 +10,7 @@ from napari.layers._source import layer_source
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import Program
 from napari_gpu_tools.gui.docks.recorder_replay import apply_recipe
+from napari_gpu_tools.gui.docks.results import ResultsDock
 from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.recording.recording import Recording
 from napari_gpu_tools.workflow.recording.script import script_of
@@ -56,7 +57,7 @@ def test_one_channel_is_segmented_and_both_are_measured(viewer):
     for z, channel in np.ndindex(6, 2):
         assert np.rint(labels.world_to_data((z, channel, 0, 0))).tolist() == [z, 0, 0, 0]
     viewer.dims.set_point(1, 1)
-    measure.panels[0].table.row_chosen.emit(0)
+    ResultsDock(viewer).select(np.array([0]))
     assert viewer.dims.point[1] == 1
 
 

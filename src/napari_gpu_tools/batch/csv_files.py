@@ -11,10 +11,11 @@ from ..io.atomic import replacing, write_text
 from ..workflow.recording.recipe import plain
 from .outcome import Outcome
 from .stems import short_names
-from .tables import Table, distinct, one_unit
+from .tables import Table, distinct, from_pandas, one_unit
 
 RESULTS_NAME, SUMMARY_NAME = "results.csv", "summary.csv"
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
+_ROWS_AT_ONCE = 2000  # as Python's objects they are large, and other threads wait meanwhile
 
 Rows = Iterator[list[Any]]
 
@@ -69,12 +70,23 @@ def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
             yield [*start, *map(values.get, columns), one_unit(outcome.units), outcome.status]
 
 
+def table_rows(table: Any, file: str | None = None) -> Rows:
+    """The header and rows of a pandas table. With its image's `file`, as in results.csv."""
+    empty = from_pandas(table[:0], [])
+    before = {} if file is None else {"file": file}
+    after = {} if file is None or empty.unit is None else {"unit": empty.unit}
+    yield distinct([*before, *empty.columns, *after])
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        for row in from_pandas(table[start : start + _ROWS_AT_ONCE], []).rows:
+            yield [*before.values(), *row, *after.values()]
+
+
 def write_csv(path: Path, rows: Rows) -> None:
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
 
 
 def _description(outcome: Outcome) -> dict[str, str | None]:
@@ -90,6 +102,6 @@ def _union(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
 
 
-def _cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would take for a formula gets an apostrophe."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -42,7 +42,7 @@ def sort_results(results: Mapping[str, Any], of_input: Lengths, notes: list[str]
     images = [result for result in results.values() if isinstance(result, Image)]
     known = [looped_lengths(image.axes, image.shape) for image in images]
     tables = {
-        name: _from_pandas(result, [*known, of_input])
+        name: from_pandas(result, [*known, of_input])
         for name, result in results.items()
         if hasattr(result, "itertuples")
     }
@@ -116,7 +116,7 @@ def distinct(names: Iterable[str]) -> list[str]:
     return list(found)
 
 
-def _from_pandas(table: Any, known: list[Lengths]) -> Table:
+def from_pandas(table: Any, known: list[Lengths]) -> Table:
     units, known = table.attrs.get("units"), [table.attrs.get("lengths", {}), *known]
     if any(name is not None for name in table.index.names):
         table = table.reset_index()

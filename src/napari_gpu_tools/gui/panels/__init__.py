@@ -6,11 +6,11 @@ from .affine import AffinePanel
 from .automatic import AutomaticValues
 from .convergence import ConvergencePanel
 from .count import CountPanel
-from .measure import MeasurePanel
 from .measured_range import MeasuredRange
 from .psf_steps import PsfSteps
 from .psf_warning import PsfWarning
 from .rescale import RescalePanel
+from .rows import RowsPanel
 from .strength import StrengthSliders
 from .threshold import ThresholdPanel
 
@@ -19,7 +19,6 @@ _PANELS: list[type[Panel]] = [
     AffinePanel,
     ConvergencePanel,
     CountPanel,
-    MeasurePanel,
     MeasuredRange,
     PsfWarning,
     PsfSteps,
@@ -32,4 +31,6 @@ _PANELS: list[type[Panel]] = [
 def panels_for(operation: str) -> list[type[Panel]]:
     chooses = DECLARATIONS[operation].chosen is not Operation.chosen
     general: list[type[Panel]] = [AutomaticValues] if chooses else []
+    has_rows = any(kind.form == "rows" for kind in DECLARATIONS[operation].outputs.values())
+    general += [RowsPanel] * has_rows
     return general + [panel for panel in _PANELS if operation in panel.operations]

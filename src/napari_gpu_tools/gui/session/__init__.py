@@ -6,10 +6,11 @@ from typing import Any
 from .features import LayerFeatures
 from .regions import Regions
 from .session import Session, unwrapped
+from .tables import Tables
 
 __all__ = ["Session", "regions_of", "session_of", "unwrapped"]
 
-_sessions: "weakref.WeakKeyDictionary[Any, tuple[Session, LayerFeatures]]" = (
+_sessions: "weakref.WeakKeyDictionary[Any, tuple[Session, LayerFeatures, Tables]]" = (
     weakref.WeakKeyDictionary()
 )
 
@@ -19,7 +20,7 @@ def session_of(viewer: Any) -> Session:
     viewer = unwrapped(viewer)
     if viewer not in _sessions:
         session = Session(viewer)
-        _sessions[viewer] = (session, LayerFeatures(session))
+        _sessions[viewer] = (session, LayerFeatures(session), Tables(viewer, session))
     return _sessions[viewer][0]
 
 

@@ -1,4 +1,4 @@
-"""What a table of measurements does to its labels layer: it fills `features`, and finds objects."""
+"""Which labels a table of measurements describes, and the `features` that it gives their layer."""
 
 import weakref
 from typing import Any, NamedTuple
@@ -6,38 +6,46 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.layers import Labels
 
-from ...execution.axes import spatial_axes
+from ...execution import Kind
+from ...execution.declaration.tables import looped_lengths
 from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
 from .session import Session
-from .sources import unit_ratio
+
+
+class Subject(NamedTuple):
+    """The image that a table's rows lie in, and whether their `label` is its pixels' id."""
+
+    node: Node
+    has_ids: bool
+
+
+def subject_of(step: Step) -> Subject | None:
+    """For a step that has a table. One that only adds columns to another has that one's subject."""
+    assert step.result is not None
+    table, inputs = step.result.value, step.settings.inputs
+    above = [n for n in inputs if isinstance(n, Step) and n.result and n.result.kind.form == "rows"]
+    images = [node for node in inputs if node.plan is not None and node.plan.has_pixels]
+    for other in above:
+        if not images or (other.result and _extends(table, other.result.value)):
+            subject = subject_of(other)
+            return subject and Subject(subject.node, subject.has_ids and "label" in table)
+    if "label" in table and step.result.kind is not Kind.POINTS:
+        for node in images:
+            if node.plan is not None and node.plan.kind.holds_ids:
+                return Subject(node, has_ids=True)
+    return Subject(images[0], has_ids=False) if images else None
 
 
 def labels_layer(session: Session, step: Step) -> Any:
-    """The layer whose objects a step measures, if there is one."""
-    layer = session.layer_of(step.settings.source)
+    """The layer whose objects a step's table describes, if there is one."""
+    subject = subject_of(step)
+    layer = session.layer_of(subject.node) if subject and subject.has_ids else None
     return layer if isinstance(layer, Labels) else None
 
 
-def show_object(session: Session, step: Step, row: int) -> None:
-    """Move the sliders and the camera to the object in one row of a complete step's table."""
-    source, outcome = step.settings.source, step.result
-    placement = session.placement_of(source) if source else None
-    if outcome is None or placement is None:
-        return
-    table, image, dims = outcome.value, outcome.image, session.dims
-    place = {a.upper(): float(table[a].iloc[row]) for a in _looped(step)}
-    for axis, letter in enumerate(spatial_axes(image.axes or "")):
-        size = image.spacing[axis] if step.settings.in_units and image.spacing else 1
-        place[letter] = round(table[f"centroid_{letter.lower()}"].iloc[row] / size)
-    world = (placement.to_world @ [*[place.get(a, 0) for a in placement.axes], 1])[:-1]
-    point = list(dims.point)
-    for at in range(1, min(len(world), len(point)) + 1):
-        ratio = unit_ratio(placement.physical.units[-at], dims.units[-at]) if dims.units else 1
-        if placement.axes[len(world) - at] in place:  # not along an axis that the labels lack
-            point[-at] = world[-at] * ratio
-    dims.point = point
-    session.camera.center = [point[axis] for axis in dims.displayed]
+def _extends(table: Any, other: Any) -> bool:
+    return len(table) == len(other) and set(other) <= set(table)
 
 
 class _Filled(NamedTuple):
@@ -59,11 +67,10 @@ class LayerFeatures:
     def update(self, *_: Any) -> None:
         session, wanted = self._session, {}
         for step in session.workflow.steps:
-            has_table = (
-                step.is_complete and step.result.kind == "table" and "label" in step.result.value
-            )
+            has_table = step.is_complete and step.result.kind.form == "rows"
             if has_table and (layer := labels_layer(session, step)) is not None:
-                placement, looped = session.placement_of(step.settings.source), _looped(step)
+                placement = session.placement_of(session.node_of(layer))
+                looped = list(looped_lengths(step.result.value))
                 view = placement.view(session.dims) if placement and looped else {}
                 frame = {a: view[a.upper()] for a in looped if a.upper() in view}
                 wanted[layer] = _Filled(step.result.value, looped, frame)
@@ -78,12 +85,6 @@ class LayerFeatures:
     def _on_event(self, event: Event, node: Node) -> None:
         if event in ("planned", "removed", "result"):
             self.update()
-
-
-def _looped(step: Step) -> list[str]:
-    """The table's columns for the looped axes, which come first."""
-    names = list(step.result.value) if step.result else ["label"]
-    return names[: names.index("label")]
 
 
 def _without(features: Any, filled: _Filled) -> Any:
