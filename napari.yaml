@@ -45,6 +45,12 @@ contributions:
   - id: napari-gpu-tools.convolve
     title: Convolve (function)
     python_name: napari_gpu_tools.gui.functions:convolve
+  - id: napari-gpu-tools.correct_bleaching_step
+    title: Correct bleaching
+    python_name: napari_gpu_tools.gui.commands:correct_bleaching
+  - id: napari-gpu-tools.correct_drift_step
+    title: Correct drift
+    python_name: napari_gpu_tools.gui.commands:correct_drift
   - id: napari-gpu-tools.relate_step
     title: Count within objects
     python_name: napari_gpu_tools.gui.commands:relate
@@ -198,6 +204,9 @@ contributions:
   - id: napari-gpu-tools.project
     title: Project (function)
     python_name: napari_gpu_tools.gui.functions:project
+  - id: napari-gpu-tools.register_step
+    title: Register to a reference
+    python_name: napari_gpu_tools.gui.commands:register
   - id: napari-gpu-tools.rescale_widget
     title: Rescale
     python_name: napari_gpu_tools.gui.widgets:rescale
@@ -267,6 +276,9 @@ contributions:
   - id: napari-gpu-tools.top_hat
     title: Top-hat (function)
     python_name: napari_gpu_tools.gui.functions:top_hat
+  - id: napari-gpu-tools.track_step
+    title: Track objects
+    python_name: napari_gpu_tools.gui.commands:track
   - id: napari-gpu-tools.variance_filter_step
     title: Variance filter
     python_name: napari_gpu_tools.gui.commands:variance_filter
@@ -478,9 +490,11 @@ contributions:
     - submenu: napari-gpu-tools/project
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
+    - command: napari-gpu-tools.correct_drift_step
     - command: napari-gpu-tools.crop_step
     - command: napari-gpu-tools.deskew_widget
     - command: napari-gpu-tools.project_widget
+    - command: napari-gpu-tools.register_step
     - command: napari-gpu-tools.rescale_widget
     - command: napari-gpu-tools.rotate_widget
     - command: napari-gpu-tools.select_step
@@ -489,6 +503,7 @@ contributions:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.combine_widget
     - command: napari-gpu-tools.convolve_widget
+    - command: napari-gpu-tools.correct_bleaching_step
     - command: napari-gpu-tools.difference_of_gaussians_step
     - command: napari-gpu-tools.dilate_widget
     - command: napari-gpu-tools.erode_widget
@@ -520,6 +535,7 @@ contributions:
     - command: napari-gpu-tools.measure_widget
     - command: napari-gpu-tools.summarize_step
     - command: napari-gpu-tools.threshold_value_widget
+    - command: napari-gpu-tools.track_step
     napari-gpu-tools/segment:
     - command: napari-gpu-tools.erode_labels_widget
     - command: napari-gpu-tools.expand_labels_widget

@@ -71,6 +71,10 @@ from .ops.segmentation.split_touching import split_touching
 from .ops.segmentation.threshold import threshold
 from .ops.segmentation.threshold_value import threshold_value
 from .ops.segmentation.watershed import watershed
+from .ops.time.correct_bleaching import correct_bleaching
+from .ops.time.correct_drift import correct_drift
+from .ops.time.register import register
+from .ops.time.track import track
 from .ops.transform.affine_transform import affine_transform
 from .ops.transform.crop import crop
 from .ops.transform.deskew import deskew
@@ -97,6 +101,8 @@ __all__ = [
     "closing",
     "combine",
     "convolve",
+    "correct_bleaching",
+    "correct_drift",
     "crop",
     "deskew",
     "difference_of_gaussians",
@@ -133,6 +139,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "register",
     "relate",
     "release_memory",
     "rescale",
@@ -155,6 +162,7 @@ __all__ = [
     "threshold_value",
     "to_device",
     "top_hat",
+    "track",
     "usage",
     "variance_filter",
     "watershed",

@@ -38,6 +38,8 @@ __all__ = [
     "closing",
     "combine",
     "convolve",
+    "correct_bleaching",
+    "correct_drift",
     "crop",
     "deskew",
     "difference_of_gaussians",
@@ -74,6 +76,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "register",
     "relate",
     "release_memory",
     "rescale",
@@ -96,6 +99,7 @@ __all__ = [
     "threshold_value",
     "to_device",
     "top_hat",
+    "track",
     "usage",
     "variance_filter",
     "watershed",
@@ -382,6 +386,135 @@ def convolve(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+@overload
+def correct_bleaching(
+    image: Array,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Give each frame of a time-lapse the brightness and contrast of the first.
+
+    Each frame becomes ``(frame - mean) * gain + first_mean``, each channel on its own. The gain is
+    the ratio of the two frames' standard deviations, after the variance of the noise has been taken
+    from each. Since neither depends on where zero is, a camera offset stays as it is and need not
+    be known. NaN and infinity are left out, and so is a margin of zeros, such as `correct_drift`
+    leaves. A frame that shows nothing but noise is not amplified.
+
+    Any change of the whole field's brightness is taken for bleaching, flicker and real ones too,
+    and noise is amplified along with the signal. Correct in order to segment or to look, and
+    measure intensities in the original.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    corrected
+        float32, in the units of the first frame.
+
+    Examples
+    --------
+    >>> frames = 100 + np.array([[1], [0.5], [0.25]]) * [0, 0, 80, 40]
+    >>> gt.correct_bleaching(frames, axes="TX")[2].tolist()
+    [100.0, 100.0, 180.0, 140.0]
+    """
+
+@overload
+def correct_bleaching(
+    image: ArrayLike,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+
+class _CorrectDriftResults(NamedTuple):
+    image: Any
+    shifts: DataFrame
+
+def correct_drift(
+    image: ArrayLike,
+    *,
+    channel: int | str | None = None,
+    order: Literal[0, 1] = 1,
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> _CorrectDriftResults:
+    """Move each frame of a time-lapse onto the first, to undo the drift of the stage.
+
+    Each shift is found as in `register`, against a key frame rather than the frame before, so that
+    errors do not add up. The first frame is the key until the sample has changed or much of it has
+    left the field; then the last frame that matched takes over. A frame that matches nothing, such
+    as a dark one, gets a shift between those of its neighbours.
+
+    Drift is what most of the detail has in common, so cells that all move one way count as drift.
+    Choose a `channel` that shows something fixed, if there is one.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    channel
+        The channel in which the shifts are found; by default, the mean of all. All move alike.
+        Must be the index or the name of one channel.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear. Must be one of 0, 1.
+    cval
+        The value where a moved frame leaves the field empty. Must be a number that a float can
+        hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    image
+        float32, or with ``order=0`` the input's dtype, moved by whole pixels.
+    shifts
+        A pandas table with a row for each frame: ``t`` and any other looped axis but the channels,
+        then ``shift_z`` ..., which is what was applied, as by `scipy.ndimage.shift`. It is in
+        pixels, or in the units of `spacing`. ``correlation`` says how well the frame's detail then
+        agrees with its key frame's.
+
+    Examples
+    --------
+    >>> t, y, x = np.ogrid[:3, :48, :48]
+    >>> frames = np.exp(-((y - 20 - 1.5 * t) ** 2 + (x - 24 + t) ** 2) / 18)
+    >>> steady, shifts = gt.correct_drift(frames, axes="TYX")
+    >>> shifts.round(1)
+       t  shift_y  shift_x  correlation
+    0  0      0.0      0.0          1.0
+    1  1     -1.5      1.0          1.0
+    2  2     -3.0      2.0          1.0
+    """
+
 @overload
 def crop(
     image: Array,
@@ -2269,6 +2402,82 @@ def project(
     progress: Progress | None = None,
 ) -> Any: ...
 
+class _RegisterResults(NamedTuple):
+    image: Any
+    shifts: DataFrame
+
+def register(
+    image: ArrayLike,
+    reference: ArrayLike,
+    *,
+    channel: int | str | None = None,
+    order: Literal[0, 1] = 1,
+    cval: float = 0,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> _RegisterResults:
+    """Move each frame of an image onto a reference, by a shift.
+
+    The shift is found by phase correlation, and refined to a tenth of a pixel on the part that
+    the two have in common. It may be up to half of the image's size. Brightness need not agree, and
+    NaN is left out. Along an axis of fewer than four pixels, nothing is moved.
+
+    One reference serves for all frames, or it has one for each. All channels move alike; to move
+    one channel onto another, `select` the two.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    reference
+        The image that stays where it is. Must be an image with the first one's grid.
+    channel
+        The channel in which the shifts are found; by default, the mean of all. All move alike.
+        Must be the index or the name of one channel.
+    order
+        The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 is
+        linear. Must be one of 0, 1.
+    cval
+        The value where a moved frame leaves the field empty. Must be a number that a float can
+        hold.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    image
+        float32, or with ``order=0`` the input's dtype, moved by whole pixels.
+    shifts
+        A pandas table with a row for each frame: a column for each looped axis but the channels,
+        then ``shift_z`` ..., which is what was applied, as by `scipy.ndimage.shift`. It is in
+        pixels, or in the units of `spacing`. ``correlation`` says how well the detail of the two
+        then agrees: near 0, they have nothing in common and the shift means nothing.
+
+    Examples
+    --------
+    >>> y, x = np.ogrid[:48, :48]
+    >>> def spot(row, column):
+    ...     return np.exp(-((y - row) ** 2 + (x - column) ** 2) / 18)
+    >>> moved, shifts = gt.register(spot(20, 27.5), spot(24, 24))
+    >>> shifts.round(1)
+       shift_y  shift_x  correlation
+    0      4.0     -3.5          1.0
+
+    See Also
+    --------
+    correct_drift : The same along a time-lapse.
+    """
+
 class _RelateResults(NamedTuple):
     parents: DataFrame
     children: DataFrame
@@ -3151,6 +3360,71 @@ def top_hat(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def track(
+    labels: ArrayLike,
+    max_distance: float = 20,
+    *,
+    max_gap: int = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Link the labelled objects of a time-lapse into tracks, with gaps and divisions.
+
+    Each frame is linked to the next by linear assignment, so that the squared distances between
+    centroids have the least sum. An object chooses among its eight nearest. Then a track that
+    begins late is joined to one that ended up to `max_gap` frames before, or to a mother.
+
+    Two objects are a mother's daughters if their sizes are within a factor of three, and either
+    both are smaller than she was or they lie on opposite sides of her. Her track ends there, and
+    each begins one of her own. Ids need not agree between frames. Other looped axes are tracked
+    apart, and no two tracks in the table have the same number.
+
+    Parameters
+    ----------
+    labels
+        An array or `Image` of any real dtype. It is never modified.
+    max_distance
+        The farthest that an object moves from one frame to the next. Across a gap, it may move
+        as far for each frame. Must be a finite number (above 0).
+    max_gap
+        For how many frames in a row an object may be missing. Must be a whole number (at least
+        0 and at most 100).
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    tracks
+        A pandas table with a row for each object, in the order of `measure`'s. It has a column for
+        each looped axis (``t``, ``c``), then ``label``, ``track`` (from 1), ``parent_track`` (0 for
+        none), ``centroid_z`` ... and ``speed``: the distance from the track's previous point over
+        the time between them, or NaN for its first. That is per second for an `Image` with an
+        interval, and otherwise per frame. ``table.attrs["units"]`` has each column's unit.
+
+    Examples
+    --------
+    >>> labels = np.array([[1, 0, 0, 0, 2], [0, 0, 0, 0, 5], [0, 0, 1, 2, 0]])
+    >>> gt.track(labels, 1, axes="TX")
+       t  label  track  parent_track  centroid_x  speed
+    0  0      1      1             0         0.0    NaN
+    1  0      2      2             0         4.0    NaN
+    2  1      5      2             0         4.0    0.0
+    3  2      1      1             0         2.0    1.0
+    4  2      2      2             0         3.0    1.0
+
+    References
+    ----------
+    Jaqaman et al. (2008), Robust single-particle tracking in live-cell time-lapse sequences.
+    Nature Methods 5, 695-702.
+    """
+
 @overload
 def variance_filter(
     image: Array,

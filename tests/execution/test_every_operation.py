@@ -112,10 +112,9 @@ def test_the_result_is_of_the_inputs_kind(case):
 def test_frames_and_channels_never_mix(case):
     volumes = [[case.tiny_image(seed=2 * t + c) for c in range(2)] for t in range(2)]
     expected = np.array([[case(volume) for volume in frame] for frame in volumes])
-    spatial = "ZYX"[-len(case.tiny_shape) :]
     stack = np.moveaxis(np.array(volumes), 1, -1)
     for image in (stack, gt.to_device(stack)):
-        result = case(image, axes=f"T{spatial}C")
+        result = case(image, axes=case.axes.join(case.apart))
         assert_same(np.moveaxis(np.asarray(result), -1, 1), expected)
 
 

@@ -30,10 +30,15 @@ def axes_of(frames):
     return "T" + "ZYX"[1 - frames.ndim :]
 
 
-def assert_like_frame_by_frame(function, frames):
-    result, each = function(frames, axes=axes_of(frames)), list(map(function, frames))
+def assert_like_frame_by_frame(function, frames, axes=None):
+    axes = axes or axes_of(frames)
+    result, each = function(frames, axes=axes), list(map(function, frames))
     if isinstance(result, pd.DataFrame):
-        expected = pd.concat(dict(enumerate(each)), names=["t"]).reset_index("t")
+        expected = pd.concat(dict(enumerate(each)), names=[axes[0].lower()]).reset_index(0)
+        if "track" in result:  # they are numbered through the whole table
+            earlier = np.cumsum([0, *[table.track.nunique() for table in each]])[expected.p]
+            for column in ("track", "parent_track"):
+                expected[column] += earlier * (expected[column] > 0)
         pd.testing.assert_frame_equal(result, expected.reset_index(drop=True), check_exact=True)
     else:
         assert_same(result, np.array(each))
@@ -63,7 +68,7 @@ def test_the_everyday_operations_take_runs():
 def test_a_run_has_the_bits_of_its_frames(case):
     frames = frames_of(case, 5)
     frames[2], frames[4] = 0, frames[3]  # a blank frame, and ids that repeat
-    assert_like_frame_by_frame(case, frames)
+    assert_like_frame_by_frame(case, frames, case.apart[0] + case.axes)
 
 
 @every_case
@@ -77,6 +82,8 @@ def test_more_frames_need_no_more_launches_or_waits(case, kind, monkeypatch):
     found = []
     for repeats in (3, 12):
         frames = np.concatenate([frames_of(case, 2)] * repeats)
+        if "T" in case.axes and case.makes_pixels:  # a scene that changes may end a run early
+            frames = np.stack([case.tiny_image()[0]] * (repeats // 2 + 2))
         image, values = convert(frames), case.values_for(frames)
         with counted(monkeypatch) as counts:
             result = getattr(gt, case.operation)(image, **values, axes=axes_of(frames))

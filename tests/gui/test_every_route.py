@@ -103,7 +103,8 @@ def test_every_route_gives_the_same(viewer, case, tmp_path):
             shown[key] = layer_of(viewer, values[key], name=key)
     layer = layer_of(viewer, image, name="raw")
     shown |= {"others": [layer]} if "others" in values else {}
-    channel = {"channel": "b"} if declaration.takes and name != "select" else {}
+    has_own_channel = "channel" in declaration.parameters
+    channel = {"channel": "b"} if declaration.takes and not has_own_channel else {}
     in_units = name in IN_UNITS
 
     inputs = [gt.select(image, **channel), *values.pop("others", [])] if declaration.takes else []

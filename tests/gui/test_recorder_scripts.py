@@ -121,7 +121,7 @@ def test_every_operation(takes):
         image = case.tiny_image()
         values = case.values_for(image)
         spacing = values.pop("spacing", None)
-        layer = takes.start(name, image, spacing=spacing, unit=spacing and "µm")
+        layer = takes.start(name, image, axes=case.axes, spacing=spacing, unit=spacing and "µm")
         for key, value in values.items():
             is_image = isinstance(DECLARATIONS[name].parameters[key], SmallImage | ImageInput)
             if is_image and np.ndim(value):

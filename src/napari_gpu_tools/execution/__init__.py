@@ -10,6 +10,7 @@ from .job import Job
 from .progress import SILENT, Progress
 from .rearrangement import Pick, Rearrangement
 from .results import ResultVolume
+from .series import Series
 from .table_operation import TableOperation
 from .tiling.boxes import Box, as_3d
 from .tiling.runs import Run
@@ -34,6 +35,7 @@ __all__ = [
     "ResultVolume",
     "Rows",
     "Run",
+    "Series",
     "TableOperation",
     "Tile",
     "Volume",

@@ -16,8 +16,9 @@ from .declaration.operation import Operation
 from .image import Image
 from .interop.xarray import image_of, is_xarray, relabelled
 from .job import Job
+from .progress import reporting
 from .rearrangement import Rearrangement
-from .running import ResultOf, run_job, run_outputs
+from .running import ResultOf, estimate, run_job, run_outputs
 from .tiling.turns import Turn
 
 
@@ -54,6 +55,7 @@ def call(
             _like_input(result, job, image, source, out is None) if is_converted else result
         )
     if others := [name for name in declaration.outputs if name != pixels]:
+        progress = None if job.estimated else progress  # then they are at hand
         results |= zip(others, run_outputs(job, others, None, progress), strict=True)
     return (
         results.popitem()[1] if len(results) == 1 else _named_tuple(*declaration.outputs)(**results)
@@ -69,6 +71,9 @@ def result_in_kind(
     if is_lazy and not isinstance(job.operation, Rearrangement):
         from .interop.dask_graph import lazy_result
 
+        if job.operation.has_estimates:
+            with reporting(progress, job.operation.title) as stretch:
+                estimate(job, stretch)
         return lazy_result(job)
     return run_job(job, output, out, progress, result_of)
 

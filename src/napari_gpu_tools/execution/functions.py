@@ -73,6 +73,7 @@ def _check(declaration: type[Operation]) -> None:
         "compute": bool(with_pixels) and not issubclass(declaration, Rearrangement),
         "report": len(declaration.outputs) > len(with_pixels) and declaration.reads != "rows",
         "statistics": declaration.has_statistics,
+        "estimate": declaration.has_estimates,
         "survey": declaration.has_surveys or declaration.merges,
         "merge": declaration.merges,
         "trim": declaration.trims,

@@ -48,6 +48,9 @@ class Job:
         All of them.
     output_axes, output_shape
         With the looped axes included.
+    estimated
+        Holds the operation's estimates, once `running.estimate` has made them. The copies from
+        `reading` share it, since they read the same pixels.
     """
 
     def __init__(
@@ -77,7 +80,11 @@ class Job:
         }
         given = None if spacing is None else check_spacing(spacing, spatial_axes(first.axes))
         values = self._values_at(Run.at(self.frames.first))
-        self.operation = bind(declaration, first.layout, values, given)
+        layout = first.layout
+        if declaration.has_estimates:
+            layout = replace(layout, series=self.frames)
+        self.operation = bind(declaration, layout, values, given)
+        self.estimated: list[Any] = []
         self._check_tables()
         self.takes_runs = declaration.takes_runs and not self._has_varying_values
 
@@ -94,7 +101,7 @@ class Job:
     @property
     def loop(self) -> dict[str, int]:
         """The length of each looped axis."""
-        return dict(zip(self.frames.axes, self.frames.box.shape, strict=True))
+        return self.frames.lengths
 
     def cautions(self) -> list[str]:
         """What is doubtful about the small images, such as a PSF that is off centre."""
@@ -127,8 +134,11 @@ class Job:
         return job
 
     def operation_at(self, run: Run) -> Operation:
-        """`operation`, unless a small image differs from frame to frame."""
+        """`operation`, unless a small image or the estimates differ from frame to frame."""
         first = self.operation
+        if first.has_estimates and self.estimated:
+            part = self.estimated[0][run.box.slices]
+            return first.knowing(part.reshape(run.frames, *part.shape[len(run.axes) :]))
         if not (self._has_varying_values and any(run.box.start)):
             return first
         return bind(type(first), first.source, self._values_at(run), first.given_spacing)
@@ -141,7 +151,8 @@ class Job:
         """The result for some frames, from `arrays` or from a volume for each operand."""
         volumes = volumes or {name: self.volume_of(name, run) for name in self.operands}
         (_, source), *others = volumes.items()
-        return ResultVolume(self.operation_at(run), source, dict(others), run)
+        inputs = {} if self.operation.has_estimates else dict(others)
+        return ResultVolume(self.operation_at(run), source, inputs, run)
 
     def destination(self, array: Any, run: Run) -> ArrayVolume:
         """Where some frames' result goes, in an array that has the output's axes."""

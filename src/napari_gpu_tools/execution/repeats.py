@@ -40,7 +40,7 @@ def remember(key: Hashable, job: Job) -> None:
     is_plain = (
         len(job.arrays) == 1
         and [kind.form for kind in operation.outputs.values()] == ["pixels"]
-        and not (operation.trims or isinstance(operation, Rearrangement))
+        and not (operation.trims or operation.has_estimates or isinstance(operation, Rearrangement))
         and (job.array.shape, job.array.dtype) == (source.shape, source.dtype)
         and job.output_shape == output.shape
         and source.size > 0

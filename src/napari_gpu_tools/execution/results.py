@@ -84,12 +84,15 @@ class ResultVolume(Volume):
 
     def report(self, progress: Progress = SILENT) -> Mapping[str, Any]:
         """The outputs that have no pixels."""
+        return self.operation.report(self.findings(progress))
+
+    def findings(self, progress: Progress = SILENT) -> Findings:
         if self.frames > 1 and self._statistics is _NOT_GATHERED:
             self._gather(self._held_source())
         is_surveyed = self.operation.has_surveys and self.frames * self.whole.size
         targets = self.plan() if is_surveyed else []
         surveys = self._surveys(targets, progress)
-        return self.operation.report(Findings(self.statistics, targets, surveys, self.run))
+        return Findings(self.statistics, targets, surveys, self.run)
 
     def held_bytes(self, box: Box) -> int:
         return super().held_bytes(box) if self.operation.output.kind.has_pixels else 0

@@ -20,15 +20,16 @@ from ..engine.memory.dtypes import pieces
 from .declaration.operation import Findings, Rows
 from .job import Job
 from .outputs import check_out, new_host_array
-from .progress import Progress, reporting
+from .progress import SILENT, Progress, reporting
 from .rearrangement import Rearrangement
+from .series import Series
 from .table_operation import TableOperation
 from .tiling import planning
 from .tiling.boxes import Box
 from .tiling.planning import frames_that_fit
 from .tiling.read_ahead import with_read_ahead
 from .tiling.retries import in_turn, with_retries
-from .tiling.runs import Run
+from .tiling.runs import ONE_FRAME, Run
 
 _COPIED_AT_ONCE = 2**25  # elements
 
@@ -67,17 +68,20 @@ def run_outputs(
         return [operation.derive()]
     if out is not None:
         check_out(out, job)
-    if not isinstance(operation, Rearrangement):
-        job = _reading_ahead(job)
-        for array in job.arrays.values():
-            check_survives_rounding(array)
     try:
         with reporting(progress, operation.title) as stretch:
+            has_pixels = operation.pixel_output() in outputs
+            if operation.has_estimates:
+                estimate(job, stretch.part(0, 1 + has_pixels))
+                stretch = stretch.part(1, 2)
+                if not has_pixels:
+                    found = operation.report(Findings(job.estimated[0], [], []))
+                    return [_gathered(job, output, [(ONE_FRAME, found)]) for output in outputs]
             if isinstance(operation, Rearrangement):
                 return [_rearranged(job, operation, out, stretch)]
-            is_resident = isinstance(job.array, DeviceArray)
+            job, is_resident = _ready_to_read(job), isinstance(job.array, DeviceArray)
             with pinned_to(job.array.runtime if is_resident else current_runtime()):
-                if operation.pixel_output() in outputs:
+                if has_pixels:
                     work = partial(_pixels, job, out, stretch, result_of)
                     return [in_turn(work) if is_resident else work()]
                 reports = _each_run(job, job.frames, partial(_report, job, result_of), stretch)
@@ -88,11 +92,32 @@ def run_outputs(
         raise
 
 
+def estimate(job: Job, progress: Progress = SILENT) -> None:
+    """Let an operation that `has_estimates` look at all frames, unless it has done so."""
+    if not job.operation.has_estimates or job.estimated:
+        return
+    series = Series(job, progress, partial(_surveys, _ready_to_read(job)))
+    is_resident = isinstance(job.array, DeviceArray)
+    try:
+        with pinned_to(job.array.runtime if is_resident else current_runtime()):
+            job.estimated.append(job.operation.estimate(series))
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)
+        raise
+
+
 def fill(
     job: Job, out: Any, frames: Run, progress: Progress, result_of: ResultOf | None = None
 ) -> None:
     """Compute some frames into `out`, which holds just those."""
     _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
+
+
+def _ready_to_read(job: Job) -> Job:
+    job = _reading_ahead(job)
+    for array in job.arrays.values():
+        check_survives_rounding(array)
+    return job
 
 
 def _reading_ahead(job: Job) -> Job:
@@ -116,6 +141,14 @@ def _write(
 def _report(job: Job, result_of: ResultOf | None, run: Run, progress: Progress) -> Any:
     result = result_of(run, progress) if result_of else job.result_of(run)
     return result.report(progress)
+
+
+def _surveys(job: Job, progress: Progress) -> list[Findings]:
+    return [found for _, found in _each_run(job, job.frames, partial(_findings, job), progress)]
+
+
+def _findings(job: Job, run: Run, progress: Progress) -> Findings:
+    return job.result_of(run).findings(progress)
 
 
 def _each_run(
@@ -205,7 +238,7 @@ def empty_table(job: Job, output: str) -> Any:
     """The table's columns with no rows, without device work."""
     if isinstance(job.operation, TableOperation):
         return job.operation.derive().iloc[:0]
-    run = Run.at(job.frames.first)
+    run = ONE_FRAME if job.operation.has_estimates else Run.at(job.frames.first)
     return table_of(job, [(run, job.operation.report(Findings(None, [], [], run))[output])])
 
 
@@ -227,8 +260,8 @@ def table_of(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
     rows, operation = reports[0][1], job.operation
     table.attrs["units"] = {name: rows.units.get(name, "") for name in columns}
     # A frame with no objects has no row, so the rows do not show how many frames there were.
-    lengths = zip(job.frames.axes.lower(), job.frames.box.shape, strict=True)
-    table.attrs["lengths"] = dict(lengths) | dict(rows.lengths)
+    lengths = {letter.lower(): job.loop[letter] for letter in reports[0][0].axes}
+    table.attrs["lengths"] = lengths | dict(rows.lengths)
     steps = zip(operation.source.axes.lower(), operation.spacing, strict=True)
     own = {letter: step for letter, step in steps if f"centroid_{letter}" in columns}
     table.attrs["spacing"] = own if rows.spacing is None else dict(rows.spacing)

@@ -31,7 +31,7 @@ from ..execution import (
 )
 from ..execution.axes import without
 from ..execution.rearrangement import PickedVolume
-from ..execution.running import run_job, table_of
+from ..execution.running import estimate, run_job, table_of
 from ..execution.tiling.planning import fits, plan_tiles
 from ..execution.tiling.retries import with_retries
 from ..execution.tiling.volumes import HeldVolume
@@ -163,7 +163,7 @@ class Evaluator:
         if plan.result is not None:
             return plan.result
         entry = (plan.key, plan.frame_at(position))
-        if isinstance(plan.operation, TableOperation):
+        if isinstance(plan.operation, TableOperation) or plan.operation.has_estimates:
             return run_job(self.job(plan, position), plan.output)
         if entry not in self._tables:
             rows = self._with_statistics(plan, entry[1], is_whole=True).report()[plan.output]
@@ -231,6 +231,9 @@ class Evaluator:
     def job(self, plan: Plan, position: Position) -> Job:
         """With tables that have at least the rows at a position."""
         assert plan.job is not None
+        if plan.operation.has_estimates:
+            estimate(job := plan.on_results())
+            return job
         tables = {name: self.table(other, position) for name, other in plan.tables.items()}
         return plan.job.with_tables(tables)
 

@@ -179,7 +179,7 @@ class Live:
             self._fail(step, plan, task)
             return
         step.seconds = time.monotonic() - asked_at
-        is_whole = task.value.shape == plan.image.shape if plan.has_pixels else frames_of(plan) == 1
+        is_whole = task.value.shape == plan.image.shape if plan.has_pixels else _is_one_piece(plan)
         if is_whole and step.frozen is None:
             self.workflow.accept(step, Outcome.of(plan, task.value))
         else:
@@ -268,11 +268,17 @@ def waits_for_run(plan: Plan) -> bool:
 
 def _is_slow(plan: Plan) -> bool:
     missing = [name for name, other in plan.inputs.items() if other.result is None]
-    return plan.operation.is_slow or any(map(plan.needs_result_of, missing))
+    reads_much = plan.operation.has_estimates and voxels_in_view(plan, {}) > _MOST_QUICK_VOXELS
+    return plan.operation.is_slow or reads_much or any(map(plan.needs_result_of, missing))
 
 
 def is_quick(step: Step) -> bool:
-    return step.wanted is not None and _is_light(step) and frames_of(step.wanted) == 1
+    return step.wanted is not None and _is_light(step) and _is_one_piece(step.wanted)
+
+
+def _is_one_piece(plan: Plan) -> bool:
+    """Whether any of its result takes about as long as all of it."""
+    return frames_of(plan) == 1 or plan.operation.has_estimates
 
 
 def _has_no_preview(step: Step) -> bool:

@@ -123,8 +123,10 @@ class Plan:
         plan, axes = self.inputs[name], self.job.operands[name].layout.axes
         # Kernels cannot read a float64 result, such as an integral image, until the host rounds it.
         is_stored_wide = plan.job is not None and plan.image.dtype == "float64"
-        return is_stored_wide or plan.frame_axes != (
-            spatial_axes(axes) if self.is_rearrangement else axes
+        return (
+            self.operation.has_estimates
+            or is_stored_wide
+            or plan.frame_axes != (spatial_axes(axes) if self.is_rearrangement else axes)
         )
 
     def unfinished(self) -> Iterator["Plan"]:

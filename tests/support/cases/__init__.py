@@ -44,6 +44,16 @@ class Case:
         return self.image(self.tiny_shape, seed)
 
     @property
+    def axes(self):
+        """The letters of its images."""
+        return "ZYX"[-len(self.tiny_shape) :]
+
+    @property
+    def apart(self):
+        """Two letters along which the operation takes each position by itself."""
+        return "PQ" if DECLARATIONS[self.operation].has_estimates else "TC"
+
+    @property
     def has_input(self):
         return DECLARATIONS[self.operation].takes is not None
 

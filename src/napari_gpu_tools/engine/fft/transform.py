@@ -42,7 +42,8 @@ class Step(IntEnum):
 class Fft:
     """The transform for a signal of at least `samples` values. Making one does no device work.
 
-    A signal is `length` float32 values, with its two halves interleaved.
+    A signal is `length` float32 values, with its two halves interleaved. An array may hold
+    several signals in a row, each of which is then multiplied by a spectrum of its own.
     """
 
     def __init__(self, samples: int) -> None:
@@ -115,7 +116,7 @@ class Fft:
         group, lanes = (1, 8) if device.is_cpu else (min(device.group, 128), 1)
         tables = keep(("FFT tables", self._radices), self._tables)
         numbers = _WIDE * _WIDE * self._radices[index]
-        groups = self.length // 2 // numbers
+        groups = signal.size // 2 // numbers
         kernels("fft/fft", GROUP=group, LANES=lanes).launch(
             name,
             groups * group,

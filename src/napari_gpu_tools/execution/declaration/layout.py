@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..tiling.runs import ONE_FRAME, Run
+
 Form = Literal["pixels", "numbers", "rows"]
 
 
@@ -69,6 +71,7 @@ class Layout:
     unit: str | None = None
     channels: tuple[str, ...] | None = None
     interval: float | None = None
+    series: Run = ONE_FRAME  # all frames of the call, for an operation that `has_estimates`
 
     @property
     def ndim(self) -> int:

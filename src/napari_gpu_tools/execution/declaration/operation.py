@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,7 +109,8 @@ class Operation:
     # Capabilities. `declare` refuses a class whose methods do not match them.
     takes_runs: ClassVar[bool] = False  # a tile may be many frames
     has_statistics: bool = False  # `prepare` may switch it off for values that need none
-    has_surveys: ClassVar[bool] = False  # `report` wants a `survey` of every tile
+    has_estimates: ClassVar[bool] = False  # it looks at all frames before it computes any
+    has_surveys: ClassVar[bool] = False  # `report` or `estimate` wants a `survey` of every tile
     merges: ClassVar[bool] = False  # a frame's tiles must be surveyed and merged to agree
     trims: ClassVar[bool] = False  # `describe` gives only a bound on the shape
     uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
@@ -119,6 +120,7 @@ class Operation:
     fixed_in_workflows: ClassVar[Mapping[str, Any]] = {}
 
     parameters: ClassVar[dict[str, Parameter[Any]]]
+    estimates: Any = None  # those of a run's frames, in the copy that computes it
 
     def __init_subclass__(cls) -> None:
         found: dict[str, Parameter[Any]] = {}
@@ -174,6 +176,22 @@ class Operation:
         `statistics` are those of one frame, or None. Sizes are in the units of `spacing`.
         """
         return {}
+
+    def estimate(self, series: Any) -> Any:
+        """Host data that is gathered from a `Series` of all frames, once for all outputs.
+
+        `report` is then called once, with this as the statistics, and its rows bring their own
+        looped columns. For an output with pixels it must be an array with the looped axes in
+        front. `region` and `compute` find their frames' part of it in `estimates`, and their tiles
+        have no further inputs.
+        """
+        raise NotImplementedError
+
+    def knowing(self, estimates: NDArray[Any]) -> Self:
+        """A copy that computes the frames that these are of."""
+        known = object.__new__(type(self))  # `copy` would prepare it again
+        vars(known).update(vars(self), estimates=estimates)
+        return known
 
     def region(self, target: Box) -> Box:
         """The input box needed for an output box. What sticks out of the image wraps around."""

@@ -237,12 +237,12 @@ class Choice(Parameter[Value]):
 class Interpolation(Choice[int]):
     """The order of an interpolation. Labels and masks are never interpolated."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_cubic: bool = True) -> None:
         super().__init__(
             1,
             "The interpolation: 0 takes the nearest pixel and keeps the dtype, as labels need; 1 "
-            "is linear; 3 is a cubic spline.",
-            (0, 1, 3),
+            f"is linear{'; 3 is a cubic spline' if has_cubic else ''}.",
+            (0, 1, 3) if has_cubic else (0, 1),
         )
         self.shown("interpolation", words={0: "nearest", 1: "linear", 3: "cubic"})
 

@@ -28,7 +28,11 @@ class Positions(Parameter[Places | None]):
         return f"{one}, a list of them, or a slice"
 
     def check(self, value: Any, call: Context) -> Places | None:
-        axes, names = call.source.axes, call.source.channels or ()
+        lengths, names = (
+            call.source.series.lengths | call.source.lengths,
+            call.source.channels or (),
+        )
+        axes = "".join(lengths)
         if self.letter not in axes:
             if self.letter == "C" and isinstance(value, str) and value in names:
                 return None  # it is that channel already
@@ -36,7 +40,7 @@ class Positions(Parameter[Places | None]):
                 f"{self.name} must be left out, not {value!r}: the image has no {self.letter} "
                 f"among its axes, {axes}"
             )
-        everything = range(call.source.lengths[self.letter])
+        everything = range(lengths[self.letter])
         if isinstance(value, slice):
             places: Places = everything[value]
         elif np.ndim(value) == 1:
@@ -63,6 +67,25 @@ class Positions(Parameter[Places | None]):
                 f"not {value}"
             )
         return everything[value]
+
+
+class OneChannel(Positions):
+    """The index or name of one channel. The operation holds its index."""
+
+    hint = "all"
+
+    def __init__(self, doc: str) -> None:
+        super().__init__("C", doc)
+        self.annotation = "int | str"
+
+    @property
+    def allowed(self) -> str:
+        return "the index or the name of one channel"
+
+    def check(self, value: Any, call: Context) -> Any:
+        if isinstance(value, slice) or np.ndim(value):
+            raise self.refusal(value, TypeError)
+        return super().check(value, call)
 
 
 def as_places(indices: Sequence[int]) -> range | tuple[int, ...]:

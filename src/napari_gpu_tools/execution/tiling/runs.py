@@ -32,6 +32,10 @@ class Run:
         return self.box.size
 
     @property
+    def lengths(self) -> dict[str, int]:
+        return dict(zip(self.axes, self.box.shape, strict=True))
+
+    @property
     def first(self) -> dict[str, int]:
         """The position of the first frame."""
         return dict(zip(self.axes, self.box.start, strict=True))

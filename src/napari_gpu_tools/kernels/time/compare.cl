@@ -1,0 +1,139 @@
+// Prepares frames for comparison with a reference, and sums up how the two differ.
+// NaN stands for a pixel that is not known. Shapes are (z, y, x, frames).
+#include "common.h"
+#include "time/patches.h"
+
+// The mean of the finite pixels in each bin, over all of a frame's channels.
+KERNEL bin_pixels(__global const T *restrict source, int4 source_shape, int channels, int4 factors,
+                  __global float *restrict target, int4 shape)
+{
+    const int4 at = place_of(item_index(), shape);
+    if (at.s3 >= shape.s3) return;
+    const int count = min(LANES, shape.s2 - at.s2);
+    float sums[LANES], known[LANES];
+    for (int lane = 0; lane < LANES; lane++) sums[lane] = known[lane] = 0;
+    for (int channel = 0; channel < channels; channel++)
+        for (int z = at.s0 * factors.s0; z < (at.s0 + 1) * factors.s0; z++)
+            for (int y = at.s1 * factors.s1; y < (at.s1 + 1) * factors.s1; y++) {
+                const int first = row_start(at.s3 * channels + channel, z, y, source_shape);
+                for (int x = at.s2 * factors.s2; x < (at.s2 + 1) * factors.s2; x++)
+                    for (int lane = 0; lane < count; lane++) {
+                        const float value = source[first + x + lane * factors.s2];
+                        const bool is_known = !T_IS_FLOAT || fabs(value) < INFINITY;
+                        sums[lane] += is_known ? value : 0.0f;
+                        known[lane] += is_known;
+                    }
+            }
+    store_floats(LOAD_VECTOR(sums) / LOAD_VECTOR(known),
+                 target + row_start(at.s3, at.s0, at.s1, shape) + at.s2, count);
+}
+
+// Binomial weights for each radius, with a 0 on either side.
+__constant float BINOMIALS[5][11] = {
+    {0, 1},
+    {0, 0.25f, 0.5f, 0.25f},
+    {0, 0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f},
+    {0, 0.015625f, 0.09375f, 0.234375f, 0.3125f, 0.234375f, 0.09375f, 0.015625f},
+    {0, 0.00390625f, 0.03125f, 0.109375f, 0.21875f, 0.2734375f, 0.21875f, 0.109375f, 0.03125f,
+     0.00390625f}};
+
+RARE Floats read_near_an_end(__global const T *row, int x, int width)
+{
+    float values[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        values[lane] = (uint)(x + lane) < (uint)width ? (float)row[x + lane] : NAN;
+    return LOAD_VECTOR(values);
+}
+
+// Blurs along one axis, and moves along it by a fraction of a pixel too. Each frame of `target`
+// has four `offsets`: what is added to its (z, y, x, frame) to find it in `source`.
+KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int axis, int radius,
+                     __global const float *restrict offsets, int is_first,
+                     __global float *restrict target, int4 shape)
+{
+    const int4 at = place_of(item_index(), shape);
+    if (at.s3 >= shape.s3) return;
+    const float offset = offsets[4 * at.s3 + axis], part = offset - floor(offset);
+    const int frame = at.s3 + (is_first ? (int)offsets[4 * at.s3 + 3] : 0);
+    const int4 step = (int4)(axis == 0, axis == 1, axis == 2, 0);
+    const int4 from = at + step * ((int)floor(offset) - radius);
+    const int taps = 2 * radius + 1 + (part > 0), width = source_shape.s2;
+    const int stride = row_start(0, step.s0, step.s1, source_shape) + step.s2;
+    const int4 last = from + step * (taps - 1);
+    Floats sum = NAN;
+    if (from.s0 >= 0 && from.s1 >= 0 && last.s0 < source_shape.s0 && last.s1 < source_shape.s1) {
+        __global const T *row = source + row_start(frame, from.s0, from.s1, source_shape);
+        __constant const float *weights = BINOMIALS[radius];
+        const bool is_inside = from.s2 >= 0 && last.s2 + LANES <= width;
+        sum = 0;
+        for (int tap = 0; tap < taps; tap++) {
+            const Floats values = is_inside
+                ? TO_FLOATS(LOAD_VECTOR(row + from.s2 + tap * stride))
+                : read_near_an_end(row + tap * (stride - step.s2), from.s2 + tap * step.s2, width);
+            sum += values * ((1 - part) * weights[tap + 1] + part * weights[tap]);
+        }
+    }
+    store_floats(sum, target + row_start(at.s3, at.s0, at.s1, shape) + at.s2, shape.s2 - at.s2);
+}
+
+// A pixel's terms are its value and its slopes along the last AXES axes, in each of the two images.
+#define TERMS (2 + 2 * AXES)
+#define PRODUCTS (TERMS * (TERMS + 1) / 2)
+#define EACH(i, first, stop) _Pragma("unroll") for (int i = first; i < stop; i++)
+#define PRODUCT(i, j) ((i) * TERMS - (i) * ((i) + 1) / 2 + (j))
+
+INLINE void read_terms(__global const float *place, int4 strides, int count, Floats *terms)
+{
+    const int along[3] = {strides.s0, strides.s1, strides.s2};
+    terms[0] = load_floats(place, count);
+    EACH(i, 1, 1 + AXES) {
+        const int stride = along[2 - AXES + i];
+        terms[i] = 0.5f * (load_floats(place + stride, count) - load_floats(place - stride, count));
+    }
+}
+
+// For each patch: the sums of the products of every two terms, about their means in that patch,
+// and then the count of known pixels. So an offset or a slope of the illumination counts for nothing.
+// The patches cover all but the `margin`. The reference has one frame, or one for each.
+KERNEL sum_products(__global const float *restrict moved, __global const float *restrict reference,
+                    int references, int4 shape, int4 margin, __global float *restrict target)
+{
+    const int4 inner = shape - 2 * margin, corner = corner_of(item_index(), inner);
+    if (corner.s3 >= shape.s3) return;
+    const int4 at = corner + margin, strides = margin * (int4)(shape.s1 * shape.s2, shape.s2, 1, 0);
+    const int height = min(PATCH_HEIGHT, inner.s1 - corner.s1);
+    const int width = min(PATCH_WIDTH, inner.s2 - corner.s2);
+    moved += row_start(at.s3, at.s0, at.s1, shape) + at.s2;
+    reference += row_start(references == 1 ? 0 : at.s3, at.s0, at.s1, shape) + at.s2;
+
+    // Values are taken from a known one, as float sums of squares would lose them beside an offset.
+    float bases[2] = {NAN, NAN};
+    for (int y = 0; y < height && !(fabs(bases[0] + bases[1]) < INFINITY); y++)
+        for (int x = 0; x < width && !(fabs(bases[0] + bases[1]) < INFINITY); x++)
+            bases[0] = moved[y * shape.s2 + x], bases[1] = reference[y * shape.s2 + x];
+
+    Floats known = 0, sums[TERMS], products[PRODUCTS];
+    EACH(i, 0, TERMS) sums[i] = 0;
+    EACH(i, 0, PRODUCTS) products[i] = 0;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x += LANES) {
+            Floats terms[TERMS], total = 0;
+            read_terms(moved + y * shape.s2 + x, strides, width - x, terms);
+            read_terms(reference + y * shape.s2 + x, strides, width - x, terms + TERMS / 2);
+            terms[0] -= bases[0], terms[TERMS / 2] -= bases[1];
+            EACH(i, 0, TERMS) total += terms[i];
+            const VECTOR(int) is_known = (fabs(total) < INFINITY) & (LANE_NUMBERS < width - x);
+            known += is_known ? (Floats)1 : (Floats)0;
+            EACH(i, 0, TERMS) sums[i] += terms[i] = is_known ? terms[i] : (Floats)0;
+            EACH(i, 0, TERMS) EACH(j, i, TERMS)
+                products[PRODUCT(i, j)] = mad(terms[i], terms[j], products[PRODUCT(i, j)]);
+        }
+
+    const float count = sum_of_lanes(known), share = 1 / max(count, 1.0f);
+    float totals[TERMS];
+    target += item_index() * (PRODUCTS + 1);
+    EACH(i, 0, TERMS) totals[i] = sum_of_lanes(sums[i]);
+    EACH(i, 0, TERMS) EACH(j, i, TERMS)
+        target[PRODUCT(i, j)] = sum_of_lanes(products[PRODUCT(i, j)]) - totals[i] * share * totals[j];
+    target[PRODUCTS] = count;
+}
