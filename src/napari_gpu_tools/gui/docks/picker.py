@@ -58,7 +58,8 @@ def find_operations(query: str) -> list[type[Operation]]:
         if all(word in text for word in query.split()):
             is_named = all(re.search(rf"\b{re.escape(word)}", names) for word in query.split())
             group = [*PURPOSES.values(), _OTHER].index(purpose)
-            rank = (not title.startswith(query), query not in title, not is_named, group, title)
+            in_title = (query != declaration.name, not title.startswith(query), query not in title)
+            rank = (*in_title, not is_named, group, title)
             found.append((rank, declaration))
     return [declaration for _, declaration in sorted(found, key=lambda pair: pair[0])]
 

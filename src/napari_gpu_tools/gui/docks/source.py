@@ -89,7 +89,7 @@ class SourceHeader(QWidget):
         self.axes.show_text(axes)
         sizes = dict(zip(spatial_axes(axes), image.spacing or (), strict=False)) if image else {}
         for letter, field in self.sizes.items():
-            field.show_text(format_value(sizes.get(letter)))
+            field.show_text(f"{sizes[letter]:.4g}" if letter in sizes else "")
             field.setPlaceholderText(letter)
             field.setHidden(letter not in axes)
         unit = image.unit if image else None
@@ -127,6 +127,7 @@ class SourceHeader(QWidget):
         grid.setContentsMargins(0, 0, 0, 4)
         grid.setSpacing(3)
         self.axes.setFixedWidth(62)
+        self.unit.combo.native.setMinimumContentsLength(3)
         grid.addWidget(QLabel("axes"), 0, 0)
         grid.addWidget(self.axes, 0, 1)
         rows: list[tuple[str, list[QWidget], int, int]] = [
@@ -142,7 +143,7 @@ class SourceHeader(QWidget):
             box.setContentsMargins(0, 0, 0, 0)
             box.setSpacing(3)
             for part in parts:
-                box.addWidget(part, 1)
+                box.addWidget(part, int(part is not self.unit.native))
             self._rows[text] = [label := QLabel(text), line]
             grid.addWidget(label, row, column)
             grid.addWidget(line, row, column + 1, 1, 3 - column)

@@ -10,6 +10,12 @@ from ...workflow.nodes import Node, Step
 from ..editor.status import state_of
 
 _ROWS_IN_VIEW = 6
+# napari's own style draws nothing to click on once a step is off.
+_STYLE = """
+QTreeView::item { padding: 2px 0; }
+QTreeView::indicator { border: 1px solid gray; border-radius: 2px; }
+QTreeView::indicator:checked { background: #1e90ff; }
+"""
 _Flag = Qt.ItemFlag
 _FLAGS = (
     _Flag.ItemIsEnabled
@@ -34,7 +40,8 @@ class StepList(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setDragDropMode(QTreeWidget.DragDropMode.InternalMove)
-        self.setToolTip("Drag a step to move it. Untick it to switch it off.")
+        self.setStyleSheet(_STYLE)
+        self.setToolTip("Drag a step to move it. Click its box to switch it off.")
         if header := self.header():
             header.setStretchLastSection(False)
             header.setSectionResizeMode(0, header.ResizeMode.Stretch)

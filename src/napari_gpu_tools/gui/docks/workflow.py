@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QEvent, Qt
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
     QHBoxLayout,
     QPushButton,
@@ -141,6 +141,9 @@ class WorkflowDock(QWidget):
             editor.run_bar.show()
         self._refresh()
 
+    def sizeHint(self) -> QSize:  # noqa: N802
+        return QSize(340, 600)  # the fields would each ask for a long line, at the canvas's cost
+
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ParentChange:
             (self._close if self.parent() is None else self._open)()  # napari sends no closeEvent
@@ -200,7 +203,7 @@ class WorkflowDock(QWidget):
         column.setContentsMargins(4, 4, 4, 4)
         column.addWidget(self.tabs, 1)
         column.addWidget(self.device_line)
-        self.setMinimumWidth(290)
+        self.setMinimumWidth(330)
 
     def _open(self) -> None:
         if not self._is_open:

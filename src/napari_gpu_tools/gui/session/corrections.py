@@ -11,7 +11,7 @@ from napari.layers import Labels, Layer
 from ...execution import Image
 from ...execution.axes import SPATIAL_LETTERS, check_spacing, spatial_axes
 from ...execution.declaration.positions import channel_choice
-from ...workflow.nodes import Source, Step, file_of
+from ...workflow.nodes import Settings, Source, Step, file_of
 from ..private import opened_from
 from .session import Session
 from .splitting import SPLIT_KEY, channel_layers, channel_name
@@ -72,8 +72,8 @@ def correct_channel_names(session: Session, source: Source, names: Any) -> None:
         for channel in session.channels_of(source):
             layer = session.layer_of(channel)
             layer.metadata = layer.metadata | {"channels": new}
-            if new and (split := layer.metadata.get(SPLIT_KEY)):
-                layer.name = channel_name(new[split["index"]], split["name"])
+            if SPLIT_KEY in layer.metadata:
+                layer.name = channel_name(layer.metadata)
     for step in session.workflow.below([file_of(source)]):
         if old.channels and step.settings.channel in old.channels:
             chosen = channel_choice(new, old.channels.index(str(step.settings.channel)))
@@ -90,20 +90,16 @@ def split_channels(session: Session, source: Source) -> None:
     point = np.delete(session.dims.point[-layer.ndim :], axes.index("C"))
     with opened_from(layer.source.path):
         parts = [Layer.create(*data) for data in channel_layers(layer, axes, image.channels)]
-    for at, part in enumerate(parts, session.layers.index(layer) + 1):
-        session.layers.insert(at, part)
-    channels: list[Any] = [session.node_of(part) for part in parts]
-    whole, changed = file_of(channels[0]), dict[Step, Any]()
-    whole.corrected = source.corrected
-    for step in workflow.readers_of(source):
-        settings = step.settings.without(source, replace(step.settings, source=whole, channel=None))
-        if step.settings.source is source and (chosen := settings.channel) is not None:
-            index = (image.channels or ()).index(chosen) if isinstance(chosen, str) else chosen
-            settings = replace(settings, source=channels[index], channel=None)
-        changed[step] = settings
-    workflow.rewire(changed)
-    session.clear_layers_of([*changed, *workflow.below(changed)])
-    session.layers.remove(layer)
+    with session.replacing(source, parts) as channels:
+        whole, changed = file_of(channels[0]), dict[Step, Settings]()
+        whole.corrected = source.corrected
+        for step in workflow.readers_of(source):
+            settings = step.settings.without(source, Settings(whole))
+            if step.settings.source is source and (chosen := settings.channel) is not None:
+                index = (image.channels or ()).index(chosen) if isinstance(chosen, str) else chosen
+                settings = replace(settings, source=channels[index], channel=None)
+            changed[step] = settings
+        workflow.rewire(changed)
     session.dims.point = (*session.dims.point[: -len(point)], *point)
     session.layers.selection.active = parts[0]
     session.fit_view()

@@ -55,7 +55,7 @@ class Focus:
         for node in nodes:
             if (layer := self._layers.layer_of(node)) is not None:
                 is_overlay = isinstance(node, Step) and isinstance(layer, Labels)
-                is_faded = is_overlay and node in visible and (is_image or self.is_before)
+                is_faded = is_overlay and visible.get(node, False) and (is_image or self.is_before)
                 self._fade(node, layer, is_faded and node is not subject)
                 if node in visible and layer.visible != visible[node]:
                     layer.visible = visible[node]

@@ -3,7 +3,7 @@
 import contextlib
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from napari.layers import Image, Labels
@@ -137,11 +137,21 @@ class Session(QObject):
         if (viewer := self._viewer()) is not None:
             viewer.fit_to_view()
 
-    def clear_layers_of(self, steps: Iterable[Step]) -> None:
-        """Take away the layers of results that were dropped."""
+    @contextlib.contextmanager
+    def replacing(self, source: Source, layers: list[Any]) -> Iterator[list[Source]]:
+        """Swap a source's layer for others, whose sources its steps are to be pointed at meanwhile.
+
+        The old layers go first, since napari warns of layers whose axes have different units.
+        """
         with self._rearranging():
-            for step in steps:
+            for step in self.workflow.below([source]):
                 self.step_layers[step].remove(self.layers)
+            at = self.layers.index(self.layer_of(source))
+            del self.layers[at]
+            for place, layer in enumerate(layers, at):
+                self.layers.insert(place, layer)
+            yield [self._mirror.add(layer) for layer in layers]
+        self._on_layers_changed()
 
     def run(self, step: Step) -> None:
         self._take_paint()
@@ -218,7 +228,7 @@ class Session(QObject):
             self._mark_timer.start()
         if shown.is_new and shown.front is not None:
             shown.is_new = False
-            if not places:
+            if not places or step is self.focus.node:
                 self.layers.selection.active = shown.front
             may_hide = isinstance(source, Step) or kind_of(model) == "labels"
             if isinstance(source, Source) and source.channel_of and isinstance(shown.front, Image):

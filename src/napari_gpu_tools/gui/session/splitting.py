@@ -40,25 +40,29 @@ def channel_layers(layer: Any, axes: str, names: Sequence[str] | None) -> list[L
     place = Placement("", "", False, anchor.physical.set_slice(kept), anchor.affine.set_slice(kept))
     levels = list(layer.data) if layer.multiscale else [layer.data]
     levels = [one if isinstance(one, np.ndarray) else as_dask(one) for one in levels]
-    titles = names or [f"channel {index}" for index in range(count)]
     image, found = uuid.uuid4().hex, []
-    for index, (title, colour) in enumerate(zip(titles, colours_of(names, count), strict=True)):
+    for index, colour in enumerate(colours_of(names, count)):
         views = [level[(slice(None),) * at + (index,)] for level in levels]
         split = {"image": image, "name": layer.name, "index": index, "count": count}
+        metadata = layer.metadata | {"axes": axes, "channels": names, SPLIT_KEY: split}
         arguments = place.options | {
-            "name": channel_name(title, layer.name),
+            "name": channel_name(metadata),
             "colormap": colour,
             "blending": "additive",
             "rgb": False,
             "multiscale": layer.multiscale,
-            "metadata": layer.metadata | {"axes": axes, "channels": names, SPLIT_KEY: split},
+            "metadata": metadata,
         }
         found.append((views if layer.multiscale else views[0], arguments, "image"))
     return found
 
 
-def channel_name(channel: str, image: str) -> str:
-    return f"{channel} - {image}"
+def channel_name(metadata: dict[str, Any]) -> str:
+    """For a channel's layer. It is short, since napari's list cuts out the middle of long ones."""
+    split, names = metadata[SPLIT_KEY], metadata["channels"]
+    if not names:
+        return f"channel {split['index']} - {split['name']}"
+    return " - ".join(filter(None, (names[split["index"]], metadata.get("series"))))
 
 
 def colours_of(names: Sequence[str] | None, count: int) -> list[str]:
