@@ -9,7 +9,7 @@ from ...engine import bits_of, table, zeros
 from ...execution import Volume
 from ..measure._extent import numeric
 from ._pixelwise import launch_pixelwise
-from ._sort_keys import key_flip, key_macros
+from ._sort_keys import key_flip, key_macros, values_of_keys
 
 _RANKS = 4  # the two values on either side of two percentiles
 COUNTER_BYTES = _RANKS * 256 * 4  # of device memory, for each frame
@@ -38,7 +38,7 @@ def percentiles(volume: Volume, low: float, high: float) -> Percentiles:
         is_before = counts.cumsum(axis=2, dtype=np.int64) <= ranks[..., None]
         ranks -= counts.sum(axis=2, where=is_before, dtype=np.int64)
         keys |= is_before.sum(axis=2).astype(keys.dtype) << shift
-    values = np.where(totals, _values_of(keys, dtype), 0)
+    values = np.where(totals, values_of_keys(keys, dtype), 0)
     return Percentiles(values[:, :2], values[:, 2:], places % 1)
 
 
@@ -65,11 +65,3 @@ def _count_bytes(volume: Volume, prefixes: NDArray[Any], shift: int) -> NDArray[
         del counts
     first_equal = (prefixes[:, :, None] == prefixes[:, None, :]).argmax(axis=2)
     return np.asarray(total[np.arange(volume.frames)[:, None], first_equal])
-
-
-def _values_of(keys: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """As FROM_KEY in sort_keys.h."""
-    bits = keys ^ keys.dtype.type(key_flip(dtype))
-    if dtype.kind == "f":
-        bits = np.where(bits >> 31, bits ^ 0x7FFFFFFF, bits)
-    return np.asarray(bits.view(dtype))

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine import DeviceArray, Program, bits_of, ceil_div, traits
 from ...execution import Box
@@ -29,6 +30,14 @@ def key_flip(dtype: np.dtype[Any], descending: bool = False) -> int:
     bits = 8 * dtype.itemsize
     flip = 1 << (bits - 1) if dtype.kind in "if" else 0
     return flip ^ ((1 << bits) - 1) if descending else flip
+
+
+def values_of_keys(keys: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As FROM_KEY in sort_keys.h."""
+    bits = keys ^ keys.dtype.type(key_flip(dtype))
+    if dtype.kind == "f":
+        bits = np.where(bits >> 31, bits ^ 0x7FFFFFFF, bits)
+    return np.asarray(bits.view(dtype))
 
 
 def lane_count() -> int:

@@ -37,7 +37,7 @@ class LookUp:
         self, labels: DeviceArray, run: Run, values: NDArray[Any], missing: float
     ) -> DeviceArray:
         """`values` has one for each row of the table. Objects with no row get `missing`."""
-        ids, bits = self.ids.view(bits_of(self.ids.dtype)), bits_of(values.dtype)
+        ids = self.ids.view(bits_of(self.ids.dtype))
         rows, frames = self._rows.of(run)
         rows, frames = rows[is_kept := self._is_possible[rows]], frames[is_kept]
         if not _is_ascending(ids[rows], frames):
@@ -45,22 +45,34 @@ class LookUp:
             rows, frames = rows[order], frames[order]
             if not _is_ascending(ids[rows], frames):
                 raise ValueError("table must have one row for each object, but a label has two")
-        painted, lanes = empty(labels.shape, values.dtype), _lanes(labels.dtype, values.dtype)
-        _program(labels.dtype, values.dtype).launch(
-            "paint_values",
-            ceil_div(labels.size, lanes),
-            labels=labels,
-            count=labels.size,
-            frame_size=labels.size // len(labels),
-            significant=significant_bits(labels.dtype),
-            starts=to_device(np.searchsorted(frames, np.arange(len(labels) + 1)).astype(np.int32)),
-            ids=to_device(ids[rows]),
-            values=to_device(values.view(bits)[rows]),
-            missing=int(np.array(missing, values.dtype).view(bits)),
-            target=painted,
-            work=50,
-        )
-        return painted
+        return paint_objects(labels, ids[rows], frames, values[rows], missing)
+
+
+def paint_objects(
+    labels: DeviceArray,
+    ids: NDArray[Any],
+    frames: NDArray[Any],
+    values: NDArray[Any],
+    missing: float = 0,
+) -> DeviceArray:
+    """`ids` are the labels' unsigned bits. Objects are in order of frame, and then of those."""
+    bits = bits_of(values.dtype)
+    painted, lanes = empty(labels.shape, values.dtype), _lanes(labels.dtype, values.dtype)
+    _program(labels.dtype, values.dtype).launch(
+        "paint_values",
+        ceil_div(labels.size, lanes),
+        labels=labels,
+        count=labels.size,
+        frame_size=labels.size // len(labels),
+        significant=significant_bits(labels.dtype),
+        starts=to_device(np.searchsorted(frames, np.arange(len(labels) + 1)).astype(np.int32)),
+        ids=to_device(ids),
+        values=to_device(values.view(bits)),
+        missing=int(np.array(missing, values.dtype).view(bits)),
+        target=painted,
+        work=50,
+    )
+    return painted
 
 
 def labels_at(labels: DeviceArray, pixels: NDArray[Any]) -> NDArray[Any]:
