@@ -11,6 +11,7 @@
 // The frames of a run are stacked along z, and `shape` is (all planes, y, x, planes of one frame).
 // An object is one id in one frame.
 #include "common.h"
+#include "measure/wide_sums.h"
 #include "pack.h"
 
 // A row's words, as in ops/measure/_region_sums.py. Voxels are counted from 1, so that an empty row is zeros.
@@ -36,24 +37,6 @@ typedef struct {
     int scale;  // the bit of the fixed-point sum that these digits begin at
     long sums[DIGITS], squares[2 * DIGITS - 1];
 } Tally;
-
-// Adds amount * 2^(32 * word) to a two's complement number of `length` words.
-INLINE void add_words(__global uint *number, int length, int word, long amount)
-{
-    for (; amount && word < length; word++) {
-        const uint low = (uint)amount;
-        amount >>= 32;
-        if (low) amount += atomic_add(number + word, low) > ~low;
-    }
-}
-
-INLINE void add_shifted(__global uint *number, int length, int bit, long amount)
-{
-    const int shift = bit & 31;
-    const ulong low = (ulong)(uint)amount << shift;
-    add_words(number, length, bit >> 5, (uint)low);
-    add_words(number, length, (bit >> 5) + 1, (amount >> 32) * (1L << shift) + (long)(low >> 32));
-}
 
 // NaN is beyond everything at both ends, as in NumPy.
 INLINE bool is_beyond(V value, V held, bool upwards)

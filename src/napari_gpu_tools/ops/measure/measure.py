@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,15 @@ from ...execution import (
     Operation,
     Rows,
     Tile,
+    Volume,
     declare,
 )
 from ...execution.declaration.inputs import ORIGINAL_IMAGE, ImageInput
+from ...execution.declaration.options import Options
 from ._columns import length_unit, widened
+from ._features import FEATURES, Shapes, objection_to, unit_of
+from ._medians import object_medians
+from ._object_rows import rows_scratch
 from ._region_sums import (
     FLOAT_FRACTION_BITS,
     RegionSums,
@@ -29,10 +34,16 @@ from ._region_sums import (
     region_sums_scratch,
     sum_regions,
 )
+from ._shape_survey import HALOS, ShapeSurvey, joined_surveys, survey_shapes
+
+
+class _Survey(NamedTuple):
+    channels: list[RegionSums]  # the tile's objects, once for each channel
+    shapes: ShapeSurvey | None
 
 
 class Measure(Operation):
-    """Measure the size, place and brightness of each labelled object.
+    """Measure the size, shape, place and brightness of each labelled object.
 
     An object is all the pixels of one nonzero id, whether or not they touch. The values are those
     of `skimage.measure.regionprops`. Sums are exact, so every run and every tiling gives the same
@@ -51,6 +62,7 @@ class Measure(Operation):
         in its units, counted from the first pixel. With `intensity` there follow
         ``intensity_mean``, ``_min``, ``_max``, ``_sum`` and ``_std``, each with a channel's name
         where there are several: ``intensity_mean_DAPI``, or ``intensity_mean_c0`` without names.
+        Last come the `features`, in the order given.
         ``table.attrs["units"]`` has each column's unit, which is empty where it is not known.
 
     Examples
@@ -60,6 +72,10 @@ class Measure(Operation):
        label  size  centroid_x  intensity_mean
     0      2   0.5        1.50             5.0
     1      7   1.0        0.25             2.0
+    >>> bar = np.pad(np.ones((3, 8), int), 1)
+    >>> gt.measure(bar, features=["perimeter", "eccentricity"]).iloc[:, -2:].round(2)
+       perimeter  eccentricity
+    0       18.0          0.93
     """
 
     name = "measure"
@@ -70,12 +86,19 @@ class Measure(Operation):
     positional = ("intensity",)
     outputs = {"table": Kind.TABLE}
     takes_runs = has_surveys = True
+    has_statistics = True
 
     intensity = ImageInput(
         None, "The image whose brightness is measured in each object.", together="C"
     ).shown(start=ORIGINAL_IMAGE)
+    features = Options(
+        "Further columns. The manual's page on measurements defines each.", FEATURES, objection_to
+    ).shown("also measure")
 
     def prepare(self) -> None:
+        self.has_statistics = "intensity_median" in self.features
+        self._kernels = [k for k in HALOS if any(FEATURES[f].kernel == k for f in self.features)]
+        self._halo = max([HALOS[kernel] for kernel in self._kernels], default=0)
         self._values = None if self.intensity is None else self.intensity.dtype
         self._has_channels = self.intensity is not None and "C" in self.intensity.axes
         self._suffixes = _channel_suffixes(self.intensity) if self._has_channels else [""]
@@ -83,27 +106,42 @@ class Measure(Operation):
     def describe(self) -> Layout:
         return self.source.holding(Kind.TABLE, self.source.dtype)
 
+    def statistics(self, labels: Volume, intensity: Volume) -> list[NDArray[np.float64]]:
+        return object_medians(labels, intensity)
+
+    def region(self, target: Box) -> Box:
+        return target.grown([self._halo] * self.source.ndim).clipped(self.source.shape)
+
     def scratch(self, source: Box, target: Box) -> list[int]:
         one_channel = (
             source.size * self._values.itemsize if self._values and self._has_channels else 0
         )
-        return [one_channel, *region_sums_scratch(source.size, self._values)]
+        needs = [[one_channel, *region_sums_scratch(source.size, self._values)]]
+        if self._kernels or self.has_statistics:
+            needs.append(rows_scratch(source.size))
+        return max(needs, key=sum)
 
-    def survey(self, tile: Tile) -> list[RegionSums]:
-        """The tile's objects, once for each channel."""
-        intensity = tile.inputs.get("intensity")
-        if intensity is None or not self._has_channels:
-            return [sum_regions(tile.data, tile.source.start, intensity)]
+    def survey(self, tile: Tile) -> _Survey:
+        labels, corner, intensity = tile.data, tile.source.start, tile.inputs.get("intensity")
+        part = None if tile.source == tile.target else tile.target.within(tile.source)
         channels = []
         for channel in range(len(self._suffixes)):
-            channels.append(sum_regions(tile.data, tile.source.start, intensity[:, channel]))
-        return channels
+            values = (
+                intensity[:, channel] if intensity is not None and self._has_channels else intensity
+            )
+            channels.append(sum_regions(labels, corner, values, part))
+            del values
+        if not (self._kernels and len(channels[0].ids)):
+            return _Survey(channels, None)
+        objects = channels[0] if part is None else sum_regions(labels, corner)
+        shapes = survey_shapes(labels, objects, tile.source, tile.target, self._kernels)
+        return _Survey(channels, shapes)
 
     def report(self, findings: Findings) -> dict[str, Rows]:
         nothing = [no_objects(self.source.ndim, self.source.dtype, self._values)] * len(
             self._suffixes
         )
-        tiles = zip(*findings.surveys or [nothing], strict=True)
+        tiles = zip(*[survey.channels for survey in findings.surveys] or [nothing], strict=True)
         channels = [parts[0] if len(parts) == 1 else joined(parts) for parts in tiles]
         columns = self._geometry(channels[0])
         units = self._units(columns)
@@ -111,7 +149,24 @@ class Measure(Operation):
             found = dict(zip(self._suffixes, map(_brightness, channels), strict=True))
             names = found[self._suffixes[0]]
             columns |= {name + suffix: found[suffix][name] for name in names for suffix in found}
+        if self.features:
+            columns |= self._features(channels, findings)
+            units |= {name: unit_of(name, length_unit(self)) for name in self.features}
         return {"table": Rows(columns, units, channels[0].frames)}
+
+    def _features(self, channels: list[RegionSums], findings: Findings) -> dict[str, NDArray[Any]]:
+        surveys = [survey.shapes for survey in findings.surveys if survey.shapes]
+        found = joined_surveys(surveys, channels[0], self._kernels)
+        shapes = Shapes(channels[0], found, self.source.shape, self.spacing)
+        columns = {}
+        for name in self.features:
+            if name != "intensity_median":
+                columns[name] = getattr(shapes, name)()
+                continue
+            medians = findings.statistics or [np.empty(0)] * len(channels)
+            for suffix, median, regions in zip(self._suffixes, medians, channels, strict=True):
+                columns[name + suffix] = np.where(np.isnan(regions.least), np.nan, median + 0.0)
+        return columns
 
     def _units(self, geometry: Iterable[str]) -> dict[str, str]:
         if not (unit := length_unit(self)):
