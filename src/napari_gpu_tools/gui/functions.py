@@ -15,10 +15,12 @@ from napari.layers import Layer
 from ..execution import DECLARATIONS, Operation
 from ..execution.declaration import parameters
 from ..execution.declaration.inputs import ImageInput, Input, MoreImages
+from ..execution.declaration.options import Options
 from ..execution.declaration.parameters import REQUIRED, Parameter
 from ..workflow.nodes import Node, Settings, Step
 from .editor.controls import TextControl, choices_of, tooltip_of
 from .editor.inputs import offers_channel
+from .editor.options import OptionsControl
 from .session import Session, session_of, unwrapped
 
 _steps: "weakref.WeakSet[Step]" = weakref.WeakSet()  # those that these functions made
@@ -118,6 +120,9 @@ def _annotation(parameter: Parameter[Any]) -> Any:
         return Annotated[bool, options]
     if isinstance(parameter, parameters.Text):
         return Annotated[str, options]
+    if isinstance(parameter, Options):
+        own = {"widget_type": OptionsControl, "names": parameter.options}
+        return Annotated[object, options | own]
     if choices := choices_of(parameter):
         return Annotated[object, options | {"choices": choices, "nullable": False}]
     return Annotated[object, options | {"widget_type": TextControl}]

@@ -30,11 +30,11 @@ from .controls import (
     SizeControl,
     SliderControl,
     align_labels,
-    control_for,
     set_row_hidden,
 )
 from .fold import AdvancedFold
 from .inputs import InputRows
+from .options import OptionsControl, any_control_for
 from .status import WARNING_STYLE, RunBar, explanation_of, text_label
 
 _LAYER_LIST_EVENTS = ("added", "removed", "renamed", "edited")
@@ -54,7 +54,7 @@ class Editor(Container[Widget]):
         self.session, self.declaration = session, declaration
         self.step: Step | None = None
         self.rows = InputRows(session, declaration)
-        found = map(control_for, declaration.adjustable().values())
+        found = map(any_control_for, declaration.adjustable().values())
         self.controls = {control.name: control for control in found}
         rare = [
             one for name, one in self.controls.items() if declaration.parameters[name].is_advanced
@@ -258,6 +258,10 @@ class Editor(Container[Widget]):
             elif isinstance(control, ColumnControl):
                 table = own.get("table", self.source)
                 control.adapt(table.plan if isinstance(table, Node) else None)
+            elif isinstance(control, OptionsControl) and plan is not None:
+                parameter: Any = self.declaration.parameters[name]
+                voxel = plan.image.spacing if self.settings().in_units else None
+                control.offer(parameter.suiting(voxel or (1,) * len(spatial_axes(plan.axes)), own))
             is_free = name not in self._overruled
             if control.enabled != is_free:
                 control.enabled = is_free
