@@ -1,6 +1,6 @@
 """The number of objects in the frame in view."""
 
-from ...ops.measure._extent import finite_extent
+from ...ops.statistics._extent import finite_extent
 from ...workflow.evaluation import Inspection
 from ..editor.editor import Editor, Panel
 from ..editor.status import text_label

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from ...engine import ceil_div
 from ...execution.axes import is_number
-from ...ops.measure._histogram import histogram
+from ...ops.statistics._histogram import histogram
 from ...workflow.evaluation import Inspection
 from ..editor.controls import format_value, round_step
 from ..editor.editor import Editor, Panel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...engine import bits_of, table, zeros
 from ...execution import Volume
-from ..measure._extent import numeric
+from ..statistics._extent import numeric
 from ._pixelwise import launch_pixelwise
 from ._sort_keys import key_flip, key_macros, values_of_keys
 

@@ -25,7 +25,7 @@ from ...execution.declaration.parameters import (
     Choice,
 )
 from ...execution.limits import check_work
-from ..measure._extent import finite_extent
+from ..statistics._extent import finite_extent
 from ._borders import BorderedFilter
 
 _RUN = 8

@@ -7,7 +7,7 @@ from ...engine import DeviceArray, empty, table
 from ...execution import Kind, Operation, Tile, Volume, declare
 from ...execution.declaration.inputs import ImageInput
 from ...execution.declaration.parameters import REQUIRED
-from ..measure._extent import finite_extents
+from ..statistics._extent import finite_extents
 from ._pixelwise import launch_pixelwise
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...engine import DeviceArray, empty, table
 from ...execution import Kind, Layout, Operation, Tile, Volume, declare
-from ..measure._extent import finite_extents, numeric
+from ..statistics._extent import finite_extents, numeric
 from ._pixelwise import launch_pixelwise
 
 

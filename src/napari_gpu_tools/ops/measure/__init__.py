@@ -1,1 +1,1 @@
-"""Histograms, distances and tables of objects."""
+"""Distances, and tables of objects and spots."""

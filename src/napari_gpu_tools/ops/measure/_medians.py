@@ -9,7 +9,7 @@ from ...engine import DeviceArray, Program, bits_of, heartbeat, kernels, to_devi
 from ...execution import Box, Volume
 from ...execution.tiling.planning import Need, plan_tiles
 from ..filters._sort_keys import key_flip, key_macros, values_of_keys
-from ._extent import numeric
+from ..statistics._extent import numeric
 from ._object_rows import Patches, row_image, rows_among, rows_scratch
 from ._region_sums import RegionSums, joined, sum_regions
 

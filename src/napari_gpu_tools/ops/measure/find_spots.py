@@ -10,8 +10,8 @@ from ...execution import Box, Findings, Kind, Layout, Operation, Rows, Tile, Vol
 from ...execution.declaration.parameters import Number, Size, optional
 from ..filters._borders import BORDER_MODES
 from ..filters._separable import correlate_axes, scratch_bytes
+from ..statistics._extent import numeric
 from ._columns import length_unit, widened
-from ._extent import numeric
 from ._spot_filter import SpotFilter
 from ._spot_noise import Grid, SpotThresholds, noise_thresholds, spot_program
 

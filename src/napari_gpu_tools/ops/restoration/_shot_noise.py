@@ -21,7 +21,7 @@ from ...execution.tiling.planning import Need, plan_tiles
 from ..filters._borders import BORDER_MODES
 from ..filters._separable import correlate_axes
 from ..filters.gaussian_blur import gaussian_weights
-from ..measure._extent import finite_extent
+from ..statistics._extent import finite_extent
 from ._camera import Camera, best_blur, fit_camera
 from ._patches import PatchSearch
 from ._sample import Sample, sample_of

@@ -23,7 +23,7 @@ from ...execution.declaration.parameters import (
     Number,
     optional,
 )
-from ..measure._extent import finite_extent
+from ..statistics._extent import finite_extent
 from ._blur import Psf, PsfInput
 from ._richardson_lucy_solver import Domain, Settings, Solver
 

@@ -24,7 +24,7 @@ from ...execution.tiling.planning import grid
 from ..filters._box import box_halo
 from ..filters._sliding import PAIRS, box_size, box_sum_in_pairs, sliding_scratch
 from ..filters._sort_keys import lane_macros
-from ..measure._extent import finite_extents
+from ..statistics._extent import finite_extents
 
 _BORDERS = {"mean": "reflect", "sauvola": "mirror"}  # as scikit-image has them
 _SLAB_STEP = 16  # sums are made in runs of this length

@@ -19,8 +19,8 @@ from ...execution.declaration.parameters import (
     PixelValue,
     optional,
 )
-from ..measure._extent import integer_range, numeric
-from ._threshold_methods import METHODS, choose_thresholds
+from ..statistics._extent import integer_range, numeric
+from ..statistics._threshold_methods import METHODS, choose_thresholds
 
 METHOD_DOC = "How the threshold is chosen from the histogram, as in scikit-image."
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...execution import Findings, Kind, Layout, Operation, Volume, declare
 from ...execution.declaration.parameters import Choice
-from ._threshold_methods import METHODS, choose_thresholds
+from ..statistics._threshold_methods import METHODS, choose_thresholds
 from .threshold import METHOD_DOC
 
 

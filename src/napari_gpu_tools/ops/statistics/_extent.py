@@ -80,7 +80,7 @@ def histogram_program(dtype: np.dtype[Any]) -> Program:
     device = traits()
     room = device.local_memory // 16 if device.is_cpu else min(device.local_memory // 9, 4096)
     return kernels(
-        "measure/histogram",
+        "statistics/histogram",
         T=dtype,
         GROUP=1 if device.is_cpu else device.group,
         SLOTS=min(MOST_LEVELS, 1 << (room.bit_length() - 1)),

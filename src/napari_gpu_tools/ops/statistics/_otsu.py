@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray, empty, kernels
-from ..measure._histogram import Histograms
+from ._histogram import Histograms
 
 BINS = 256  # for floats
 _MOST_CUTS = {"floats": 8, "integers": 48}  # that the device may leave for the host to compare
@@ -33,7 +33,7 @@ def otsu_of_frames(found: Histograms, frame_size: int) -> list[float | None]:
         return [None] * frames
     most = _MOST_CUTS["floats" if dtype.kind == "f" else "integers"]
     cuts, totals = empty((frames, most, 4), np.int64), empty(frames, np.int32)
-    program = kernels("segmentation/otsu", T=dtype, GROUP=1, MOST_CUTS=most, FLOAT_BINS=BINS)
+    program = kernels("statistics/otsu", T=dtype, GROUP=1, MOST_CUTS=most, FLOAT_BINS=BINS)
     program.launch(
         "list_cuts",
         frames,

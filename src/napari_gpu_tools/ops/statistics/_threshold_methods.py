@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...execution import Volume
-from ..measure._extent import MOST_LEVELS, Extent, finite_extents
-from ..measure._histogram import Histogram, histograms
+from ._extent import MOST_LEVELS, Extent, finite_extents
+from ._histogram import Histogram, histograms
 from ._otsu import BINS, is_ordinary, otsu, otsu_of_frames
 
 METHODS = ("otsu", "yen", "isodata", "triangle", "li", "mean")

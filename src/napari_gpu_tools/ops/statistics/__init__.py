@@ -1,0 +1,1 @@
+"""What operations gather over whole frames: extents, histograms and thresholds."""
