@@ -30,6 +30,9 @@ contributions:
   - id: napari-gpu-tools.closing
     title: Closing (function)
     python_name: napari_gpu_tools.gui.functions:closing
+  - id: napari-gpu-tools.colocalize_step
+    title: Colocalize
+    python_name: napari_gpu_tools.gui.commands:colocalize
   - id: napari-gpu-tools.measurement_map_step
     title: Colour by measurement
     python_name: napari_gpu_tools.gui.commands:measurement_map
@@ -526,6 +529,7 @@ contributions:
     - command: napari-gpu-tools.top_hat_widget
     - command: napari-gpu-tools.variance_filter_step
     napari-gpu-tools/measure:
+    - command: napari-gpu-tools.colocalize_step
     - command: napari-gpu-tools.measurement_map_step
     - command: napari-gpu-tools.relate_step
     - command: napari-gpu-tools.distance_transform_widget

@@ -41,6 +41,7 @@ from .ops.filters.normalize import normalize
 from .ops.filters.ridge_filter import ridge_filter
 from .ops.filters.subtract_background import subtract_background
 from .ops.filters.variance_filter import variance_filter
+from .ops.measure.colocalize import colocalize
 from .ops.measure.distance_transform import distance_transform
 from .ops.measure.filter_by import filter_by
 from .ops.measure.find_spots import find_spots
@@ -99,6 +100,7 @@ __all__ = [
     "affine_transform",
     "as_image",
     "closing",
+    "colocalize",
     "combine",
     "convolve",
     "correct_bleaching",

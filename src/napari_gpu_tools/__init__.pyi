@@ -36,6 +36,7 @@ __all__ = [
     "affine_transform",
     "as_image",
     "closing",
+    "colocalize",
     "combine",
     "convolve",
     "correct_bleaching",
@@ -254,6 +255,67 @@ def closing(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def colocalize(
+    image: ArrayLike,
+    other: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    threshold: float | None = None,
+    other_threshold: float | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> DataFrame:
+    """Measure how far two channels are bright in the same places.
+
+    The coefficients are those of `skimage.measure.pearson_corr_coeff` and `manders_coloc_coeff`.
+    Sums are exact, so a large offset costs no precision, and every tiling gives the same table.
+    `select` takes one channel of an image.
+
+    Manders's coefficients count a camera's offset as light, so subtract the background first.
+    Their default thresholds are Otsu's for the whole frame, which `threshold_value` gives.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    other
+        The second channel. Must be an image with the first one's grid.
+    labels
+        Objects, such as cells, to measure one by one. Must be an image with the first one's
+        grid.
+    threshold
+        For `manders_2`: `image` is bright above this. By default, Otsu's. Must be a finite
+        number.
+    other_threshold
+        For `manders_1`: `other` is bright above this. By default, Otsu's. Must be a finite
+        number.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    table
+        A pandas table with a row for each frame, or with `labels` for each object. After the
+        looped axes (``t``, ``c``) and ``label`` come ``pearson``, which is NaN where either image
+        is constant; ``manders_1``, the share of the light of `image` that lies where `other` is
+        above `other_threshold`; and ``manders_2``, the reverse. A share is NaN where its image has
+        negative pixels. A NaN or infinite pixel makes all three NaN.
+
+    Examples
+    --------
+    >>> red, green = np.array([0, 30, 10, 0]), np.array([0, 20, 0, 20])
+    >>> gt.colocalize(red, green, threshold=0, other_threshold=0).round(2)
+       pearson  manders_1  manders_2
+    0     0.41       0.75        0.5
+    """
+
 @overload
 def combine(
     image: Array,
@@ -1798,11 +1860,12 @@ def measure(
     labels: ArrayLike,
     intensity: ArrayLike | None = None,
     *,
+    features: str | Sequence[str] = (),
     axes: str | None = None,
     spacing: PerAxis | None = None,
     progress: Progress | None = None,
 ) -> DataFrame:
-    """Measure the size, place and brightness of each labelled object.
+    """Measure the size, shape, place and brightness of each labelled object.
 
     An object is all the pixels of one nonzero id, whether or not they touch. The values are those
     of `skimage.measure.regionprops`. Sums are exact, so every run and every tiling gives the same
@@ -1819,6 +1882,11 @@ def measure(
     intensity
         The image whose brightness is measured in each object. Must be an image with the first
         one's grid.
+    features
+        Further columns. The manual's page on measurements defines each. Must be any of
+        'axis_major_length', 'axis_minor_length', 'eccentricity', 'orientation', 'perimeter',
+        'circularity', 'surface_area', 'sphericity', 'solidity', 'feret_diameter_max',
+        'touches_border', 'neighbours', 'nearest_distance', 'intensity_median'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -1837,6 +1905,7 @@ def measure(
         in its units, counted from the first pixel. With `intensity` there follow
         ``intensity_mean``, ``_min``, ``_max``, ``_sum`` and ``_std``, each with a channel's name
         where there are several: ``intensity_mean_DAPI``, or ``intensity_mean_c0`` without names.
+        Last come the `features`, in the order given.
         ``table.attrs["units"]`` has each column's unit, which is empty where it is not known.
 
     Examples
@@ -1846,6 +1915,10 @@ def measure(
        label  size  centroid_x  intensity_mean
     0      2   0.5        1.50             5.0
     1      7   1.0        0.25             2.0
+    >>> bar = np.pad(np.ones((3, 8), int), 1)
+    >>> gt.measure(bar, features=["perimeter", "eccentricity"]).iloc[:, -2:].round(2)
+       perimeter  eccentricity
+    0       18.0          0.93
     """
 
 def measure_beads(

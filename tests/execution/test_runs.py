@@ -211,6 +211,7 @@ def test_no_frames_and_empty_frames(case, shape):
     case = replace(case, values={k: v for k, v in case.values.items() if np.ndim(v) == 0})
     result = case(np.zeros(shape, case.tiny_image().dtype), axes="TYX")
     if isinstance(result, pd.DataFrame):
-        assert (len(result), list(result)[:2]) == (0, ["t", "label"])
+        second = "pearson" if str(case) == "colocalize-volume" else "label"
+        assert (len(result), list(result)[:2]) == (0, ["t", second])
     else:
         assert result.shape == (shape if case.makes_pixels else shape[:1])

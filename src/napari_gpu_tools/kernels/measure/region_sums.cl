@@ -11,6 +11,7 @@
 // The frames of a run are stacked along z, and `shape` is (all planes, y, x, planes of one frame).
 // An object is one id in one frame.
 #include "common.h"
+#include "measure/digits.h"
 #include "measure/wide_sums.h"
 #include "pack.h"
 
@@ -26,8 +27,6 @@
 #define SQUARES (SUM + SUM_WORDS)
 
 #define MOST_PROBES 48
-#define DIGIT_BITS 24
-#define DIGITS (V_BYTES == 8 ? 3 : V_BYTES == 4 ? 2 : 1)
 
 typedef struct {
     T id;
@@ -112,35 +111,12 @@ INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const
     return true;
 }
 
-// The bit of the fixed-point sum at which a value's mantissa begins; -1 if it adds nothing.
-INLINE int scale_of(V value)
-{
-#if V_IS_FLOAT
-    const int exponent = as_uint(value) >> 23 & 255;
-    return exponent == 255 || !(as_uint(value) << 1) ? -1 : max(exponent - 1, 0);
-#else
-    return 0;
-#endif
-}
-
 INLINE void add_value(Tally *tally, V value, int at)
 {
     if (is_beyond(value, tally->least, false)) tally->least = value, tally->least_at = at;
     if (is_beyond(value, tally->greatest, true)) tally->greatest = value, tally->greatest_at = at;
-#if V_IS_FLOAT
-    if (scale_of(value) < 0) return;
-    const uint bits = as_uint(value);
-    long rest = (long)((bits & 0x7FFFFF) | (bits & 0x7F800000 ? 0x800000 : 0));
-    rest <<= scale_of(value) - tally->scale;
-    if (bits >> 31) rest = -rest;
-#else
-    V rest = value;
-#endif
     int digits[DIGITS];
-#pragma unroll
-    for (int k = 0; k < DIGITS - 1; k++, rest >>= DIGIT_BITS)
-        digits[k] = rest & ((1 << DIGIT_BITS) - 1);
-    digits[DIGITS - 1] = rest;
+    split_digits(value, tally->scale, digits);
 #pragma unroll
     for (int k = 0; k < DIGITS; k++) {
         tally->sums[k] += digits[k];
@@ -176,13 +152,13 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
             if (!(id & significant)) continue;
             const V value = SUM_WORDS ? values[line + x] : 0;
             const int scale = scale_of(value);
-            if (id != tally.id || (scale >= 0 && (uint)(scale - tally.scale) > DIGIT_BITS)) {
+            if (id != tally.id || !fits_digits(scale, tally.scale)) {
                 if (tally.count && !hand_in(&tally, corner, frame, labels, values, rows, slots)) {
                     atomic_or(is_full, 1);
                     return;
                 }
                 const Tally fresh = {id, line + x, 0, line + x, line + x, (int2)0, (int2)(y, x),
-                                     (int2)0, value, value, max(scale - DIGIT_BITS / 2, 0)};
+                                     (int2)0, value, value, digits_around(scale)};
                 tally = fresh;
             }
             tally.count++;

@@ -1,9 +1,6 @@
 """Global thresholds."""
 
-import math
 from typing import Any
-
-import numpy as np
 
 from ...engine import DeviceArray, ceil_div, empty, kernels, table
 from ...execution import (
@@ -19,8 +16,8 @@ from ...execution.declaration.parameters import (
     PixelValue,
     optional,
 )
-from ..statistics._extent import integer_range, numeric
-from ..statistics._threshold_methods import METHODS, choose_thresholds
+from ..statistics._extent import numeric
+from ..statistics._threshold_methods import METHODS, choose_thresholds, device_levels
 
 METHOD_DOC = "How the threshold is chosen from the histogram, as in scikit-image."
 
@@ -76,14 +73,8 @@ def _mask_above(data: DeviceArray, values: list[Any]) -> DeviceArray:
 
     It is exact for integers, and in float32 for floats, as in NumPy.
     """
-    dtype, is_below_all = numeric(data.dtype), False
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            levels = np.array(values, np.float64).astype(dtype)
-    else:
-        low, high = integer_range(dtype)
-        is_below_all = values[0] < low
-        levels = np.array([math.floor(min(max(value, low), high)) for value in values], dtype)
+    dtype = numeric(data.dtype)
+    levels, is_below_all = device_levels(values, dtype)
     mask, count = empty(data.shape, bool), data.size
     kernels("segmentation/threshold", T=dtype).launch(
         "above",

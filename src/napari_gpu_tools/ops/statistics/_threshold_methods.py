@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...execution import Volume
-from ._extent import MOST_LEVELS, Extent, finite_extents
+from ._extent import MOST_LEVELS, Extent, finite_extents, integer_range
 from ._histogram import Histogram, histograms
 from ._otsu import BINS, is_ordinary, otsu, otsu_of_frames
 
@@ -34,6 +34,16 @@ def choose_thresholds(volume: Volume, method: str) -> list[float]:
                     _level(found.at(frame), method, volume.dtype) if level is None else level
                 )
     return levels
+
+
+def device_levels(values: list[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], bool]:
+    """Thresholds in the pixels' own dtype, and whether a lone one is below all that it holds."""
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return np.array(values, np.float64).astype(dtype), False
+    low, high = integer_range(dtype)
+    levels = [math.floor(min(max(value, low), high)) for value in values]
+    return np.array(levels, dtype), values[0] < low
 
 
 def _mean(extent: Extent) -> float | None:
