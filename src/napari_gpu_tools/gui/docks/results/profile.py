@@ -179,7 +179,7 @@ class Profile(Page):
             return None
         order = 0 if plan.kind.holds_ids else 1
         values = profile_line(plane, *(ends - corner), order=order, mode="nearest")
-        along = np.linspace(*(ends - corner), len(values))
+        along = np.linspace(ends[0], ends[1], len(values)) - corner
         values[((along < -0.5) | (along > np.subtract(plane.shape, 0.5))).any(axis=1)] = np.nan
         length, unit = _length(plan.image, shown, ends[1] - ends[0])
         distances = np.linspace(0, length, len(values))
