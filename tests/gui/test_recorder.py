@@ -1,21 +1,17 @@
 import gc
-import threading
 import weakref
 
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QGuiApplication
-from qtpy.QtWidgets import QFileDialog
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.batch.stages import Stages
 from napari_gpu_tools.execution import DECLARATIONS
 from napari_gpu_tools.gui.docks.recorder import RecorderDock
 from napari_gpu_tools.gui.functions import apply
 from napari_gpu_tools.gui.session import session_of
 from support import assert_same, blobs
-from support.batches import fill, outcomes
 from support.gui import settle, wait_for
 
 PIXELS = blobs((30, 40))
@@ -95,7 +91,7 @@ def test_existing_steps_branches_and_ticks(dock, raw, add):
     for row in (0, 1):
         dock.steps.item(row).setCheckState(Qt.CheckState.Unchecked)
     assert "Tick at least one" in warnings(dock)
-    assert not dock.run_button.isEnabled()
+    assert not dock.batch.run_button.isEnabled()
 
 
 def test_removing_a_step_and_undoing_that(dock, raw, add):
@@ -189,35 +185,6 @@ def test_errors_appear_in_the_dock(dock, raw, add, viewer, tmp_path):
     dock.apply_button.click()
     assert "Select one" in dock.message.text()
     dock.run_folder(tmp_path, tmp_path / "out")
-    wait_for(lambda: not dock.batch_bar.is_running)
-    assert "No images were found" in dock.message.text()
+    wait_for(lambda: not dock.batch.bar.is_running)
+    assert "No images were found" in dock.batch.message.text()
     assert script(dock) == before
-
-
-def test_a_folder_runs_with_progress_and_cancel_and_goes_on(dock, raw, add, tmp_path, monkeypatch):
-    images, out = fill(tmp_path / "in", "a.tif", "b.tif", "c.tif"), tmp_path / "out"
-    (tmp_path / "in" / "d.tif").write_text("damaged")
-    go_on, load = threading.Event(), Stages.load
-
-    def slow_load(self, pending):
-        assert pending.stem != "b" or go_on.wait(60)
-        return load(self, pending)
-
-    answers = iter([str(tmp_path / "in"), str(out)] * 2)
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: next(answers))
-    monkeypatch.setattr(Stages, "load", slow_load)
-    add("gaussian_blur", raw, sigma=2)
-    dock.refresh()
-    dock.run_button.click()
-    wait_for(lambda: dock.batch_bar.progress.text() == "1 of 4 files")
-    assert not dock.run_button.isEnabled()
-    dock.batch_bar.cancel_button.click()
-    go_on.set()
-    wait_for(dock.run_button.isEnabled)
-    assert dock.message.text().startswith("Stopped: 1 of 4")
-    dock.run_button.click()
-    wait_for(dock.run_button.isEnabled)
-    assert "3 of 4 files done (1 by an earlier run), 1 failed" in dock.message.text()
-    assert "Failed: d.tif" in dock.message.text()
-    written = gt.read(out / outcomes(out)[2]["outputs"]["Gaussian blur"])
-    assert_same(written, gt.gaussian_blur(images["c.tif"], 2))

@@ -89,6 +89,17 @@ def write_csv(path: Path, rows: Rows) -> None:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
 
 
+def read_csv(path: Path, texts: Iterable[str] = ()) -> Any:
+    """A run's CSV file as a pandas table. `texts` are further columns that are never numbers."""
+    import pandas as pd
+
+    def restored(cell: str) -> str:
+        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+    converters = dict.fromkeys(["file", "series", "result", "unit", *texts], restored)
+    return pd.read_csv(path, converters=converters)
+
+
 def _description(outcome: Outcome) -> dict[str, str | None]:
     return {"series": outcome.series, **outcome.fields}
 

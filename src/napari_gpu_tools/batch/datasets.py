@@ -27,7 +27,7 @@ class Images(NamedTuple):
 def list_images(files: Sequence[Path], pattern: NamePattern | None) -> Images:
     parts = _datasets(files)
     outcomes = []
-    for whole in _by_pattern(parts, pattern) if pattern else [Outcome(str(p)) for p in parts]:
+    for whole in by_pattern(parts, pattern) if pattern else [Outcome(str(p)) for p in parts]:
         whole.stamp = joint_stamp([part for file in whole.files for part in parts[file]])
         names = [_series_of(file) for file in whole.files]
         if len(set(map(len, names))) > 1 and all(names):
@@ -123,7 +123,7 @@ def _series_of(file: Path) -> list[str]:
         return []
 
 
-def _by_pattern(files: Iterable[Path], pattern: NamePattern) -> Iterator[Outcome]:
+def by_pattern(files: Iterable[Path], pattern: NamePattern) -> Iterator[Outcome]:
     named = {file: pattern.fields(file) or {} for file in files}
     if CHANNEL not in pattern.names:
         yield from (Outcome(str(file), fields=fields) for file, fields in named.items())

@@ -34,7 +34,7 @@ def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
 def read_layers(path: Paths) -> list[LayerData]:
     files = _as_files(path)
     if len(files) > 1:
-        return [_layer_data(_stacked(files))]
+        return [layer_data(_stacked(files))]
     layer = read_series(files[0], 0)
     if "all_series" in layer[1]["metadata"]:
         _offer_others(files[0], len(layer[1]["metadata"]["all_series"]))
@@ -59,7 +59,7 @@ def in_channels(whole: LayerData, file: Path) -> list[LayerData]:
 def read_series(file: Path, series: int | str) -> LayerData:
     """The layer for one of a file's images. Its metadata leads to the others, if there are any."""
     stored = _read(file, series, pyramid=True)
-    data, arguments, kind = _layer_data(stored)
+    data, arguments, kind = layer_data(stored)
     if len(stored.all_series) > 1:
         arguments["name"] = f"{stored.series} - {file.stem.removesuffix('.ome')}"
         arguments["metadata"] |= {
@@ -104,7 +104,7 @@ def _stacked(files: list[Path]) -> Stored:
     return stored
 
 
-def _layer_data(stored: Stored) -> LayerData:
+def layer_data(stored: Stored) -> LayerData:
     arguments = _layer_arguments(stored)
     # As napari's own reader guesses. Masks stay images: a labels layer would make them uint8.
     kind = stored.kind or ("labels" if stored.data.dtype == np.int32 else "image")

@@ -18,6 +18,7 @@ from qtpy.QtWidgets import (
     QListWidgetItem,
     QPlainTextEdit,
     QPushButton,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -31,7 +32,9 @@ from ...workflow.recording.recording import Recording
 from ...workflow.recording.script import save_script, script_of
 from ..editor.status import PROBLEM_STYLE, WARNING_STYLE, text_label
 from ..session import Session, session_of, unwrapped
-from .recorder_batch import BatchBar
+from .batch import BatchPage
+from .batch.offer import Offer, offer_of, warnings_of
+from .placing import put_before_neighbour
 from .recorder_replay import apply_recipe
 
 _REFRESH_MILLISECONDS = 50
@@ -44,10 +47,16 @@ _recordings: "weakref.WeakKeyDictionary[Session, Recording]" = weakref.WeakKeyDi
 
 
 class RecorderDock(QWidget):
-    """Shows the recording, or a loaded workflow until recording goes on."""
+    """The Macro and Batch tabs, in a dock of their own or among the `tabs` of another.
 
-    def __init__(self, napari_viewer: Any) -> None:
+    They show the recording, or a loaded workflow until recording goes on.
+    """
+
+    def __init__(self, napari_viewer: Any, tabs: QTabWidget | None = None) -> None:
         super().__init__()
+        self.page, self.tabs = QWidget(), QTabWidget() if tabs is None else tabs
+        if tabs is None:
+            QVBoxLayout(self).addWidget(self.tabs)
         self._theme_changed = unwrapped(napari_viewer).events.theme
         self.session = session_of(napari_viewer)
         if self.session not in _recordings:
@@ -61,6 +70,9 @@ class RecorderDock(QWidget):
         self._timer.timeout.connect(self.refresh)
         self._make_controls()
         self._lay_out()
+        self.tabs.addTab(self.page, "Macro")
+        self.tabs.addTab(self.batch, "Batch")
+        self.tabs.currentChanged.connect(self._on_tab_changed)
         self._use_theme(napari_viewer.theme)
         self._theme_changed.connect(self._on_theme)
         self.session.workflow.observe(self._on_event)
@@ -69,6 +81,10 @@ class RecorderDock(QWidget):
     @property
     def recipe(self) -> Recipe | None:
         return self.loaded or self.recording.recipe()
+
+    @property
+    def _is_in_front(self) -> bool:
+        return self.tabs.currentWidget() in (self.page, self.batch)
 
     def set_recording(self, is_on: bool) -> None:
         self.recording.is_recording = is_on
@@ -119,13 +135,20 @@ class RecorderDock(QWidget):
             )
 
     def run_folder(self, folder: Path, out: Path) -> None:
-        if (recipe := self.recipe) and not self.batch_bar.is_running:
-            self.batch_bar.start(recipe, folder, out)
-            self._tell("")
-            self.refresh()
+        if not self.batch.bar.is_running:
+            self.batch.form.folder.setText(str(folder))
+            self.batch.form.out.setText(str(out))
+            self._show_batch()
+            self.batch.run()
+
+    def stop(self) -> None:
+        """The dock was closed."""
+        self.batch.bar.cancel()
+        self.batch.review.open(None)
 
     def refresh(self) -> None:
         recipe, is_on = self.recipe, self.recording.is_recording
+        self.tabs.setTabText(self.tabs.indexOf(self.page), "Macro ●" if is_on else "Macro")
         self.record_button.setText("Pause" if is_on else "Record")
         self.record_button.setStyleSheet(PROBLEM_STYLE if is_on else "")
         self.clear_button.setText("Unload" if self.loaded else "Clear")
@@ -141,20 +164,22 @@ class RecorderDock(QWidget):
             for bar, place in places.items():
                 bar.setValue(place)
         saves_any = bool(recipe and recipe.needed().calls)
-        warnings = [] if self.loaded else self.recording.warnings() + self._layer_warnings()
+        warnings = [] if self.loaded else warnings_of(self.session, self.recording)
         warnings += ["Tick at least one result to save."] if recipe and not saves_any else []
         self.warnings.setText("\n".join(warnings))
         self.warnings.setHidden(not warnings)
         for button in (self.copy_button, self.save_script_button, self.save_workflow_button):
             button.setEnabled(saves_any)
-        self.run_button.setEnabled(saves_any and not self.batch_bar.is_running)
+        self.batch.refresh()
         self.apply_button.setEnabled(recipe is not None)
         self.clear_button.setEnabled(recipe is not None)
         self.existing_button.setEnabled(bool(self.session.workflow.steps))
 
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self.batch_bar.cancel()  # the dock was closed, for which napari sends no closeEvent
+            self.stop()  # napari sends no closeEvent
+        elif event.type() == QEvent.Type.ParentChange:
+            QTimer.singleShot(0, self._join_neighbour)
         return super().event(event)
 
     def _make_controls(self) -> None:
@@ -177,17 +202,16 @@ class RecorderDock(QWidget):
             "Apply to layer", "Add these steps to the selected layer.", self.apply
         )
         self.run_button = _button(
-            "Run on folder…", "Process every image in a folder.", self._ask_for_folders
+            "Run on folder…", "Process every image in a folder.", self._show_batch
         )
         self.inputs, self.steps, self.script = QComboBox(), QListWidget(), QPlainTextEdit()
         self.steps_label = text_label("Ticked results are saved:")
         self.warnings, self.message = text_label(style=WARNING_STYLE), text_label()
-        self.batch_bar = BatchBar()
+        self.batch = BatchPage(self.session, self._offer)
         self.inputs.setToolTip("The layer that stands for each file.")
         self.inputs.setMinimumWidth(1)
         self.inputs.activated.connect(self._on_input_chosen)
         self.steps.itemChanged.connect(self._on_ticked)
-        self.batch_bar.ended.connect(self._on_batch_ended)
 
     def _lay_out(self) -> None:
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -198,15 +222,14 @@ class RecorderDock(QWidget):
         self.script.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.script.setPlaceholderText(_HINT)
         self.message.hide()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 4)
+        column = QVBoxLayout(self.page)
+        column.setContentsMargins(0, 4, 0, 0)
         column.addLayout(_row(self.record_button, self.existing_button, self.clear_button))
         for widget in (self.inputs, self.steps_label, self.steps, self.warnings):
             column.addWidget(widget)
         column.addWidget(self.script, 1)
         column.addLayout(_row(self.copy_button, self.save_script_button, self.save_workflow_button))
         column.addLayout(_row(self.load_button, self.apply_button, self.run_button))
-        column.addWidget(self.batch_bar)
         column.addWidget(self.message)
 
     def _use_theme(self, name: str) -> None:
@@ -245,15 +268,8 @@ class RecorderDock(QWidget):
                 self.inputs.setCurrentIndex(index)
         self.inputs.setHidden(len(sources) < 2)
 
-    def _layer_warnings(self) -> list[str]:
-        source, found = self.recording.input, []
-        if source is not None and (entry := self.session.source_layers.get(source)):
-            axes = self.session.axes_of(source)
-            if entry.level:
-                found.append(f"{source.name!r} is used at a coarse level, but files are not.")
-            if (own := entry.layer.metadata.get("axes", axes)) != axes:
-                found.append(f"Files like {source.name!r} say {own}. Run with --axes {axes}.")
-        return found
+    def _offer(self) -> Offer:
+        return offer_of(self.session, self.loaded, self.recording)
 
     def _show(self, loaded: Recipe | None) -> None:
         self.loaded = loaded
@@ -296,11 +312,11 @@ class RecorderDock(QWidget):
             self._folder = Path(name).parent
             self.load(Path(name))
 
-    def _ask_for_folders(self) -> None:
-        ask = QFileDialog.getExistingDirectory
-        folder = ask(self, "Choose the folder of images", str(self._folder))
-        if out := folder and ask(self, "Choose a folder for the results", str(Path(folder).parent)):
-            self.run_folder(Path(folder), Path(out))
+    def _show_batch(self) -> None:
+        self.tabs.setCurrentWidget(self.batch)
+
+    def _join_neighbour(self) -> None:
+        put_before_neighbour(self)
 
     def _on_ticked(self, item: QListWidgetItem) -> None:
         row, is_saved = self.steps.row(item), item.checkState() == Qt.CheckState.Checked
@@ -316,12 +332,14 @@ class RecorderDock(QWidget):
         self.recording.chosen_input = self.recording.possible_inputs[index]
         self.refresh()
 
-    def _on_batch_ended(self, account: str, has_failed: bool) -> None:
-        self._tell(account, PROBLEM_STYLE if has_failed else WARNING_STYLE * ("\n" in account))
-        self.refresh()
+    def _on_tab_changed(self) -> None:
+        if self.tabs.currentWidget() is not self.batch:
+            self.batch.review.leave()
+        if self._is_in_front:
+            self.refresh()
 
     def _on_event(self, event: Event, node: Node) -> None:
-        if event not in ("preview", "status") and not self._timer.isActive():
+        if event not in ("preview", "status") and self._is_in_front and not self._timer.isActive():
             self._timer.start(_REFRESH_MILLISECONDS)
 
     def _on_theme(self, event: Any) -> None:

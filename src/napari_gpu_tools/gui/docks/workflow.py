@@ -30,6 +30,7 @@ from ..panels import panels_for
 from ..session import regions_of, session_of, unwrapped
 from .device import DeviceLine
 from .picker import Picker
+from .recorder import RecorderDock
 from .recorder_replay import apply_recipe
 from .shapes import ShapeButtons
 from .source import SourceHeader
@@ -66,6 +67,7 @@ class WorkflowDock(QWidget):
         self.before_button = QPushButton("Before")
         self.hint, self.device_line, self.tabs = text_label(), DeviceLine(), QTabWidget()
         self._lay_out()
+        self.recorder = RecorderDock(napari_viewer, self.tabs)
         self.picker.chosen.connect(self._on_picked)
         self.picker.searching.connect(self._on_searching)
         self.starters.chosen.connect(self._on_picked)
@@ -147,6 +149,8 @@ class WorkflowDock(QWidget):
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ParentChange:
             (self._close if self.parent() is None else self._open)()  # napari sends no closeEvent
+            if self.parent() is None:
+                self.recorder.stop()
         return super().event(event)
 
     def keyPressEvent(self, event: Any) -> None:  # noqa: N802

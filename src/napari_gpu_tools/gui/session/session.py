@@ -133,9 +133,9 @@ class Session(QObject):
         self.focus.node, self.focus.is_before = node, is_before
         self._update_soon()
 
-    def fit_view(self) -> None:
+    def fit_view(self, layers: Any = None) -> None:
         if (viewer := self._viewer()) is not None:
-            viewer.fit_to_view()
+            viewer.fit_to_view(layers=layers)
 
     @contextlib.contextmanager
     def replacing(self, source: Source, layers: list[Any]) -> Iterator[list[Source]]:

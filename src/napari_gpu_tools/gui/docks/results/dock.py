@@ -11,10 +11,8 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QComboBox,
-    QDockWidget,
     QFileDialog,
     QHBoxLayout,
-    QMainWindow,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -24,11 +22,12 @@ from qtpy.QtWidgets import (
 )
 from superqt import QElidingLabel
 
-from ....workflow.nodes import Step
+from ....workflow.nodes import Step, file_of
 from ...editor.editor import dispose_with
 from ...editor.status import PROBLEM_STYLE, text_label
 from ...session import session_of, unwrapped
 from ...session.tables import count_of, table_of, tables_of
+from ..placing import put_under_canvas
 from .export import Exporter, file_name_for
 from .in_image import Locator, Marks
 from .listing import NO_ROWS, Listing, Rows
@@ -37,7 +36,8 @@ from .profile import Profile
 from .table import TableView
 
 _CLICK_SLACK_PIXELS = 4
-_SHARE_OF_HEIGHT = 0.36
+_SHARE_OF_HEIGHT, _LEAST_WIDTH = 0.36, 720
+_LAYOUT_MILLISECONDS = 100
 _VIEW_EVENTS = ("point", "order", "ndisplay")
 
 
@@ -102,19 +102,12 @@ class ResultsDock(QWidget):
         self._show_summary()
 
     def move_to_bottom(self) -> None:
-        """Go under the canvas, once. napari opens a plugin's dock on the right."""
-        frame = self.parent()
-        window = frame.parent() if isinstance(frame, QDockWidget) else None
-        if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
-            was_placed, self._is_placed = self._is_placed, True
-            if not was_placed:
-                # The docks at the sides keep their full height, which they need on a laptop.
-                window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-                window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-                if window.dockWidgetArea(frame) == Qt.DockWidgetArea.RightDockWidgetArea:
-                    window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, frame)
-                height = round(window.height() * _SHARE_OF_HEIGHT)
-                window.resizeDocks([frame], [height], Qt.Orientation.Vertical)
+        """Once, so that it stays where the user puts it."""
+        if not self._is_placed:
+            self._is_placed = True
+            if self._shows_whole_image():  # which it should in the smaller canvas too
+                QTimer.singleShot(_LAYOUT_MILLISECONDS, self.session.fit_view)
+            put_under_canvas(self, _SHARE_OF_HEIGHT, _LEAST_WIDTH)
 
     def sizeHint(self) -> QSize:  # noqa: N802
         return QSize(280, 240)  # narrow, or its moment on the right would widen the docks there
@@ -187,12 +180,17 @@ class ResultsDock(QWidget):
             self.profile.dispose()
             self.tables.changed.disconnect(self.refresh)
 
+    def _shows_whole_image(self) -> bool:
+        viewer: Any = self._viewer()
+        extent = np.ptp(viewer.layers.extent.world, axis=0)[list(viewer.dims.displayed[-2:])]
+        return bool(np.all(extent * self.session.camera.zoom <= viewer.canvas.size))
+
     def _listing_of(self, step: Step) -> Listing | None:
         if step.result is None or (table := table_of(step)) is None:
             return None
         source = self.session.root_of(step)
         path = source and self.session.layer_of(source).source.path
-        file = Path(path).name if path else source.name if source else ""
+        file = Path(path).name if path else file_of(source).name if source else ""
         return Listing(step.name, table, file, step.result.root.interval)
 
     def _locator(self) -> Locator | None:

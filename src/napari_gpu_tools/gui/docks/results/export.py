@@ -4,20 +4,21 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
+from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 from qtpy.QtGui import QGuiApplication
 
 from ....batch.csv_files import as_cell, table_rows, write_csv
+from ..background import Background, Finish
 from .listing import Listing
 
 
 def file_name_for(listing: Listing) -> str:
     parts = [Path(listing.file).stem] if listing.file else []
-    return re.sub(r"[^\w.-]+", "_", "-".join([*parts, listing.name])) + ".csv"
+    return re.sub(r"[^\w.-]+", "_", "-".join([*parts, listing.name.removesuffix(".csv")])) + ".csv"
 
 
 class Exporter(QObject):
@@ -27,13 +28,11 @@ class Exporter(QObject):
 
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        self._job: tuple[Future[Any], Callable[[Future[Any]], None]] | None = None
-        self._timer = QTimer(self)
-        self._timer.timeout.connect(self._poll)
+        self._thread = Background(self, delays_exit=True)
 
     @property
     def is_busy(self) -> bool:
-        return self._job is not None
+        return self._thread.is_busy
 
     def copy(self, table: Any) -> None:
         def finish(text: Future[str]) -> None:
@@ -54,19 +53,10 @@ class Exporter(QObject):
 
         self._start("Saving…", lambda: write_csv(path, table_rows(table, file)), finish)
 
-    def _start(self, text: str, work: Callable[[], Any], finish: Callable[[Any], None]) -> None:
+    def _start(self, text: str, work: Callable[[], Any], finish: Finish) -> None:
         if not self.is_busy:
-            executor = ThreadPoolExecutor(1, "export")
-            self._job = executor.submit(work), finish
-            executor.shutdown(wait=False)
-            self._timer.start(20)
+            self._thread.start(work, finish)
             self.told.emit(text, False)
-
-    def _poll(self) -> None:
-        if self._job is not None and self._job[0].done():
-            (future, finish), self._job = self._job, None
-            self._timer.stop()
-            finish(future)
 
 
 def _tab_separated(table: Any) -> str:

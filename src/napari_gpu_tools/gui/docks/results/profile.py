@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QCheckBox, QPushButton
 
 from ....execution import Image
 from ....execution.axes import spatial_axes
+from ....workflow.advice import pixels_above
 from ....workflow.graph import Event
 from ....workflow.nodes import Node, Step
 from ...session import Session
@@ -102,6 +103,7 @@ class Profile(Page):
         self.redraw()
 
     def redraw(self) -> None:
+        self.node = pixels_above(self.session.focus.node or self.node)
         has_line = self.line in self.session.layers and len(self.line.data)
         self.curves = self._sample() if has_line else []
         self.draw_button.setEnabled(self.node is not None)
@@ -139,7 +141,7 @@ class Profile(Page):
         channel, node = None, self.node
         while node is not None:
             chain.append((node, channel))
-            settings = node.settings if isinstance(node, Step) else None
+            settings = node.settings.in_effect() if isinstance(node, Step) else None
             if settings is not None and settings.channel is not None:
                 channel = settings.channel
             node = None if settings is None else settings.source
@@ -194,7 +196,7 @@ class Profile(Page):
         if event == "removed" and node is self.node:
             self.node = None
         elif event in ("added", "edited") and isinstance(node, Step):
-            self.node = node if node.plan is None or node.plan.has_pixels else self.node
+            self.node = node
         self._redraw_soon()
 
     def _redraw_soon(self) -> None:

@@ -12,7 +12,7 @@ from .listing import NO_ROWS, Listing, Rows
 
 _TOP = QModelIndex()
 _ROWS_THAT_SET_WIDTHS = 12
-_WIDEST_COLUMN = 320
+_WIDEST_CELL = 190
 
 
 class TableModel(QAbstractTableModel):
@@ -118,6 +118,7 @@ class TableView(QTableView):
         view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         view.setWordWrap(False)
+        view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         view.setStyleSheet(f"QTableView::item:selected {{ background: {SELECTED}; color: black; }}")
         view.verticalHeader().hide()
         view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 4)
@@ -140,8 +141,8 @@ class TableView(QTableView):
         width_of = self.fontMetrics().horizontalAdvance
         for column, heading in enumerate(self.rows.headings):
             cells = [self.rows.text(row, column) for row in sample if len(self.rows.order)]
-            width = max(map(width_of, [f"{heading}  ", *cells])) + 18
-            self.setColumnWidth(column, min(width, _WIDEST_COLUMN))
+            width = min(max(map(width_of, cells), default=0), _WIDEST_CELL)
+            self.setColumnWidth(column, max(width, width_of(f"{heading}  ")) + 18)
 
     def show_selection(self, rows: Rows) -> None:
         """Mark rows that were selected elsewhere, and scroll to the first."""
