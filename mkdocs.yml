@@ -22,6 +22,7 @@ nav:
       - how-to/process-a-folder.md
   - Guide:
       - napari.md
+      - Results: results.md
       - batch.md
       - files.md
       - python.md

@@ -4,6 +4,7 @@ import gc
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QApplication
@@ -246,3 +247,12 @@ def test_the_demo_saves_its_labels_and_a_screenshot(qtbot, plugin, tmp_path, cap
     assert len((tmp_path / "out/objects.csv").read_text().splitlines()) == count + 1
     assert f"Objects: {count} in 2 frames" in capsys.readouterr().out
     assert demo.main([str(tmp_path / "missing.tif"), "--headless"]) == 1
+
+
+def test_the_demos_sample_gives_twelve_whole_nuclei(qtbot, plugin, tmp_path):
+    arguments = ["--sample", str(real_image("cells3d_nuclei.tif")), "--out", str(tmp_path)]
+    assert demo.main([*arguments, "--headless"]) == 0
+    table = pd.read_csv(tmp_path / "objects.csv")
+    assert len(table) == 12
+    assert table["size"].between(600, 1200).all()  # µm³: none is a fragment, or two joined
+    assert table["sphericity"].idxmin() == table["intensity_mean"].idxmax()  # the dividing one

@@ -47,10 +47,10 @@ class Locator:
         return places
 
     def widths(self, rows: Rows) -> NDArray[Any]:
-        """The diagonal of each object's box in the plane, in pixels."""
+        """Of a ring that is a little wider than each object, in pixels."""
         low, high = (self._in_pixels(name, rows) for name in ("bbox_min", "bbox_max"))
         sides = [high[letter] - low[letter] for letter in self.spatial[-2:] if letter in low]
-        return np.linalg.norm(sides, axis=0) if sides else np.full(len(rows), 2.5 * _POINT_RADIUS)
+        return 1.2 * np.max(sides, axis=0) if sides else np.full(len(rows), 2.5 * _POINT_RADIUS)
 
     def is_in_view(self, rows: Rows | slice, places: Places) -> NDArray[np.bool_]:
         low, high = (self._in_pixels(name, rows) for name in ("bbox_min", "bbox_max"))
