@@ -16,7 +16,10 @@ nav:
   - install.md
   - How to:
       - how-to/count-nuclei.md
-      - how-to/measure-channels.md
+      - how-to/nuclei-and-cytoplasm.md
+      - how-to/count-foci.md
+      - how-to/keep-and-colour.md
+      - how-to/track-nuclei.md
       - how-to/flatten-illumination.md
       - how-to/deconvolve.md
       - how-to/process-a-folder.md

@@ -34,16 +34,6 @@ def test_count_nuclei(tmp_path, capsys):
     assert gt.read(tmp_path / "labels.tif").spacing == pytest.approx((0.6, 0.3, 0.3))
 
 
-def test_measure_channels(tmp_path, monkeypatch):
-    dna = blobs((8, 40, 50))
-    monkeypatch.chdir(tmp_path)
-    gt.write("cells.tif", gt.Image(np.stack([dna, dna * 2], 1), "ZCYX", (1, 0.5, 0.5), unit="µm"))
-    names = {}
-    exec(*how_tos.blocks("how-to/measure-channels.md", "python"), names)
-    assert len(names["table"]) == np.max(names["labels"]) > 1
-    assert (names["table"]["ratio"] == 2).all()
-
-
 def test_adding_an_operation(tmp_path, monkeypatch):
     page, names = "adding-an-operation.md", {"__name__": "example"}
     folder = shutil.copytree(sources._FOLDER, tmp_path / "kernels")

@@ -5,7 +5,8 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Points, Tracks
+from scipy import ndimage
 from skimage.measure import label
 
 import napari_gpu_tools as gt
@@ -103,3 +104,57 @@ def test_a_step_that_reads_a_table_is_previewed_frame_by_frame(viewer, dock):
         assert_same(editor.step.preview.value[0], gt.filter_labels(labels, min_size=30))
         assert f"of {labels.max()} kept" in editor.panels[0].summary.text()
     assert_same(run(viewer, editor).data[t], gt.filter_labels(labels, min_size=30))
+
+
+def spotted(places, shape=(3, 9, 40, 50)):
+    """Spots at these (t, z, y, x)."""
+    image = np.zeros(shape)
+    image[tuple(np.transpose(places))] = 40_000
+    return np.random.default_rng(0).poisson(100 + ndimage.gaussian_filter(image, (0, 1, 1.5, 1.5)))
+
+
+def test_spots_lie_on_their_image_and_follow_the_sliders(viewer, dock):
+    places = [(0, 4, 10, 12), (1, 3, 20, 30), (1, 5, 30, 10), (2, 4, 9, 40)]
+    geometry = {"scale": (1, 2, 0.5, 0.5), "translate": (0, 7, -3, 4), "axis_labels": list("tzyx")}
+    image = viewer.add_image(spotted(places), units=["pixel"] + ["µm"] * 3, **geometry)
+    shifted = add(dock, "combine", other=0).step
+    editor = add(dock, "find_spots", sigma=(2, 0.75, 0.75), threshold=200)
+    viewer.dims.set_current_step(0, 1)
+    settle(viewer)
+
+    def assert_shown(wanted):
+        layer = dock.session.layer_of(editor.step)
+        assert (type(layer), layer.editable, len(layer.features)) == (Points, False, len(wanted))
+        for point, place in zip(layer.data, wanted, strict=True):
+            assert layer.data_to_world(point) == pytest.approx(image.data_to_world(place), abs=0.2)
+
+    assert editor.step.settings.in_units
+    assert not editor.step.is_complete
+    assert_shown(places[1:3])
+    run(viewer, editor)
+    assert_shown(places)
+    for factor, wanted in [(0.01, []), (1, places[1:3])]:
+        dock.workflow.set_values(shifted, other=factor, operation="multiply")
+        settle(viewer)
+        assert_shown(wanted)
+    dock.workflow.remove_step(editor.step)
+    settle(viewer)
+    assert Points not in map(type, viewer.layers)
+
+
+def test_tracks_follow_the_sliders_above_them(viewer, dock):
+    movie = np.zeros((4, 30, 40), np.uint16)
+    for t in range(4):
+        movie[t, 4:9, 5 + 2 * t : 10 + 2 * t], movie[t, 20:23, 30:33] = 900, 900
+    viewer.add_image(movie, axis_labels=("t", "y", "x"), scale=(1, 2, 2))
+    add(dock, "label")
+    sizes = add(dock, "filter_labels").step
+    tracked = add(dock, "track").step
+    moving, still = [[1, t, 6, 7 + 2 * t] for t in range(4)], [[2, t, 21, 31] for t in range(4)]
+    for least, rows in [(0, moving + still), (50, moving), (500, []), (0, moving + still)]:
+        dock.workflow.set_values(sizes, min_size=least)
+        settle(viewer)
+        layer = dock.session.layer_of(tracked)
+        assert (layer.data.tolist(), layer.scale.tolist()) == (rows, [1, 2, 2])
+        assert isinstance(layer, Tracks) or not rows
+    assert sum(isinstance(layer, Points | Tracks) for layer in viewer.layers) == 1
