@@ -105,13 +105,17 @@ class Workflow:
         self._apply(self._state() | dict(changed))
 
     def add_step(
-        self, declaration: type[Operation], settings: Settings, before: Step | None = None
+        self,
+        declaration: type[Operation],
+        settings: Settings,
+        before: Step | None = None,
+        name: str | None = None,
     ) -> Step:
         """With `before`, it goes between that step and its input."""
         taken = {node.name for node in (*self.sources, *self.steps)}
-        names = (f"{declaration.title} {number}" for number in range(2, len(taken) + 3))
-        name = next(name for name in (declaration.title, *names) if name not in taken)
-        step = Step(name, declaration, settings)
+        wish = name or declaration.title
+        names = [wish, *[f"{wish} {number}" for number in range(2, len(taken) + 3)]]
+        step = Step(next(name for name in names if name not in taken), declaration, settings)
         self._commit(_inserted(self._state(), step, settings, before))
         return step
 

@@ -58,7 +58,7 @@ def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
         settings = Settings(
             source, values, _is_in_units(call, source, notes), grid, output=call.output
         )
-        step = nodes[call.name] = session.add_step(declaration, settings)
+        step = nodes[call.name] = session.workflow.add_step(declaration, settings, name=call.name)
         steps.append(step)
     for step in steps:
         session.run(step)
@@ -89,7 +89,7 @@ def _follows_calibration(recipe: Recipe) -> bool:
 def _is_in_units(call: Call, source: Node, notes: list[str]) -> bool:
     """A live step has sizes in pixels or in its input's units, and no spacing of its own."""
     if call.spacing is None or call.spacing == OF_INPUT:
-        return call.spacing is not None
+        return call.spacing is not None and (source.plan is None or source.is_calibrated)
     if source.plan is None or source.plan.image.spacing == call.spacing:
         return True
     if set(call.spacing) != {1}:
@@ -120,7 +120,7 @@ def _calibrate(session: Session, recipe: Recipe, source: Source) -> list[str]:
         notes.append(
             f"{layer.name!r} names no channels, so they are taken to be {', '.join(names)}."
         )
-    if image is None or not _follows_calibration(recipe):
+    if image is None or recorded.spacing is None or not _follows_calibration(recipe):
         return notes
     spatial = spatial_axes(image.axes or "")
     own, wanted = micrometres_in(image.unit), micrometres_in(recorded.unit)
