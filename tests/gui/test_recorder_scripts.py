@@ -18,7 +18,7 @@ from napari_gpu_tools.gui.session import session_of
 from napari_gpu_tools.workflow.nodes import Settings
 from support import assert_same, blobs, noise
 from support.batches import outcomes, rows
-from support.cases import first_cases
+from support.cases import first_cases, reads_tables
 from support.gui import run, settle, widget_for
 
 # Each script runs as the main program. They share a process to spare its start.
@@ -37,6 +37,9 @@ def headless(*arguments):
     environment = {key: value for key, value in os.environ.items() if "DISPLAY" not in key}
     done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+CELLS = {"": "nan", "False": 0, "True": 1}
 
 
 class Takes:
@@ -81,10 +84,10 @@ class Takes:
     def compare(self, out):
         [outcome] = outcomes(out)
         for name, shown in self.shown[out.parent].items():
-            if shown.kind in ("number", "table"):
+            if not shown.kind.has_pixels:
                 columns = {name: np.ravel(shown.value)} if shown.kind == "number" else shown.value
                 for column in columns:
-                    written = [float(row[column]) for row in rows(out) if row[column]]
+                    written = [float(CELLS.get(row[column], row[column])) for row in rows(out)]
                     np.testing.assert_array_equal(written, columns[column], str(out))
             else:
                 written = gt.read(out / outcome["outputs"][name])
@@ -114,8 +117,9 @@ def takes(window, tmp_path):
 
 
 def test_every_operation(takes):
-    cases = {case.operation: case for case in first_cases()}
-    assert cases.keys() | {"theoretical_psf", "prepare_psf"} == DECLARATIONS.keys()
+    cases = {case.operation: case for case in first_cases() if not reads_tables(case.operation)}
+    others = {"theoretical_psf", "prepare_psf", *filter(reads_tables, DECLARATIONS)}
+    assert cases.keys() | others == DECLARATIONS.keys()
     cases.pop("prepare_psf", None)  # the two are replayed in test_deconvolutions
     for name, case in cases.items():
         image = case.tiny_image()
