@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QHBoxLayout,
     QPushButton,
@@ -38,6 +38,7 @@ from .starters import StarterButtons
 from .steps import StepList
 
 BEFORE_KEY = "W"  # for "was"; napari has taken B
+_REFRESH_MILLISECONDS = 100
 
 
 class WorkflowDock(QWidget):
@@ -66,6 +67,9 @@ class WorkflowDock(QWidget):
         self.insert_button, self.remove_button = QPushButton("Insert"), QPushButton("Remove")
         self.before_button = QPushButton("Before")
         self.hint, self.device_line, self.tabs = text_label(), DeviceLine(), QTabWidget()
+        self._refresh_timer = QTimer(self)
+        self._refresh_timer.setSingleShot(True)
+        self._refresh_timer.timeout.connect(self._on_refresh_due)
         self._lay_out()
         self.recorder = RecorderDock(napari_viewer, self.tabs)
         self.picker.chosen.connect(self._on_picked)
@@ -274,6 +278,10 @@ class WorkflowDock(QWidget):
         for button in self._step_buttons:
             button.setEnabled(isinstance(node, Step))
 
+    def _on_refresh_due(self) -> None:
+        if self._is_open:
+            self._refresh()
+
     def _tell(self, note: str) -> None:
         self.note.setText(note)
         self.note.setHidden(not note)
@@ -350,5 +358,11 @@ class WorkflowDock(QWidget):
         elif event == "added" and (isinstance(node, Step) or self.current is None):
             if not self._is_adding:
                 self.select(node)
-        else:
+        elif (
+            event in ("added", "removed", "renamed")
+            or isinstance(node, Source)
+            or (event == "edited" and not self.session.is_dragging)
+        ):
             self._refresh()
+        elif not self._refresh_timer.isActive():  # a slider tick brings several events
+            self._refresh_timer.start(_REFRESH_MILLISECONDS)

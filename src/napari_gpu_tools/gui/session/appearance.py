@@ -48,8 +48,10 @@ def copy_looks(model: Any, layer: Any, more: tuple[str, ...] = ()) -> None:
                 setattr(layer, name, getattr(model, name))
 
 
-def mark_as_preview(layer: Any) -> None:
-    layer.bounding_box.update({"line_color": PREVIEW_COLOUR, "points": False, "visible": True})
+def mark_as_preview(layer: Any, is_preview: bool = True) -> None:
+    layer.bounding_box.update(
+        {"line_color": PREVIEW_COLOUR, "points": False, "visible": is_preview}
+    )
 
 
 def suitable_limits(values: NDArray[Any], present: Any) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """The layers that show one step: its complete result, and a preview while that is out of date."""
 
+import gc
 import time
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +17,22 @@ from .placement import Anchor, Placement
 
 OUT_OF_DATE, PREVIEW, OLD_PREVIEW = " (out of date)", " (preview)", " (preview, out of date)"
 SWITCHED_OFF = " (off)"
+_MOST_UNCOLLECTED_BYTES = 2**24
 
 
 def plain_name(name: str) -> str:
     for mark in (OUT_OF_DATE, PREVIEW, OLD_PREVIEW, SWITCHED_OFF):
         name = name.replace(mark, "")
     return name
+
+
+def _remove_quickly(layers: Any, layer: Any) -> None:
+    """Without the full garbage collection that napari asks for, which takes a quarter second."""
+    with ExitStack() as stack:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+        layers.remove(layer)
 
 
 class Slot:
@@ -72,6 +84,14 @@ class Slot:
         if layers.selection.active is other.layer:
             layers.selection.active = self.layer
 
+    def take_layer_of(self, other: "Slot") -> None:
+        """The next `show` puts this slot's pixels into it."""
+        self.layer, self.placement, self._limits = other.layer, other.placement, other._limits
+        self.name = other.name
+        other.remove([])
+        self.layer.editable = not self.is_preview
+        mark_as_preview(self.layer, self.is_preview)
+
     def move(self, placement: Placement) -> None:
         if self.placement is not None and placement is not self.placement:
             if len(placement.axes) != len(self.placement.axes):
@@ -98,9 +118,10 @@ class Slot:
 
     def remove(self, layers: Any) -> None:
         layer, self.layer, self.outcome, self.placement = self.layer, None, None, None
-        self._plane = None
+        plane, self._plane = self._plane, None
         if layer is not None and layer in layers:
-            layers.remove(layer)
+            is_small = plane is not None and plane.nbytes <= _MOST_UNCOLLECTED_BYTES
+            (_remove_quickly if is_small else type(layers).remove)(layers, layer)
 
     def _can_hold(self, outcome: Outcome, placement: Placement) -> bool:
         assert self.placement is not None
@@ -127,7 +148,7 @@ class Slot:
         forms = [
             (o.value.shape, o.value.dtype, o.image.shape) for o in (outcome, self.outcome) if o
         ]
-        if self.is_preview and placement is self.placement and forms[0] == forms[-1]:
+        if self._plane is not None and placement is self.placement and forms[0] == forms[-1]:
             np.copyto(self._plane, outcome.value)
             self.layer.refresh(extent=False)  # which is much quicker than setting the data
         else:
@@ -164,6 +185,7 @@ class Waits(NamedTuple):
     for_preview: bool
     for_quick_result: bool
     for_more_edits: bool
+    for_result_at_rest: bool
 
 
 class StepLayers:
@@ -183,7 +205,7 @@ class StepLayers:
         self.step = step
         self.result, self.preview = Slot(is_preview=False), Slot(is_preview=True)
         self.anchor: Anchor | None = None
-        self.is_dismissed = self._is_previewing = False
+        self.is_dismissed = self._is_previewing = self._is_lent = False
         self.refused_preview: Any = None
         self.is_new = True
         self.covered: Node | None = None
@@ -216,11 +238,13 @@ class StepLayers:
         is_stale = not is_interim and (not step.answers(shown) or (has_preview and is_waiting))
         self._stale_since = (self._stale_since or now) if is_stale else None
         is_marked = is_stale and (is_overdue or not (is_waiting or is_soon))
+        self._lend(has_preview and waits.for_result_at_rest, waits.for_more_edits)
         self.result.rename(step.name + (OUT_OF_DATE if is_marked or has_preview else ""))
         if has_preview:
             self.preview.rename(step.name + (OLD_PREVIEW if is_marked else PREVIEW))
         if not self.is_dismissed:
-            self._show_result(layers, model, at)
+            if not self._is_lent:
+                self._show_result(layers, model, at)
             if has_preview:
                 self._show_preview(layers, model, at)
         if not has_preview or self.is_dismissed:
@@ -228,6 +252,9 @@ class StepLayers:
         return is_stale and not is_marked
 
     def switch_off(self, layers: Any) -> None:
+        self._lend(False, False)
+        if self.result.layer is not None:
+            self._show_result(layers, None, len(layers))
         self.end_preview(layers)
         self.result.rename(self.step.name + SWITCHED_OFF)
 
@@ -235,7 +262,7 @@ class StepLayers:
         """The user deleted it."""
         if self._is_previewing and self.result.layer is not None:
             self.result.layer.visible = self.preview.layer.visible
-        self._is_previewing = False
+        self._is_previewing = self._is_lent = False
         self.preview.remove([])
 
     def end_preview(self, layers: Any, keep_layer: bool = False) -> None:
@@ -248,9 +275,22 @@ class StepLayers:
             self.preview.remove(layers)
 
     def remove(self, layers: Any) -> None:
-        self._is_previewing = False
+        self._is_previewing = self._is_lent = False
         self.preview.remove(layers)
         self.result.remove(layers)
+
+    def _lend(self, is_brief: bool, is_dragging: bool) -> None:
+        """Show a drag's previews in the result's layer, if the result will follow by itself.
+
+        Adding a layer for them would stall the drag, for a tenth of a second or more.
+        """
+        can_lend = self.preview.layer is None and isinstance(self.result.layer, Image | Labels)
+        if self._is_lent and not is_brief:
+            self.result.take_layer_of(self.preview)
+            self._is_lent = self._is_previewing = False
+        elif is_brief and is_dragging and can_lend:
+            self.preview.take_layer_of(self.result)
+            self._is_lent = self._is_previewing = True
 
     def _place(self, outcome: Outcome | None) -> Placement | None:
         if outcome is None or self.anchor is None or outcome.kind.layer is None:

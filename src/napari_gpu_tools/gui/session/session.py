@@ -83,6 +83,10 @@ class Session(QObject):
         timers = (self._update_timer, self._mark_timer, self._rest_timer)
         return self.live.is_busy or any(timer.isActive() for timer in timers)
 
+    @property
+    def is_dragging(self) -> bool:
+        return self._is_held is not None or _is_mouse_held()
+
     def node_of(self, layer: Any) -> Node | None:
         layer = unwrapped(layer)
         for source, entry in self.source_layers.items():
@@ -179,15 +183,19 @@ class Session(QObject):
             self._ask_for_previews()
         if self._was_edited:
             self._was_edited = False
-            if not (self._rest_timer.isActive() or _is_mouse_held()):
+            if not (self._rest_timer.isActive() or self.is_dragging):
                 self.live.run_quick()  # a lone edit, not part of a drag
             self._rest_timer.start()
         histories = [layer for layer in self._watched if any(_history_size(layer))]
         with self._rearranging():
             for step in [step for step in self.step_layers if step not in self.workflow.steps]:
                 self._clear_away(step)
+            count = len(self.layers)
             for step in list(self.workflow.steps):
                 self._show(step)
+                if len(self.layers) != count:  # which is slow, so the user gets a turn in between
+                    self._update_soon()
+                    break
         # Showing a new result clears a layer's paint history, which must not be taken for an undo.
         self._watched |= {layer: _history_size(layer) for layer in histories}
         self._watch_layers()
@@ -218,8 +226,8 @@ class Session(QObject):
         below = [self.layer_of(other) for other in self.workflow.below([step])]
         places = [self.layers.index(layer) for layer in below if layer in self.layers]
         is_soon = step.progress is not None and is_quick(step)
-        is_dragging = self._rest_timer.isActive() and _is_mouse_held()
-        waits = Waits(self.live.is_previewing(step), is_soon, is_dragging)
+        is_dragging = self._rest_timer.isActive() and self.is_dragging
+        waits = Waits(self.live.is_previewing(step), is_soon, is_dragging, is_quick(step))
         at = min(places, default=len(self.layers))
         if shown.front is None and step.wanted is not None and step.wanted.kind.layer == "image":
             images = [place for place, layer in enumerate(self.layers) if isinstance(layer, Image)]
@@ -313,7 +321,7 @@ class Session(QObject):
         self.workflow.history.end_drag()
 
     def _on_rest(self) -> None:
-        if _is_mouse_held() or any(map(self.live.is_previewing, self.workflow.steps)):
+        if self.is_dragging or any(map(self.live.is_previewing, self.workflow.steps)):
             self._rest_timer.start()
         else:
             self.live.run_quick()
