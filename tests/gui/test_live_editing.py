@@ -94,13 +94,13 @@ def test_a_drag_previews_the_plane_and_rest_completes_it(viewer, mouse, monkeypa
     assert max(downloads) == VOLUME[0].size
     assert preview.bounding_box.visible
     assert not preview.editable
-    assert (result.name, result.visible) == ("Label (out of date)", False)
-    assert result.data is before
+    assert preview is result  # a layer of its own would stall the drag
+    assert_same(blur.session.node_of(result).result.value, before)
     mouse.is_held = False
     settle(viewer)
     assert names(viewer) == ["raw", "Gaussian blur", "Threshold", "Erode", "Label"]
     assert viewer.layers.selection.active is result
-    assert result.visible
+    assert (result.visible, result.editable, result.bounding_box.visible) == (True, True, False)
     assert_same(result.data, expected)
 
 
@@ -113,7 +113,7 @@ def test_a_drag_may_pass_the_values_of_the_last_result(viewer, mouse):
         widget.sigma.value = sigma
         previews_shown(widget.session)
         [shown] = [layer for layer in viewer.layers[1:] if layer.visible]
-        assert (shown is result) == (sigma == 1)
+        assert (shown, shown.name == "Gaussian blur") == (result, sigma == 1)
         assert_same(shown.data[3], gt.gaussian_blur(VOLUME, sigma)[3])
     mouse.is_held = False
     settle(viewer)

@@ -33,11 +33,13 @@ def test_a_controls_row_is_found(qtbot):
 
 
 def test_no_other_module_uses_a_private_name():
-    trees = {file: ast.parse(file.read_bytes()) for file in GUI.parent.rglob("*.py")}
+    trees = {file: ast.parse(file.read_bytes()) for file in GUI.rglob("*.py")}
     ours = set()
     for node in [node for tree in trees.values() for node in ast.walk(tree)]:
         if isinstance(node, ast.FunctionDef):
             ours.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            ours.add(node.id)
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             ours.update([node.attr] if getattr(node.value, "id", "") == "self" else [])
     found = []

@@ -1,5 +1,7 @@
 """The workflow's header, channels as layers, and shapes as crops and regions."""
 
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from napari_gpu_tools.gui.session.splitting import colours_of
 from napari_gpu_tools.workflow.recording.recipe_file import load_recipe, save_recipe
 from napari_gpu_tools.workflow.recording.recording import Recording
-from napari_gpu_tools.workflow.recording.script import script_of
+from napari_gpu_tools.workflow.recording.script import save_script
 from support import assert_same, blobs
 from support.gui import names, run, settle
 
@@ -36,15 +38,17 @@ def measured(viewer, dock):
 
 
 def table_of(image, channel):
-    return gt.measure(gt.label(gt.threshold(gt.select(image, channel=channel))), image)
+    labels = gt.label(gt.threshold(gt.select(image, channel=channel)))
+    return gt.measure(labels, image, spacing=image.spacing)
 
 
 def replayed(dock, folder, image):
     """The table, from the saved workflow and from the script."""
-    recording, script = Recording(dock.workflow), {}
+    recording = Recording(dock.workflow)
     recording.take_existing()
     save_recipe(recording.recipe(), folder / "saved.json")
-    exec(script_of(recording.recipe()), script)
+    save_script(recording.recipe(), folder / "saved.py")
+    script = runpy.run_path(str(folder / "saved.py"))
     processes = (load_recipe(folder / "saved.json"), script["process"])
     return [process(image)["Measure objects"] for process in processes]
 
@@ -69,9 +73,11 @@ def test_corrections_overrule_the_file_in_the_viewer_and_in_a_recording(viewer, 
 def test_what_a_file_lacked_does_not_overrule_other_files(viewer, tmp_path):
     dock = opened(viewer, tmp_path, gt.Image(STACK.data, "ZCYX", channels=STACK.channels))
     dock.header.channel.value = "DAPI"
+    measured(viewer, dock)
     for size in ("3", "4"):
         enter(dock.header.sizes["Z"], size)
-    measured(viewer, dock)
+    settle(viewer)
+    assert dock.current.result.value.attrs["units"]["size"] == "µm³"
     assert dock.header.source.image.spacing == (4, 3, 3)
     for table in replayed(dock, tmp_path, STACK):
         pd.testing.assert_frame_equal(table, table_of(STACK, 0))
@@ -150,7 +156,7 @@ def test_shapes_are_measured_through_all_planes_and_followed(viewer, tmp_path):
         labels[:, 4:11, 6:15], labels[:, 16:21, 2:9] = 1, 2
         labels = gt.Image(np.roll(labels, 6 * moved, -1), "ZYX", STACK.spacing, None, "µm")
         for table in (dock.current.result.value, *replayed(dock, tmp_path, STACK)):
-            pd.testing.assert_frame_equal(table, gt.measure(labels, STACK))
+            pd.testing.assert_frame_equal(table, gt.measure(labels, STACK, spacing=STACK.spacing))
 
 
 def test_a_crop_follows_its_shape(viewer, tmp_path):

@@ -126,8 +126,8 @@ def test_a_drag_with_pauses_is_one_undo_and_adds_no_layer(viewer, monkeypatch):
 
 def test_undo_revives_no_step_whose_source_is_closed(viewer):
     dock = dock_with(viewer, "gaussian_blur", "threshold")
-    for name in ("raw", "Threshold", "Gaussian blur"):
-        viewer.layers.remove(name)
+    for at in (0, -1, -1):
+        viewer.layers.pop(at)
         settle(viewer)
     dock.workflow.undo()
     assert dock.workflow.steps == []

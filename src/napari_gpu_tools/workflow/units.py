@@ -16,6 +16,10 @@ def starts_in_units(declaration: type[Operation], node: Node | None) -> bool:
     return node is not None and node.is_calibrated and declaration.depends_on_spacing()
 
 
+def has_sizes(declaration: type[Operation]) -> bool:
+    return any(one.is_length or one.is_extent for one in declaration.parameters.values())
+
+
 def converted(
     declaration: type[Operation], settings: Settings, is_rounded: bool = False
 ) -> Settings:

@@ -114,7 +114,7 @@ class SourceHeader(QWidget):
             "voxel": image is not None,
             "channel": has_channels,
             "names": has_channels,
-            "seconds apart": image is not None and "T" in axes,
+            "interval": image is not None and "T" in axes,
             "": is_splittable or (part is not None and self.always.isChecked()),
         }
         for label, is_shown in shown.items():
@@ -134,7 +134,7 @@ class SourceHeader(QWidget):
             ("channel", [self.channel.native], 0, 2),
             ("voxel", [*self.sizes.values(), self.unit.native], 1, 0),
             ("names", [self.names], 2, 0),
-            ("seconds apart", [self.interval], 3, 0),
+            ("interval", [self.interval, QLabel("seconds")], 3, 0),
             ("", [self.split_button, self.always], 4, 0),
         ]
         for text, parts, row, column in rows:

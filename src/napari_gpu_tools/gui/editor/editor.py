@@ -19,7 +19,7 @@ from ...workflow.evaluation import Inspection
 from ...workflow.graph import Event
 from ...workflow.live import Probe
 from ...workflow.nodes import Node, Settings, Step
-from ...workflow.units import converted
+from ...workflow.units import converted, has_sizes
 from ..session import Session
 from .controls import (
     ChannelControl,
@@ -129,8 +129,7 @@ class Editor(Container[Widget]):
             kept = {
                 k: v for k, v in own.values.items() if parameters[k].start is not ORIGINAL_IMAGE
             }
-            has_sizes = any(one.is_length or one.is_extent for one in parameters.values())
-            in_units = own.in_units if has_sizes else start.in_units
+            in_units = own.in_units if has_sizes(self.declaration) else start.in_units
             start = replace(start, values={**start.values, **kept}, in_units=in_units)
         self._show(replace(start, channel=own.channel if node is own.source else None))
         self.refresh()

@@ -12,6 +12,7 @@ from ...execution import Image
 from ...execution.axes import SPATIAL_LETTERS, check_spacing, spatial_axes
 from ...execution.declaration.positions import channel_choice
 from ...workflow.nodes import Settings, Source, Step, file_of
+from ...workflow.units import has_sizes, starts_in_units
 from ..private import opened_from
 from .session import Session
 from .splitting import SPLIT_KEY, channel_layers, channel_name
@@ -41,10 +42,16 @@ def correct_voxel_size(session: Session, source: Source, sizes: Any, unit: str |
         for other, entry in session.source_layers.items()
         if isinstance(entry.layer, Labels) and other is not source and _overlays(entry.layer, layer)
     ]
-    steps = session.dims.current_step
+    steps, was_calibrated = session.dims.current_step, source.is_calibrated
     with _correcting(session, source, "spacing", "unit"):
         for one in (*session.channels_of(source), *painted):
             _calibrate(session, one, wanted, unit)
+    # Measurements that had only pixels to go by get the new unit. Sizes in pixels stay as typed.
+    for step in [] if was_calibrated else list(session.workflow.steps):
+        is_ours = file_of(session.root_of(step)) is file_of(source)
+        is_measured = starts_in_units(step.declaration, step.settings.source)
+        if is_ours and is_measured and not has_sizes(step.declaration):
+            session.workflow.edit(step, replace(step.settings, in_units=True))
     session.update()  # so that the results are in their new places before the view is fitted
     session.dims.current_step = steps
     session.fit_view()
