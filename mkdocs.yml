@@ -29,6 +29,8 @@ nav:
       - batch.md
       - files.md
       - python.md
+      - measurements.md
+      - time.md
       - deconvolution.md
       - nn.md
       - large-data.md
