@@ -47,3 +47,16 @@ def plane(dtype="uint16"):
 def frames():
     """A time-lapse of small frames."""
     return blobs(sized((1000, 256, 256), (2000, 64, 64)))
+
+
+@cache
+def spots(shape, pitch=24):
+    """Spots of sigma 2 and ten noise deviations, one in each cell of a grid; and their centres."""
+    rng = np.random.default_rng(0)
+    cells = np.indices([n // pitch for n in shape]).reshape(len(shape), -1).T
+    centres = cells * pitch + rng.integers(pitch // 4, pitch - pitch // 4, cells.shape)
+    field = np.zeros(shape, np.float32)
+    field[tuple(centres.T)] = 140 * (2 * np.sqrt(2 * np.pi)) ** len(shape)
+    field = gt.gaussian_blur(field, 2) + 200
+    field += np.sqrt(field) * rng.standard_normal(shape, np.float32)
+    return np.rint(field).astype(np.uint16), centres

@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from inputs import blobs, sized
@@ -111,7 +112,7 @@ def tracked_by_scipy(scipy, labels):
 
     tables = [measure.regionprops_table(frame, properties=["centroid"]) for frame in labels]
     places = [np.column_stack(list(table.values())) for table in tables]
-    return [linear_sum_assignment(cdist(*pair, "sqeuclidean")) for pair in zip(places, places[1:])]
+    return [linear_sum_assignment(cdist(*pair, "sqeuclidean")) for pair in pairwise(places)]
 
 
 def check_tracks(labels, tracks):
