@@ -72,7 +72,7 @@ class ResultVolume(Volume):
         targets, source = targets or self.plan(), self.source
         if targets[0] == self.whole and self.operation.region(self.whole) == source.whole:
             # Read once, for both the statistics and the computation.
-            held = self._held_source()
+            held = self._held(self.source)
             self._gather(held)
             write(self.whole, self._compute(self.whole, progress, held))
             return
@@ -87,10 +87,16 @@ class ResultVolume(Volume):
         return self.operation.report(self.findings(progress))
 
     def findings(self, progress: Progress = SILENT) -> Findings:
-        if self.frames > 1 and self._statistics is _NOT_GATHERED:
-            self._gather(self._held_source())
         is_surveyed = self.operation.has_surveys and self.frames * self.whole.size
         targets = self.plan() if is_surveyed else []
+        if self._statistics is _NOT_GATHERED and targets == [self.whole]:
+            # Read once, for both the statistics and the survey.
+            inputs = dict(zip(self.inputs, map(self._held, self.inputs.values()), strict=True))
+            held = ResultVolume(self.operation, self._held(self.source), inputs, self.run)
+            self._statistics = held.statistics
+            return Findings(self._statistics, targets, held._surveys(targets, progress), self.run)
+        if self.frames > 1 and self._statistics is _NOT_GATHERED:
+            self._gather(self._held(self.source))
         surveys = self._surveys(targets, progress)
         return Findings(self.statistics, targets, surveys, self.run)
 
@@ -134,9 +140,8 @@ class ResultVolume(Volume):
         # Only the box and a copy of it: `_read_inside` plans its tiles in the memory that is left.
         return Need.of([self.held_bytes(box)] * 2, box.size)
 
-    def _held_source(self) -> Volume:
-        source = self.source
-        return HeldVolume(source.read(source.whole), source.whole, source.shape, self.run)
+    def _held(self, volume: Volume) -> Volume:
+        return HeldVolume(volume.read(volume.whole), volume.whole, volume.shape, self.run)
 
     def _gather(self, source: Volume) -> Any:
         if self._statistics is _NOT_GATHERED:
