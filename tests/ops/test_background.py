@@ -67,12 +67,12 @@ def test_the_radius_follows_spacing():
 def test_a_larger_radius_reads_no_more_pixels(monkeypatch):
     def reads(radius):
         counts = []
+
+        def launch(_, name, items, *, target, taps=0, reach=None, **others):
+            counts.append(target.size * (taps if reach is None else 2 * reach + 1))
+
         with monkeypatch.context() as patch:
-            patch.setattr(
-                Program,
-                "launch",
-                lambda _, name, items, **given: counts.append(items * given.get("taps", 0)),
-            )
+            patch.setattr(Program, "launch", launch)
             gt.subtract_background(np.zeros((512, 512), np.uint16), radius)
         return sum(counts)
 

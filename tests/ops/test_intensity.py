@@ -104,3 +104,11 @@ def test_an_empty_image():
     image = np.zeros((0, 5), np.float32)
     for result in (gt.invert(image), gt.normalize(image), gt.flat_field(image, image)):
         assert_same(result, image)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int16", "uint32"])
+def test_sums_of_the_widest_values_do_not_overflow(dtype):
+    limits = np.iinfo(dtype)
+    for value in (limits.min, limits.max):
+        image = np.full(7_000_003, value, dtype)
+        assert gt.threshold_value(image, "mean") == value

@@ -8,32 +8,105 @@
 
 DEFINE_ROW_READ(pixels, T, MODE_NEAREST)
 
+// What is minimised: a value that is not finite never wins.
+INLINE Floats height_of(Floats value, float sign)
+{
+    const Floats height = value * sign;
+    return !T_IS_FLOAT ? height : height > -INFINITY ? height : (Floats)INFINITY;
+}
+INLINE Floats level_of(Floats height, float sign) { return height < INFINITY ? height * sign : (Floats)NAN; }
+INLINE Floats least(Floats a, Floats b) { return b < a ? b : a; }
+
 // Output j along `axis` is the least of source[j * step + k] + curvature * k * k, for `taps` values
 // of k from `first` on. That erodes, or with no curvature it shrinks. A `sign` of -1 dilates.
 KERNEL lowest_along(__global const T *restrict source, __global float *restrict target, int4 shape,
                     int4 part, int axis, int step, int first, int taps, float curvature, float sign)
 {
-    const int4 at = place_of(item_index(), part);
+    const int4 at = stretch_of(item_index(), part);
     if (at.s3 >= part.s3) return;
-    Floats best = INFINITY;
-#define CONSIDER(pixels)                                                        \
-    {                                                                           \
-        const Floats value = TO_FLOATS(pixels) * sign + curvature * (k * k);    \
-        best = value < best && value > -INFINITY ? value : best;                \
+    target += row_start(at.s3, at.s0, at.s1, part);
+    const int centre = (axis ? at.s1 : at.s0) * step, length = axis ? shape.s1 : shape.s0;
+    const int stride = axis == 2 ? 1 : axis ? shape.s2 : shape.s1 * shape.s2;
+    const int start = axis == 2 ? first : max(first, -centre);
+    const int stop = axis == 2 ? first + taps : min(first + taps, length - centre);
+    source += row_start(at.s3, at.s0 * (axis == 0 ? step : 1), at.s1 * (axis == 1 ? step : 1), shape);
+#define CONSIDER(pixels) \
+    best = least(best, height_of(TO_FLOATS(pixels), sign) + curvature * (k * k));
+    FOR_EACH_VECTOR(x, at, part) {
+        Floats best = INFINITY;
+        if (axis != 2 ? x + LANES <= shape.s2 : step == 1 && x + start >= 0 && x + stop - 1 + LANES <= shape.s2)
+            for (int k = start; k < stop; k++) CONSIDER(LOAD_VECTOR(source + x + k * stride))
+        else if (axis != 2)
+            for (int k = start; k < stop; k++) CONSIDER(read_pixels(source + k * stride, x, 1, shape.s2))
+        else
+            for (int k = start; k < stop; k++) CONSIDER(read_pixels(source, x * step + k, step, shape.s2))
+        store_floats(level_of(best, sign), target + x, part.s2 - x);
     }
-    if (axis == 2) {
-        source += row_start(at.s3, at.s0, at.s1, shape);
-        for (int k = first; k < first + taps; k++)
-            CONSIDER(read_pixels(source, at.s2 * step + k, step, shape.s2))
+}
+
+// The same for a parabola that reaches up to MOST_REACH pixels, on a GPU. A work-item makes
+// OUTPUTS neighbours along the axis, from a window that it holds in registers. The array is seen as
+// `lines` x `length` x `stride`. Where the stride is 1, a work-group's windows are one stretch of
+// memory, which passes through local memory; OUTPUTS is odd, so that they start in different banks.
+#define WINDOW (OUTPUTS + 2 * MOST_REACH)
+#define UNROLLED _Pragma("unroll")
+
+INLINE int piece_start(int piece, int length)
+{
+    const uint pieces = divide_up(length, OUTPUTS), line = piece / pieces;
+    return line * length + (piece - line * pieces) * OUTPUTS;
+}
+
+KERNEL slide_parabola(__global const T *restrict source, __global float *restrict target, int lines,
+                      int length, int stride, int reach, float curvature, float sign)
+{
+#if LANES == 1
+    __local float staged[GROUP * OUTPUTS + 2 * MOST_REACH];
+    const int me = local_index(), size = lines * length, piece = (uint)item_index() / stride;
+    const int first = piece_start(piece, length), position = (uint)first % length;
+    const int offset = first * stride + item_index() - piece * stride;
+    int stage_start = 0, stage_stop = 0;
+    if (stride == 1) {
+        stage_start = piece_start(item_index() - me, length);
+        stage_stop = min(piece_start(item_index() - me + GROUP, length), size);
+        UNROLLED for (int k = 0; k < divide_up(GROUP * OUTPUTS + 2 * MOST_REACH, GROUP); k++) {
+            const int slot = k * GROUP + me, at = stage_start - MOST_REACH + slot;
+            if (slot < GROUP * OUTPUTS + 2 * MOST_REACH)
+                staged[slot] = (uint)at < (uint)size ? height_of(source[at], sign) : INFINITY;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // The window's slots from `start` up to `stop` are within both the line and the reach.
+    const int start = MOST_REACH - min(reach, position);
+    const int stop = first < size ? MOST_REACH + min(OUTPUTS + reach, length - position) : start;
+    float window[WINDOW], best[OUTPUTS];
+#define IS_READ(slot) ((uint)((slot) - start) < (uint)(stop - start))
+    if (stride == 1) {
+        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
+            window[slot] = IS_READ(slot) ? staged[first - stage_start + slot] : INFINITY;
     } else {
-        source += row_start(at.s3, axis ? at.s0 : 0, axis ? 0 : at.s1, shape);
-        const int centre = (axis ? at.s1 : at.s0) * step, length = axis ? shape.s1 : shape.s0;
-        const int stride = axis ? shape.s2 : shape.s1 * shape.s2;
-        for (int k = max(first, -centre); k < min(first + taps, length - centre); k++)
-            CONSIDER(read_pixels(source + (centre + k) * stride, at.s2, 1, shape.s2))
+        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
+            window[slot] = IS_READ(slot) ? (float)source[offset + (slot - MOST_REACH) * stride] : NAN;
+        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
+            window[slot] = fabs(window[slot]) < INFINITY ? window[slot] * sign : INFINITY;
     }
-    target += row_start(at.s3, at.s0, at.s1, part) + at.s2;
-    store_floats(best < INFINITY ? best * sign : (Floats)NAN, target, part.s2 - at.s2);
+    UNROLLED for (int i = 0; i < OUTPUTS; i++) best[i] = window[MOST_REACH + i] + 0.0f;
+    UNROLLED for (int k = 1; k <= MOST_REACH; k++)
+        if (k <= reach) UNROLLED for (int i = 0; i < OUTPUTS; i++) {
+            const float nearer = fmin(window[MOST_REACH + i - k], window[MOST_REACH + i + k]);
+            best[i] = fmin(best[i], nearer + curvature * (k * k));
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int count = first < size ? length - position : 0;
+    UNROLLED for (int i = 0; i < OUTPUTS; i++) {
+        if (i < count && stride == 1) staged[first - stage_start + i] = level_of(best[i], sign);
+        if (i < count && stride != 1) target[offset + i * stride] = level_of(best[i], sign);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int at = stage_start + me; at < stage_stop; at += GROUP) target[at] = staged[at - stage_start];
+#endif
 }
 
 // The blocks whose centres lie before and after a pixel, and how far along it is between them.
@@ -53,21 +126,30 @@ KERNEL subtract_enlarged(__global const T *restrict source, __global const float
                          __global float *restrict target, int4 shape, int4 corner, int4 part,
                          int4 blocks, int4 block, int4 phase)
 {
-    const int4 place = place_of(item_index(), part), at = place + corner;
+    const int4 place = stretch_of(item_index(), part), at = place + corner;
     if (place.s3 >= part.s3) return;
-    source += row_start(at.s3, at.s0, at.s1, shape) + at.s2;
-    target += row_start(place.s3, place.s0, place.s1, part) + place.s2;
-    int2 z, y, x;
+    const int row = row_start(at.s3, at.s0, at.s1, shape) + corner.s2;
+    target += row_start(place.s3, place.s0, place.s1, part);
+    const int stop = min(place.s2 + STRETCH, part.s2);
+#define SUBTRACT(x, level)                                                      \
+    {                                                                           \
+        const float rest = (float)source[row + x] - (level);                    \
+        target[x] = rest < 0.0f ? 0.0f : rest; /* interpolation can pass above a dip */ \
+    }
+    if (block.s0 * block.s1 * block.s2 == 1) {
+        for (int x = place.s2; x < stop; x++) SUBTRACT(x, background[row + x])
+        return;
+    }
+    int2 z, y, ends;
     const float deep = between_blocks(at.s0 + phase.s0, block.s0, blocks.s0, &z);
     const float down = between_blocks(at.s1 + phase.s1, block.s1, blocks.s1, &y);
 #define IN_ROW(plane, row) \
-    blend(background[row_start(at.s3, plane, row, blocks) + x.s0], \
-          background[row_start(at.s3, plane, row, blocks) + x.s1], across)
+    blend(background[row_start(at.s3, plane, row, blocks) + ends.s0], \
+          background[row_start(at.s3, plane, row, blocks) + ends.s1], across)
 #define IN_PLANE(plane) blend(IN_ROW(plane, y.s0), IN_ROW(plane, y.s1), down)
-    for (int lane = 0; lane < min(LANES, part.s2 - place.s2); lane++) {
-        const float across = between_blocks(at.s2 + lane + phase.s2, block.s2, blocks.s2, &x);
-        const float near = IN_PLANE(z.s0), level = z.s0 == z.s1 ? near : blend(near, IN_PLANE(z.s1), deep);
-        const float rest = (float)source[lane] - level;
-        target[lane] = rest < 0.0f ? 0.0f : rest;  // interpolation can pass above a dip
+    for (int x = place.s2; x < stop; x++) {
+        const float across = between_blocks(x + corner.s2 + phase.s2, block.s2, blocks.s2, &ends);
+        const float near = IN_PLANE(z.s0);
+        SUBTRACT(x, z.s0 == z.s1 ? near : blend(near, IN_PLANE(z.s1), deep))
     }
 }

@@ -8,14 +8,16 @@ KERNEL invert(__global const T *restrict source, __global T *restrict target,
               __global const T *restrict ends, int frame_size)
 {
     const T low = ends[2 * frame_index(frame_size)], high = ends[2 * frame_index(frame_size) + 1];
-    FOR_EACH_PIXEL(at, frame_size) {
+#define OUT T
 #if T_IS_FLOAT
-        target[at] = high - source[at] + low;
+#define MAPPED(value) (high - (value) + low)
 #else
-        // Unsigned arithmetic may wrap on the way, and still ends between low and high.
-        target[at] = (ulong)high - (ulong)source[at] + (ulong)low;
+    // Unsigned arithmetic may wrap on the way, and still ends between low and high.
+#define MAPPED(value) ((ulong)high - (ulong)(value) + (ulong)low)
 #endif
-    }
+    MAP_PIXELS(frame_size)
+#undef MAPPED
+#undef OUT
 }
 
 // A frame's low percentile is its base plus `lines.x`, and its high one is `lines.y` above that.
@@ -25,6 +27,7 @@ KERNEL normalize_frames(__global const T *restrict source, __global float *restr
 {
     const T base = bases[frame_index(frame_size)];
     const float2 line = lines[frame_index(frame_size)];
-    FOR_EACH_PIXEL(at, frame_size)
-        target[at] = (DIFFERENCE((float), source[at], base) - line.x) / line.y;
+#define OUT float
+#define MAPPED(value) ((DIFFERENCE((float), value, base) - line.x) / line.y)
+    MAP_PIXELS(frame_size)
 }

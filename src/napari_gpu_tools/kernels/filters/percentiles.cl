@@ -20,6 +20,12 @@ INLINE int bin_of(T bits, PASTE(T, 4) prefixes, T flip, T known_bits, int shift)
     return is_finite ? min(first + (int)(key >> shift & 255), NO_BIN) : NO_BIN;
 }
 
+INLINE bool has_prefix(T prefix, PASTE(T, 4) prefixes)
+{
+    return (prefix == prefixes.s0) | (prefix == prefixes.s1) | (prefix == prefixes.s2) |
+           (prefix == prefixes.s3);
+}
+
 // Most pixels fall in one bin, so both variants avoid adding to one counter many times in a row.
 KERNEL count_bytes(__global const T *restrict source, __global const T *restrict prefixes,
                    __global uint *counts, T flip, T known_bits, int shift, int frame_size)
@@ -50,12 +56,26 @@ KERNEL count_bytes(__global const T *restrict source, __global const T *restrict
     barrier(CLK_LOCAL_MEM_FENCE);
     int last = NO_BIN;
     uint repeats = 0;
-    FOR_EACH_PIXEL(at, frame_size) {
-        const int bin = bin_of(source[at], own, flip, known_bits, shift);
-        if (bin != last && last != NO_BIN) atomic_add(tallies + last, repeats);
-        repeats = bin == last ? repeats + 1 : 1;
-        last = bin;
+    // The first round has no prefixes to compare, and in the last ones hardly a pixel has one.
+#define COUNT(bits, prefixes, known_bits)                                  \
+    {                                                                      \
+        const int bin = bin_of(bits, prefixes, flip, known_bits, shift);   \
+        if (bin != last && last != NO_BIN) atomic_add(tallies + last, repeats); \
+        repeats = bin == last ? repeats + 1 : 1;                           \
+        last = bin;                                                        \
     }
+#define COUNT_ALL(v, prefixes, known_bits)                                 \
+    {                                                                      \
+        COUNT(v.s0, prefixes, known_bits) COUNT(v.s1, prefixes, known_bits) \
+        COUNT(v.s2, prefixes, known_bits) COUNT(v.s3, prefixes, known_bits) \
+    }
+#define IS_WANTED(bits) has_prefix(TO_KEY(bits, flip) & known_bits, own)
+#define COUNT_ONE(at, bits) COUNT(bits, own, known_bits)
+#define COUNT_FOUR(at, v)                                                            \
+    if (!known_bits) COUNT_ALL(v, (PASTE(T, 4))0, 0)                                 \
+    else if (IS_WANTED(v.s0) | IS_WANTED(v.s1) | IS_WANTED(v.s2) | IS_WANTED(v.s3)) \
+        COUNT_ALL(v, own, known_bits)
+    VISIT_PIXELS(source, frame_size, COUNT_ONE, COUNT_FOUR)
     if (last != NO_BIN) atomic_add(tallies + last, repeats);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int bin = local_index(); bin < BINS; bin += GROUP)

@@ -13,10 +13,36 @@
 
 #define frame_index(frame_size) (group_index() / divide_up(frame_size, SPAN))
 
-#define FOR_EACH_PIXEL(at, frame_size)                                                  \
+#define FIND_SPAN(frame_size)                                                           \
     const int span_start = group_index() % divide_up(frame_size, SPAN) * SPAN;          \
     const int frame_start = frame_index(frame_size) * (frame_size);                     \
-    const int span_stop = frame_start + min(span_start + SPAN, frame_size);             \
+    const int span_stop = frame_start + min(span_start + SPAN, frame_size);
+
+#define IN_SPAN(at) \
     READ_AHEAD for (int at = frame_start + span_start + local_index(); at < span_stop; at += GROUP)
+
+#define FOR_EACH_PIXEL(at, frame_size) FIND_SPAN(frame_size) IN_SPAN(at)
+
+// Single pixels do not keep a GPU's memory busy. So where a span is whole and aligned, a work-item
+// has four loads of four pixels in flight. The macro ONE gets a pixel's index and value, and FOUR
+// the index and value of a vector. SPAN is a multiple of 16 * GROUP.
+#define VISIT_PIXELS(source, frame_size, ONE, FOUR)                                     \
+    FIND_SPAN(frame_size)                                                               \
+    if (IS_CPU || frame_start % 4 || span_start + SPAN > (frame_size)) {                \
+        IN_SPAN(at) { ONE(at, source[at]) }                                             \
+    } else for (int done = 0; done < SPAN / 4; done += 4 * GROUP) {                     \
+        const int at = (frame_start + span_start) / 4 + done + local_index();           \
+        PASTE(T, 4) held[4];                                                            \
+        _Pragma("unroll") for (int k = 0; k < 4; k++)                                   \
+            held[k] = ((__global const PASTE(T, 4) *)source)[at + k * GROUP];           \
+        _Pragma("unroll") for (int k = 0; k < 4; k++) { FOUR(at + k * GROUP, held[k]) } \
+    }
+
+// Sets each pixel of `target`, which is of type OUT, to the macro MAPPED of that of `source`.
+#define MAP_PIXELS(frame_size) VISIT_PIXELS(source, frame_size, MAP_ONE, MAP_FOUR)
+#define MAP_ONE(at, value) target[at] = MAPPED(value);
+#define MAP_FOUR(at, v)                                                                 \
+    ((__global PASTE(OUT, 4) *)target)[at] =                                            \
+        (PASTE(OUT, 4))((OUT)MAPPED(v.s0), (OUT)MAPPED(v.s1), (OUT)MAPPED(v.s2), (OUT)MAPPED(v.s3));
 
 #endif

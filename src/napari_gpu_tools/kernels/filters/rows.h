@@ -14,6 +14,20 @@ INLINE int4 place_of(int item, int4 shape)
     return (int4)(plane % shape.s0, row % shape.s1, item % across * LANES, plane / shape.s0);
 }
 
+// On a CPU, finding its place costs a work-item more than a vector does. With `stretch_of`, it makes
+// a stretch of one row instead, vector by vector.
+#define STRETCH (LANES == 1 ? 1 : 64 * LANES)
+#define FOR_EACH_VECTOR(x, at, shape) \
+    for (int x = (at).s2; x < (at).s2 + STRETCH && x < (shape).s2; x += LANES)
+
+INLINE int4 stretch_of(int item, int4 shape)
+{
+    const uint across = divide_up(shape.s2, STRETCH), row = item / across, plane = row / shape.s1;
+    const uint frame = plane / shape.s0;
+    return (int4)((int)(plane - frame * shape.s0), (int)(row - plane * shape.s1),
+                  (int)(item - row * across) * STRETCH, (int)frame);
+}
+
 INLINE int row_start(int frame, int z, int y, int4 shape)
 {
     return ((frame * shape.s0 + z) * shape.s1 + y) * shape.s2;

@@ -39,10 +39,8 @@ KERNEL count_digits(__global const int *restrict rows, int4 shape, int4 start, i
         }
         const T key = TO_KEY(values[at], flip);
         const T digits = key >> shift;
-        const ulong one = 1UL << 8 * (digits & 7);
-        const ulong2 step = digits & 8 ? (ulong2)(0, one) : (ulong2)(one, 0);
-        if (digits >> 4 == lower) tally.lo += step;
-        else if (digits >> 4 == upper) tally.hi += step;
+        const int bin = (digits >> 4 == lower ? 0 : digits >> 4 == upper ? 16 : 32) + (digits & 15);
+        tally += as_ulong4((long4)(bin >> 3) == (long4)(0, 1, 2, 3)) & (ulong4)(1UL << 8 * (bin & 7));
     }
     HAND_IN
 }

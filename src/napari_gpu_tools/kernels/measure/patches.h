@@ -27,18 +27,19 @@ INLINE Patch patch_of(int item, int4 start, int4 stop)
     return patch;
 }
 
-INLINE bool has_objects(__global const int *line, int width)
+INLINE bool may_have_objects(__global const int *line, int width)
 {
+    if (width < PATCH_WIDTH) return true;
     int any = 0;
 #pragma unroll
-    for (int x = 0; x < PATCH_WIDTH; x++) any |= line[min(x, width - 1)];
+    for (int x = 0; x < PATCH_WIDTH; x++) any |= line[x];
     return any;
 }
 
 // Visits the patch's pixels that lie in objects. Each is at (patch.z, y, x), or `at`, and in `row`.
 #define FOR_EACH_OBJECT_PIXEL(patch, rows, shape)                                              \
     for (int y = patch.y; y < patch.y + patch.height; y++)                                     \
-        if (has_objects(rows + (patch.z * shape.s1 + y) * shape.s2 + patch.x, patch.width))    \
+        if (may_have_objects(rows + (patch.z * shape.s1 + y) * shape.s2 + patch.x, patch.width)) \
             for (int x = patch.x, at = (patch.z * shape.s1 + y) * shape.s2 + x, row;           \
                  x < patch.x + patch.width; x++, at++)                                         \
                 if ((row = rows[at]))

@@ -228,7 +228,7 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
                   int4 held, int4 corner, int4 shape, int4 start, int4 stop, int frames,
                   __global const int4 *restrict steps, int neighbours, float4 sigma, float share,
                   float to_contrast, float threshold, __global const float *restrict thresholds,
-                  int4 cell, int4 first_cell, int4 cells, __global const float4 *restrict edge_noise,
+                  int4 cell_bits, int4 first_cell, int4 cells, __global const float4 *restrict edge_noise,
                   int edge_reach, __global Spot *restrict spots, int room, __global int *count)
 {
     const int4 size = stop - start;
@@ -241,8 +241,9 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
     const Blurs blurs = {narrow + frame_start, wide + frame_start, held, corner, shape};
 
     if (thresholds) {  // the highest of the four nearest cells, since noise may change within one
-        const int4 low = max((place - cell / 2) / cell - first_cell, (int4)0);
-        const int4 high = min((place + cell / 2) / cell - first_cell, cells - 1);
+        const int4 cell = (int4)1 << cell_bits;
+        const int4 low = max(((place - (cell >> 1)) >> cell_bits) - first_cell, (int4)0);
+        const int4 high = min(((place + (cell >> 1)) >> cell_bits) - first_cell, cells - 1);
         thresholds += (frame * cells.s0 + low.s0) * cells.s1 * cells.s2;
         __global const float *above = thresholds + low.s1 * cells.s2, *below = thresholds + high.s1 * cells.s2;
         threshold = fmax(fmax(above[low.s2], above[high.s2]), fmax(below[low.s2], below[high.s2]));

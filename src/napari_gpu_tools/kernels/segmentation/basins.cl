@@ -1,7 +1,6 @@
 // The seeded watershed's kernels that never read the image. watershed.cl has the rest.
 #include "segmentation/basins.h"
 
-#define STEPS_PER_LEAP (IS_CPU ? 8 : 32)
 #define BATCH (IS_CPU ? 2 : 32)  // loads that a long walk has in flight together
 
 // Carries distances along `length` voxels, and tells whether the way back would shorten any.
@@ -56,25 +55,21 @@ KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int
     }
 }
 
-// Follows pointers. Each launch divides the length of every chain by STEPS_PER_LEAP.
-KERNEL follow_links(__global const uint *restrict links, int count, __global uint *restrict further,
-                    __global int *is_unfinished)
+// Follows pointers. Each launch divides the length of every chain by `steps`.
+KERNEL follow_links(__global const uint *restrict links, int count, int steps,
+                    __global uint *restrict further, __global int *is_unfinished)
 {
     uint link = item_index() < count ? links[item_index()] : 0;
-    for (int step = 1; tag_of(link) == POINTER && step < STEPS_PER_LEAP; step++)
+    for (int step = 1; tag_of(link) == POINTER && step < steps; step++)
         link = links[index_of(link)];
     if (item_index() < count) further[item_index()] = link;
-#if IS_CPU
-    // Cores would fight over the flag's cache line, so each work-group raises it once.
+    // All work-items would wait their turn at the flag, so each work-group raises it once.
     __local int has_any;
     if (local_index() == 0) has_any = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (tag_of(link) == POINTER) atomic_or(&has_any, 1);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (local_index() == 0 && has_any) atomic_or(is_unfinished, 1);
-#else
-    if (tag_of(link) == POINTER) atomic_or(is_unfinished, 1);
-#endif
 }
 
 // Readies the table for a round. In the first, each basin is a group of its own.

@@ -34,6 +34,19 @@ INLINE Sum sum_of(T value)
 }
 #endif
 
+#if IS_CPU
+#define WIDTH 16
+#else
+#define WIDTH PACK_LENGTH
+#endif
+#define WIDE(name) PASTE(name, WIDTH)
+// A lane takes at most 2^15 values of 16 bits, or twice as many of 8.
+#if T_BYTES <= 2
+#define LANE_SUM int
+#else
+#define LANE_SUM long
+#endif
+
 // A frame that starts within a pack is read value by value. It is still shared out as it would be
 // on its own, so that its sum has the same bits.
 #define FOR_EACH_FINITE_VALUE(BODY)                                                          \
@@ -58,8 +71,9 @@ INLINE Sum sum_of(T value)
                 }                                                                            \
     }
 
-// For each work-group: the bits of its minimum and maximum, its count, and the bits of its sum.
-KERNEL extent(__global const T *restrict source, int count, int groups, int chunk,
+// For each work-group: the bits of its minimum and maximum, its count, and the bits of its sum,
+// which may be left out unless `is_summed`.
+KERNEL extent(__global const T *restrict source, int count, int groups, int chunk, int is_summed,
               __global ulong *partials)
 {
     __local T lows[GROUP], highs[GROUP];
@@ -68,8 +82,51 @@ KERNEL extent(__global const T *restrict source, int count, int groups, int chun
     T low = T_HIGHEST, high = T_LOWEST;
     int found = 0;
     Sum sum = sum_of(0);
-    FOR_EACH_FINITE_VALUE(low = min(low, value); high = max(high, value); found++;
-                          sum = add_sums(sum, sum_of(value));)
+    if (is_summed && (T_IS_FLOAT || T_BYTES == 8)) {
+        FOR_EACH_FINITE_VALUE(low = min(low, value); high = max(high, value); found++;
+                              sum = add_sums(sum, sum_of(value));)
+    } else {
+        // The order is free where sums are exact or not wanted, so this goes vector by vector.
+        const int frame_start = group_index() / groups * count;
+        const int start = group_index() % groups * chunk * PACK_LENGTH;
+        const int length = min(chunk * PACK_LENGTH, count - start);
+        const int vectors = !IS_CPU && frame_start % PACK_LENGTH ? 0 : length / WIDTH;
+        source += frame_start + start;
+        WIDE(T) least = low, greatest = high;
+        WIDE(int) left_out = 0;
+        WIDE(LANE_SUM) totals = 0;
+#pragma unroll 2
+        for (int at = local_index(); at < vectors; at += GROUP) {
+            const WIDE(T) values = IS_CPU ? WIDE(vload)(at, source)
+                                          : ((__global const WIDE(T) *)source)[at];
+#if T_IS_FLOAT
+            const WIDE(int) is_finite = fabs(values) < INFINITY;
+            least = is_finite & (values < least) ? values : least;
+            greatest = is_finite & (values > greatest) ? values : greatest;
+            left_out += is_finite + 1;  // a vector's true is -1
+#else
+            least = min(least, values), greatest = max(greatest, values);
+            if (T_BYTES < 8) totals += WIDE(PASTE(convert_, LANE_SUM))(values);
+#endif
+        }
+        found = local_index() ? 0 : vectors * WIDTH;
+        T lane_lows[WIDTH], lane_highs[WIDTH];
+        int lane_losses[WIDTH];
+        LANE_SUM lane_totals[WIDTH];
+        WIDE(vstore)(least, 0, lane_lows), WIDE(vstore)(greatest, 0, lane_highs);
+        WIDE(vstore)(left_out, 0, lane_losses), WIDE(vstore)(totals, 0, lane_totals);
+#pragma unroll
+        for (int k = 0; k < WIDTH; k++) {
+            low = min(low, lane_lows[k]), high = max(high, lane_highs[k]);
+            found -= lane_losses[k], sum.y += lane_totals[k];
+        }
+        for (int at = vectors * WIDTH + local_index(); at < length; at += GROUP) {
+            const T value = source[at];
+            if (!IS_FINITE(value)) continue;
+            low = min(low, value), high = max(high, value), found++;
+            sum = add_sums(sum, sum_of(value));
+        }
+    }
     const int me = local_index();
     for (int span = GROUP / 2; span > 0; span /= 2) {
         if (me >= span && me < 2 * span)

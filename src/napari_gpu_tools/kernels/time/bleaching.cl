@@ -8,9 +8,10 @@ KERNEL restore_brightness(__global const T *restrict source, __global const floa
 {
     const float4 line = lines[frame_index(frame_size)];
     const bool is_unchanged = line.s1 == 1.0f && line.s0 == line.s2;
-    FOR_EACH_PIXEL(at, frame_size) {
-        const float value = source[at];
-        const bool stays = is_unchanged | ((value == 0.0f) & (line.s3 != 0.0f));
-        target[at] = stays ? value : (value - line.s0) * line.s1 + line.s2;
-    }
+    const bool has_margin = line.s3 != 0.0f;
+#define OUT float
+#define MAPPED(value)                                               \
+    (is_unchanged | (has_margin & ((value) == 0)) ? (float)(value) \
+                                                  : ((float)(value) - line.s0) * line.s1 + line.s2)
+    MAP_PIXELS(frame_size)
 }

@@ -29,7 +29,8 @@ KERNEL bin_pixels(__global const T *restrict source, int4 source_shape, int chan
 }
 
 // Binomial weights for each radius, with a 0 on either side.
-__constant float BINOMIALS[5][11] = {
+#define MOST_TAPS 10
+__constant float BINOMIALS[5][MOST_TAPS + 1] = {
     {0, 1},
     {0, 0.25f, 0.5f, 0.25f},
     {0, 0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f},
@@ -37,13 +38,7 @@ __constant float BINOMIALS[5][11] = {
     {0, 0.00390625f, 0.03125f, 0.109375f, 0.21875f, 0.2734375f, 0.21875f, 0.109375f, 0.03125f,
      0.00390625f}};
 
-RARE Floats read_near_an_end(__global const T *row, int x, int width)
-{
-    float values[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        values[lane] = (uint)(x + lane) < (uint)width ? (float)row[x + lane] : NAN;
-    return LOAD_VECTOR(values);
-}
+DEFINE_RAGGED_ACCESS(pixels, T)
 
 // Blurs along one axis, and moves along it by a fraction of a pixel too. Each frame of `target`
 // has four `offsets`: what is added to its (z, y, x, frame) to find it in `source`.
@@ -51,7 +46,7 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
                      __global const float *restrict offsets, int is_first,
                      __global float *restrict target, int4 shape)
 {
-    const int4 at = place_of(item_index(), shape);
+    const int4 at = stretch_of(item_index(), shape);
     if (at.s3 >= shape.s3) return;
     const float offset = offsets[4 * at.s3 + axis], part = offset - floor(offset);
     const int frame = at.s3 + (is_first ? (int)offsets[4 * at.s3 + 3] : 0);
@@ -60,20 +55,32 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
     const int taps = 2 * radius + 1 + (part > 0), width = source_shape.s2;
     const int stride = row_start(0, step.s0, step.s1, source_shape) + step.s2;
     const int4 last = from + step * (taps - 1);
-    Floats sum = NAN;
-    if (from.s0 >= 0 && from.s1 >= 0 && last.s0 < source_shape.s0 && last.s1 < source_shape.s1) {
-        __global const T *row = source + row_start(frame, from.s0, from.s1, source_shape);
-        __constant const float *weights = BINOMIALS[radius];
-        const bool is_inside = from.s2 >= 0 && last.s2 + LANES <= width;
-        sum = 0;
-        for (int tap = 0; tap < taps; tap++) {
-            const Floats values = is_inside
-                ? TO_FLOATS(LOAD_VECTOR(row + from.s2 + tap * stride))
-                : read_near_an_end(row + tap * (stride - step.s2), from.s2 + tap * step.s2, width);
-            sum += values * ((1 - part) * weights[tap + 1] + part * weights[tap]);
+    const bool is_known = from.s0 >= 0 && from.s1 >= 0 && last.s0 < source_shape.s0 && last.s1 < source_shape.s1;
+    source += is_known ? row_start(frame, from.s0, from.s1, source_shape) : 0;
+    target += row_start(at.s3, at.s0, at.s1, shape);
+    float weights[MOST_TAPS];
+#pragma unroll
+    for (int tap = 0; tap < MOST_TAPS; tap++)
+        weights[tap] = (1 - part) * BINOMIALS[radius][tap + 1] + part * BINOMIALS[radius][tap];
+    FOR_EACH_VECTOR(x, at, shape) {
+        const int start = from.s2 + x - at.s2, span = last.s2 - from.s2 + LANES;
+        Floats sum = is_known ? 0.0f : NAN;
+#define ADD_TAPS(read)                                     \
+    _Pragma("unroll") for (int tap = 0; tap < MOST_TAPS; tap++) \
+        if (tap < taps) sum += (read) * weights[tap];
+        if (is_known && start >= 0 && start + span <= width) {
+            ADD_TAPS(TO_FLOATS(LOAD_VECTOR(source + start + tap * stride)))
+        } else if (is_known && axis != 2) {
+            ADD_TAPS(TO_FLOATS(load_pixels(source + start + tap * stride, width - start)))
+        } else if (is_known) {
+            float near_an_end[LANES + MOST_TAPS];
+#pragma unroll
+            for (int k = 0; k < LANES + MOST_TAPS; k++)
+                near_an_end[k] = (uint)(start + k) < (uint)width ? (float)source[start + k] : NAN;
+            ADD_TAPS(LOAD_VECTOR(near_an_end + tap))
         }
+        store_floats(sum, target + x, shape.s2 - x);
     }
-    store_floats(sum, target + row_start(at.s3, at.s0, at.s1, shape) + at.s2, shape.s2 - at.s2);
 }
 
 // A pixel's terms are its value and its slopes along the last AXES axes, in each of the two images.

@@ -53,7 +53,7 @@ def _count_bytes(volume: Volume, prefixes: NDArray[Any], shift: int) -> NDArray[
             "count_bytes",
             tile,
             key_macros(dtype),
-            gpu_pixels_each=64,
+            gpu_pixels_each=128,
             source=tile,
             prefixes=table(prefixes, prefixes.dtype),
             counts=counts,

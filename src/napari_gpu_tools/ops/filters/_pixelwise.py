@@ -14,7 +14,7 @@ def launch_pixelwise(
     macros: dict[str, Any],
     /,
     *,
-    gpu_pixels_each: int = 8,
+    gpu_pixels_each: int = 16,
     work: float = 32,
     **arguments: Any,
 ) -> None:

@@ -45,7 +45,7 @@ class Invert(Operation):
 
     def statistics(self, volume: Volume) -> NDArray[Any]:
         """Each frame's lowest and highest value."""
-        extents = finite_extents(volume)
+        extents = finite_extents(volume, with_means=False)
         return np.where(extents.counts, [extents.lows, extents.highs], 0).T
 
     def compute(self, tile: Tile) -> DeviceArray:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from ...engine import DeviceArray, Program, ceil_div, empty, kernels
 from ...execution import Box, Kind, Operation, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
-from ._rows import kernel_shape, row_items
+from ._rows import kernel_shape, launch_by_stretches
 from ._sort_keys import lane_count, lane_macros
 
 _MOST_REACH = 16  # in blocks; a larger radius takes larger blocks, which bounds the cost
+_OUTPUTS = 9  # of a work-item on a GPU
 
 
 class _Parabola(NamedTuple):
@@ -89,9 +90,11 @@ class SubtractBackground(Operation):
         phase = list(map(int.__mod__, as_3d(tile.source.start, 0), block))
         background = self._background(tile.data, phase)
         result = empty((len(tile.data), *tile.target.shape))
-        _program(tile.data).launch(
+        launch_by_stretches(
+            _program(tile.data),
             "subtract_enlarged",
-            row_items(result),
+            result,
+            128,
             source=tile.data,
             background=background,
             target=result,
@@ -101,7 +104,6 @@ class SubtractBackground(Operation):
             blocks=kernel_shape(background),
             block=block,
             phase=phase,
-            work=128 * lane_count(),
         )
         return result
 
@@ -115,8 +117,30 @@ class SubtractBackground(Operation):
         for sign in (1, -1):
             for axis in axes:
                 _, reach, curvature = self._parabolas[axis]
-                data = _lowest_along(data, axis, range(-reach, reach + 1), 1, curvature, sign)
+                data = _slide(data, axis, reach, curvature, sign)
         return data
+
+
+def _slide(data: DeviceArray, axis: int, reach: int, curvature: float, sign: int) -> DeviceArray:
+    """Erode by a parabola, or with a `sign` of -1 dilate."""
+    if lane_count() > 1:
+        return _lowest_along(data, axis, range(-reach, reach + 1), 1, curvature, sign)
+    shape, result = as_3d(data.shape[1:], 1), empty(data.shape)
+    lines, stride = len(data) * math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    _program(data).launch(
+        "slide_parabola",
+        lines * ceil_div(shape[axis], _OUTPUTS) * stride,
+        source=data,
+        target=result,
+        lines=lines,
+        length=shape[axis],
+        stride=stride,
+        reach=reach,
+        curvature=curvature,
+        sign=sign,
+        work=_OUTPUTS * (32 + 3 * reach),
+    )
+    return result
 
 
 def _lowest_along(
@@ -126,9 +150,11 @@ def _lowest_along(
     if step > 1:
         shape[axis] = ceil_div(shape[axis] - taps.start, step)
     result = empty((frames, *shape))
-    _program(data).launch(
+    launch_by_stretches(
+        _program(data),
         "lowest_along",
-        row_items(result),
+        result,
+        32 + 6 * len(taps),
         source=data,
         target=result,
         shape=kernel_shape(data),
@@ -139,13 +165,18 @@ def _lowest_along(
         taps=len(taps),
         curvature=curvature,
         sign=sign,
-        work=(32 + 6 * len(taps)) * lane_count(),
     )
     return result
 
 
 def _program(data: DeviceArray) -> Program:
-    return kernels("filters/background", T=data.dtype, **lane_macros())
+    return kernels(
+        "filters/background",
+        T=data.dtype,
+        MOST_REACH=_MOST_REACH,
+        OUTPUTS=_OUTPUTS,
+        **lane_macros(),
+    )
 
 
 subtract_background = declare(SubtractBackground)

@@ -4,9 +4,9 @@ from ...engine import DeviceArray, empty, kernels
 from ...execution import Box, Kind, Operation, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
 from ._box import box_halo
-from ._rows import kernel_shape, row_items
+from ._rows import kernel_shape, launch_by_stretches
 from ._sliding import box_size
-from ._sort_keys import lane_count, lane_macros
+from ._sort_keys import lane_macros
 
 # Up to this many pixels, a window is quicker in one pass than axis by axis, and one round of sums
 # keeps enough digits.
@@ -75,9 +75,11 @@ def _pool(
 ) -> DeviceArray:
     """The variances of `part`, after one more pass."""
     result, rounds = empty((len(data), *part.shape)), 1 + (box_size(radii) > _SMALL_WINDOW)
-    kernels("filters/variance", T=data.dtype, **lane_macros()).launch(
+    launch_by_stretches(
+        kernels("filters/variance", T=data.dtype, **lane_macros()),
         "pool_variance",
-        row_items(result),
+        result,
+        32 + 8 * rounds * box_size(radii),
         source=data,
         means=means,
         variances=variances,
@@ -88,7 +90,6 @@ def _pool(
         part=kernel_shape(result),
         radii=radii,
         rounds=rounds,
-        work=(32 + 8 * rounds * box_size(radii)) * lane_count(),
     )
     return result
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, heartbeat, kernels, to_device, zeros
+from ...engine import DeviceArray, Program, bits_of, ceil_div, heartbeat, kernels, to_device, zeros
 from ...execution import Box, Volume
 from ...execution.tiling.planning import Need, plan_tiles
 from ..filters._sort_keys import key_flip, key_macros, values_of_keys
-from ..statistics._extent import numeric
+from ..statistics._extent import finite_extents, numeric
 from ._object_rows import Patches, row_image, rows_among, rows_scratch
 from ._region_sums import RegionSums, joined, sum_regions
 
@@ -29,13 +29,14 @@ class _Selection:
         self._labels, self._intensity, self.dtype = labels, intensity, numeric(intensity.dtype)
         self._channel_box = Box.whole(intensity.shape[: -len(labels.shape)])
         self._channels = range(self._channel_box.size)
-        self._shifts = range(8 * self.dtype.itemsize - _DIGIT_BITS, -1, -_DIGIT_BITS)
+        self._prefix, digits = _common_digits(intensity)
+        self._shifts = range(0, digits * _DIGIT_BITS, _DIGIT_BITS)[::-1]
 
     def middle_keys(self) -> NDArray[Any]:
         """By channel and object: the sort keys of the two middle values."""
         whole = self._labels.whole
         if not whole.size:
-            return self._no_digits(0)
+            return self._first_prefixes(0)
         boxes = [whole] if self._labels.frames > 1 else plan_tiles(whole, self._need)
         return self._on_the_device() if len(boxes) == 1 else self._tile_by_tile(boxes)
 
@@ -52,9 +53,9 @@ class _Selection:
         labels, values = self._read(self._labels.whole)
         objects = sum_regions(labels, self._labels.whole.start)
         rows, count = row_image(labels, objects), len(objects.ids)
-        keys, counts = self._no_digits(count), zeros((count, 2, _DIGITS), np.uint32)
+        keys, counts = self._first_prefixes(count), zeros((count, 2, _DIGITS), np.uint32)
         for channel in self._channels if count else []:
-            prefixes, ranks = zeros((count, 2), keys.dtype), to_device(_middle_ranks(objects))
+            prefixes, ranks = to_device(keys[channel]), to_device(_middle_ranks(objects))
             for shift in self._shifts:
                 self._count(rows, values, channel, shift, prefixes, counts)
                 self._program().launch(
@@ -75,7 +76,7 @@ class _Selection:
         for box in boxes:
             parts.append(sum_regions(self._labels.read(box), box.start))
         objects = joined(parts)
-        prefixes = self._no_digits(len(objects.ids))
+        prefixes = self._first_prefixes(len(objects.ids))
         ranks = np.broadcast_to(_middle_ranks(objects), prefixes.shape).copy()
         for shift in self._shifts:
             counts = np.zeros((*prefixes.shape, _DIGITS), np.int64)
@@ -124,11 +125,22 @@ class _Selection:
         values = self._intensity.read(box.after(self._channel_box))
         return self._labels.read(box), values.astype(values.dtype, copy=False)
 
-    def _no_digits(self, objects: int) -> NDArray[Any]:
-        return np.zeros((len(self._channels), objects, 2), bits_of(self.dtype))
+    def _first_prefixes(self, objects: int) -> NDArray[Any]:
+        return np.full((len(self._channels), objects, 2), self._prefix, bits_of(self.dtype))
 
     def _program(self) -> Program:
         return kernels("measure/medians", **key_macros(self.dtype))
+
+
+def _common_digits(volume: Volume) -> tuple[int, int]:
+    """The digits that all keys begin with, and how many follow. Few integers use all their bits."""
+    dtype = numeric(volume.dtype)
+    if dtype.kind == "f":
+        return 0, 8 * dtype.itemsize // _DIGIT_BITS
+    extents = finite_extents(volume)
+    low, high = (int(end) + key_flip(dtype) for end in (extents.lows.min(), extents.highs.max()))
+    digits = ceil_div((low ^ high).bit_length(), _DIGIT_BITS)
+    return low >> digits * _DIGIT_BITS, digits
 
 
 def _middle_ranks(objects: RegionSums) -> NDArray[np.int64]:

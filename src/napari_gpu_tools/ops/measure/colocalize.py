@@ -10,7 +10,7 @@ from ...engine import DeviceArray, device_dtype, kernels, table, zeros
 from ...execution import Box, Findings, Kind, Layout, Operation, Rows, Tile, Volume, declare
 from ...execution.declaration.inputs import ImageInput
 from ...execution.declaration.parameters import REQUIRED, Number, optional
-from ..statistics._extent import numeric
+from ..statistics._extent import MOST_LEVELS, numeric
 from ..statistics._threshold_methods import choose_thresholds, device_levels
 from ._object_rows import Patches, row_image, rows_among, rows_scratch
 from ._region_sums import FLOAT_FRACTION_BITS, RegionSums, as_ids, joined, no_objects, sum_regions
@@ -92,6 +92,7 @@ class Colocalize(Operation):
         converted = [layout.dtype != self._dtype for layout in (self.source, self.other)]
         buffers = [source.size * self._dtype.itemsize] * sum(converted)
         buffers.append(4 * self._row_words * _copies(source.size))
+        buffers.append(min(8 * MOST_LEVELS, source.size) * self.has_statistics)  # a histogram
         return buffers if self.labels is None else buffers + rows_scratch(source.size)
 
     def survey(self, tile: Tile) -> _Survey:

@@ -214,7 +214,7 @@ class FindSpots(Operation):
                 to_contrast=spot.to_contrast,
                 threshold=min(self.threshold or 0, float(np.finfo(np.float32).max)),
                 thresholds=levels,
-                cell=(*self._grid.cell, 1),
+                cell_bits=[edge.bit_length() - 1 for edge in self._grid.cell],
                 first_cell=cells.start,
                 cells=cells.shape,
                 edge_noise=table(self._edge_noise, np.float32),

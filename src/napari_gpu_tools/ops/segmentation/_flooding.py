@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, ceil_div, empty, kernels, zeros
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits, zeros
 from ...execution import as_3d
 
 BASIN, MARKER, NO_PASS = 0x8000_0000, 0xC000_0000, 0xFFFF_FFFF  # as in basins.h
@@ -216,6 +216,8 @@ def _followed(
     links: DeviceArray, spare: DeviceArray, count: int
 ) -> tuple[DeviceArray, DeviceArray]:
     """Both buffers: first the one in which no link is a pointer any more, then the free one."""
+    # On a GPU, one long leap ends the chains of most images. Short ones end long chains sooner.
+    steps = 8 if traits().is_cpu else 32
     while True:
         is_unfinished = zeros(1, np.int32)
         _basins().launch(
@@ -223,10 +225,11 @@ def _followed(
             count,
             links=links,
             count=count,
+            steps=steps,
             further=spare,
             is_unfinished=is_unfinished,
             work=60,
         )
-        links, spare = spare, links
+        links, spare, steps = spare, links, 8
         if not np.asarray(is_unfinished)[0]:
             return links, spare

@@ -99,7 +99,7 @@ class LocalThreshold(Operation):
 
     def statistics(self, volume: Volume) -> list[float]:
         """Each frame's r."""
-        extents = finite_extents(volume)
+        extents = finite_extents(volume, with_means=False)
         ends = zip(extents.lows.tolist(), extents.highs.tolist(), extents.counts, strict=True)
         # A constant image has no deviation, so any r gives the same mask.
         return [((high - low) / 2 or abs(high) or 1) if count else 1 for low, high, count in ends]

@@ -48,7 +48,8 @@ class Extents:
         return Extent(self.lows[frame].item(), self.highs[frame].item(), count, total / count)
 
 
-def finite_extents(volume: Volume) -> Extents:
+def finite_extents(volume: Volume, *, with_means: bool = True) -> Extents:
+    """Without means, which then have no meaning, floats take a fraction of the time."""
     parts = []
     for tile in volume.tiles(spare_bytes=4096):
         program, count = histogram_program(tile.dtype), tile.size // len(tile)
@@ -63,6 +64,7 @@ def finite_extents(volume: Volume) -> Extents:
             count=count,
             groups=groups,
             chunk=chunk,
+            is_summed=with_means,
             partials=partials,
             work=8 * tile.size / items,
         )

@@ -95,7 +95,7 @@ def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
         edges = np.array([integer_range(dtype)[:1] * 2], dtype)
         yield Histograms(_count(volume, slice(1), edges, 256**dtype.itemsize)[0], edges, {})
         return
-    extents = finite_extents(volume)
+    extents = finite_extents(volume, with_means=False)
     lows, highs = (np.where(extents.counts, ends, 0) for ends in (extents.lows, extents.highs))
     width, make = bins, _of_floats
     if dtype.kind != "f":

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...engine import DeviceArray, Program, empty, kernels, table
 from ...execution import Box, Volume, as_3d
 from ...execution.tiling.planning import Need, plan_tiles
-from ..filters._rows import kernel_shape, row_items
+from ..filters._rows import kernel_shape, launch_by_stretches, row_items
 from ..filters._sort_keys import lane_macros
 
 PATCH = (1, 16, 16)
@@ -65,9 +65,11 @@ class Binned:
         data = first = self._read(source)
         for axis in [axis for axis in range(3) if self.shape[axis] > 1] or [2]:
             result = empty((len(frames), *box.shape[: axis + 1], *source.shape[axis + 1 :]))
-            compare_program(data.dtype).launch(
+            launch_by_stretches(
+                compare_program(data.dtype),
                 "blur_and_move",
-                row_items(result),
+                result,
+                100,
                 source=data,
                 source_shape=kernel_shape(data),
                 axis=axis,
@@ -76,7 +78,6 @@ class Binned:
                 is_first=data is first,
                 target=result,
                 shape=kernel_shape(result),
-                work=200,
             )
             data = result
         return data

@@ -23,7 +23,7 @@ from ...execution.axes import without
 from ...execution.declaration.parameters import Interpolation, PixelValue
 from ...execution.declaration.positions import OneChannel
 from ...execution.tiling.planning import frames_that_fit
-from ..filters._rows import kernel_shape, row_items
+from ..filters._rows import kernel_shape, launch_by_stretches
 from ..filters._sort_keys import lane_macros
 from ..transform._sampler import _as_pixel
 from ._alignment import alignment_need
@@ -120,9 +120,11 @@ class Shifting(Operation):
         result = empty((len(shifts), *tile.target.shape), self.output.dtype)
         bits = bits_of(result.dtype)
         source, target = (tile.data.dtype, result.dtype) if self.order else (bits, bits)
-        kernels("time/shift", T=source, OUT=target, IS_LINEAR=self.order, **lane_macros()).launch(
+        launch_by_stretches(
+            kernels("time/shift", T=source, OUT=target, IS_LINEAR=self.order, **lane_macros()),
             "shift_frames",
-            row_items(result),
+            result,
+            100,
             source=tile.data,
             source_shape=as_3d(tile.source.shape, 1),
             moves=table(moves, np.int32),
@@ -130,6 +132,5 @@ class Shifting(Operation):
             cval=np.array(self._cval, result.dtype).view(target),
             target=result,
             shape=kernel_shape(result),
-            work=100,
         )
         return result
