@@ -24,6 +24,9 @@ contributions:
   - id: napari-gpu-tools.affine_transform
     title: Affine transform (function)
     python_name: napari_gpu_tools.gui.functions:affine_transform
+  - id: napari-gpu-tools.choose_iterations_step
+    title: Choose iterations for deconvolution
+    python_name: napari_gpu_tools.gui.commands:choose_iterations
   - id: napari-gpu-tools.closing_widget
     title: Closing
     python_name: napari_gpu_tools.gui.widgets:closing
@@ -483,10 +486,10 @@ contributions:
   menus:
     napari/layers/transform:
     - submenu: napari-gpu-tools/transform
-    napari/layers/filter:
-    - submenu: napari-gpu-tools/filter
     napari/layers/measure:
     - submenu: napari-gpu-tools/measure
+    napari/layers/filter:
+    - submenu: napari-gpu-tools/filter
     napari/layers/segment:
     - submenu: napari-gpu-tools/segment
     napari/layers/project:
@@ -502,6 +505,19 @@ contributions:
     - command: napari-gpu-tools.rotate_widget
     - command: napari-gpu-tools.select_step
     - command: napari-gpu-tools.stack_channels_step
+    napari-gpu-tools/measure:
+    - command: napari-gpu-tools.choose_iterations_step
+    - command: napari-gpu-tools.colocalize_step
+    - command: napari-gpu-tools.measurement_map_step
+    - command: napari-gpu-tools.relate_step
+    - command: napari-gpu-tools.distance_transform_widget
+    - command: napari-gpu-tools.find_spots_step
+    - command: napari-gpu-tools.join_step
+    - command: napari-gpu-tools.measure_beads_step
+    - command: napari-gpu-tools.measure_widget
+    - command: napari-gpu-tools.summarize_step
+    - command: napari-gpu-tools.threshold_value_widget
+    - command: napari-gpu-tools.track_step
     napari-gpu-tools/filter:
     - command: napari-gpu-tools.closing_widget
     - command: napari-gpu-tools.combine_widget
@@ -528,18 +544,6 @@ contributions:
     - command: napari-gpu-tools.theoretical_psf_widget
     - command: napari-gpu-tools.top_hat_widget
     - command: napari-gpu-tools.variance_filter_step
-    napari-gpu-tools/measure:
-    - command: napari-gpu-tools.colocalize_step
-    - command: napari-gpu-tools.measurement_map_step
-    - command: napari-gpu-tools.relate_step
-    - command: napari-gpu-tools.distance_transform_widget
-    - command: napari-gpu-tools.find_spots_step
-    - command: napari-gpu-tools.join_step
-    - command: napari-gpu-tools.measure_beads_step
-    - command: napari-gpu-tools.measure_widget
-    - command: napari-gpu-tools.summarize_step
-    - command: napari-gpu-tools.threshold_value_widget
-    - command: napari-gpu-tools.track_step
     napari-gpu-tools/segment:
     - command: napari-gpu-tools.erode_labels_widget
     - command: napari-gpu-tools.expand_labels_widget

@@ -56,6 +56,7 @@ from .ops.morphology.erode import erode
 from .ops.morphology.erode_labels import erode_labels
 from .ops.morphology.opening import opening
 from .ops.morphology.top_hat import top_hat
+from .ops.restoration.choose_iterations import choose_iterations
 from .ops.restoration.measure_beads import measure_beads
 from .ops.restoration.non_local_means import non_local_means
 from .ops.restoration.prepare_psf import prepare_psf
@@ -99,6 +100,7 @@ __all__ = [
     "Usage",
     "affine_transform",
     "as_image",
+    "choose_iterations",
     "closing",
     "colocalize",
     "combine",

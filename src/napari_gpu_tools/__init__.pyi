@@ -35,6 +35,7 @@ __all__ = [
     "Usage",
     "affine_transform",
     "as_image",
+    "choose_iterations",
     "closing",
     "colocalize",
     "combine",
@@ -197,6 +198,69 @@ def affine_transform(
     out: Any = None,
     progress: Progress | None = None,
 ) -> Any: ...
+def choose_iterations(
+    image: ArrayLike,
+    psf: ArrayLike,
+    *,
+    accelerate: bool = False,
+    background: float = 0,
+    tv: float = 0,
+    back_projector: Literal["matched", "wiener-butterworth"] = "matched",
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    progress: Progress | None = None,
+) -> Any:
+    """Find how many iterations of Richardson-Lucy restore the most detail before they fit noise.
+
+    It is the number that `richardson_lucy` takes for ``iterations="auto"``. One voxel in eight of
+    a sample of the image is hidden, and the number that best predicts those is chosen. The noise
+    must be independent from voxel to voxel, as it is before denoising or interpolation; its gain
+    and offset need not be known. The choice is repeatable, and does not depend on tiling.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    psf
+        The image of one point, at the image's voxel size. It may have a C axis, with one for
+        each channel. Must be a non-empty array of finite numbers, with one axis for each
+        spatial axis.
+    accelerate
+        Extrapolate each step, so that about 25 iterations do the work of 100. Must be True or
+        False.
+    background
+        A constant level in the image, such as the camera's offset. The result is without it.
+        Must be a finite number (at least 0).
+    tv
+        The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.
+        Must be a finite number (at least 0 and at most 0.1).
+    back_projector
+        What carries the misfit back to the estimate. 'matched' is the mirrored PSF. 'wiener-
+        butterworth' needs a third of the iterations or fewer, but soon overshoots. Must be one
+        of 'matched', 'wiener-butterworth'.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    iterations
+        A number, or a NumPy array over the looped axes. It is at most 400, or as many as do the
+        same work with `accelerate` or another `back_projector`.
+
+    Examples
+    --------
+    >>> psf = np.outer(*[[1, 4, 6, 4, 1]] * 2)
+    >>> flat = np.random.default_rng(0).poisson(10, (40, 40))
+    >>> gt.choose_iterations(flat, psf)
+    1
+    """
+
 @overload
 def closing(
     image: Array,
@@ -2677,13 +2741,14 @@ def rescale(
 def richardson_lucy(
     image: Array,
     psf: ArrayLike,
-    iterations: int = 20,
+    iterations: int | Literal["auto"] = 20,
     *,
     edges: Literal["extend", "zero"] = "extend",
+    callback: Callable[..., Any] | None = None,
     accelerate: bool = False,
     background: float = 0,
     tv: float = 0,
-    callback: Callable[..., Any] | None = None,
+    back_projector: Literal["matched", "wiener-butterworth"] = "matched",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,
@@ -2697,6 +2762,9 @@ def richardson_lucy(
     is cut into overlapping tiles, which changes the result by under 1 % of its peak, or 3 % with
     `accelerate`.
 
+    With ``iterations="auto"``, each volume gets the number that `choose_iterations` returns. A
+    `callback` sees it too, as the last iteration.
+
     Parameters
     ----------
     image
@@ -2706,11 +2774,16 @@ def richardson_lucy(
         each channel. Must be a non-empty array of finite numbers, with one axis for each
         spatial axis.
     iterations
-        More iterations give a sharper and noisier result. Must be a whole number (at least 1
-        and at most 100000).
+        More iterations give a sharper and noisier result. 'auto' stops where more would fit
+        noise. Must be a whole number (at least 1 and at most 100000) or 'auto'.
     edges
         What lies outside the image: 'extend' estimates it too, so that edges do not ring;
         'zero' takes it to be dark, as scikit-image does. Must be one of 'extend', 'zero'.
+    callback
+        Called as ``callback(iteration, estimate, fit)`` after each iteration of each volume,
+        counting from 1. `estimate` is a `DeviceArray`; `fit` is the mean I-divergence from the
+        image, where lower is better. Return True to stop and keep the estimate. In a tiled
+        volume it sees the first tile, and the others stop where it did. Must be a callable.
     accelerate
         Extrapolate each step, so that about 25 iterations do the work of 100. Must be True or
         False.
@@ -2720,11 +2793,10 @@ def richardson_lucy(
     tv
         The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.
         Must be a finite number (at least 0 and at most 0.1).
-    callback
-        Called as ``callback(iteration, estimate, fit)`` after each iteration of each volume,
-        counting from 1. `estimate` is a `DeviceArray`; `fit` is the mean I-divergence from the
-        image, where lower is better. Return True to stop and keep the estimate. In a tiled
-        volume it sees the first tile, and the others stop where it did. Must be a callable.
+    back_projector
+        What carries the misfit back to the estimate. 'matched' is the mirrored PSF. 'wiener-
+        butterworth' needs a third of the iterations or fewer, but soon overshoots. Must be one
+        of 'matched', 'wiener-butterworth'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -2753,13 +2825,14 @@ def richardson_lucy(
 def richardson_lucy(
     image: ArrayLike,
     psf: ArrayLike,
-    iterations: int = 20,
+    iterations: int | Literal["auto"] = 20,
     *,
     edges: Literal["extend", "zero"] = "extend",
+    callback: Callable[..., Any] | None = None,
     accelerate: bool = False,
     background: float = 0,
     tv: float = 0,
-    callback: Callable[..., Any] | None = None,
+    back_projector: Literal["matched", "wiener-butterworth"] = "matched",
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,

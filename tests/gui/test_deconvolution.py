@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.gui.docks.workflow import WorkflowDock
@@ -8,6 +9,7 @@ from napari_gpu_tools.gui.panels.psf_steps import PsfSteps
 from support import assert_same, blobs
 from support.gui import names, run, settle, wait_for, widget_for
 from support.psfs import gaussian_psf
+from support.scenes import photographed, textured_nuclei
 
 IMAGE = blobs((40, 50))
 PSF = gaussian_psf((1.5, 1.5), (9, 9))
@@ -49,6 +51,19 @@ def test_the_curve_is_the_fit_of_each_iteration(viewer):
         assert not panel.stop_button.isEnabled()
     drawn = panel.plot.grab().toImage()
     assert "#ff9f1c" in {drawn.pixelColor(30, y).name() for y in range(drawn.height())}
+
+
+@pytest.mark.parametrize("peaks", [[30], [10, 300]])
+def test_a_new_widget_chooses_the_iterations_and_says_how_many(viewer, peaks):
+    scene = ndimage.convolve(textured_nuclei(IMAGE.shape), PSF)
+    frames = np.stack([photographed(peak * scene, 1, 0) for peak in peaks])
+    viewer.add_image(PSF, name="PSF")
+    viewer.add_image(frames, axis_labels=("t", "y", "x"))
+    widget = widget_for(viewer, "richardson_lucy")
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(frames, PSF, "auto", axes="TYX"))
+    chosen = " to ".join(map(str, gt.choose_iterations(frames, PSF, axes="TYX")))
+    assert panel_of(widget, ConvergencePanel).label.text() == f"Auto chose {chosen} iterations"
+    assert widget.iterations.value == "auto"
 
 
 def test_the_estimate_shows_as_it_iterates_and_stop_keeps_it(viewer):
@@ -98,7 +113,7 @@ def test_a_psf_from_the_optics(viewer):
         steps.form.controls[name].value = value
     settle(viewer)
     psf = gt.theoretical_psf(spacing=(0.1, 0.1), **OPTICS)
-    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf))
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf, "auto"))
 
 
 @pytest.mark.parametrize("is_calibrated", [False, True])
@@ -112,7 +127,7 @@ def test_a_psf_from_a_bead(viewer, is_calibrated):
     steps.bead_button.click()
     settle(viewer)
     psf = gt.prepare_psf(bead, spacing=50, to_spacing=100 if is_calibrated else None)
-    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf))
+    assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf, "auto"))
     widget.psf.value = widget.session.node_of(viewer.layers["raw PSF"])
     assert steps.form is None
 

@@ -139,6 +139,7 @@ def test_each_control_of_richardson_lucy_changes_the_result(viewer):
     edits = [values, {"iterations": 8}, {"psf": viewer.add_image(psf.T)}]
     # scikit-image has none of these, which the operation's own tests hold to their definitions.
     ours = [{"edges": "extend"}, {"accelerate": True}, {"background": 150}, {"tv": 0.02}]
+    ours.append({"back_projector": "wiener-butterworth"})
     assert {key for edit in edits + ours for key in edit} == set(widget.controls)
     widget.input.value = viewer.layers[1]
     for edit in edits + ours:

@@ -17,4 +17,12 @@ CASES = [
     _case("3d", gaussian_psf((0.5, 0.5, 0.6), (3, 3, 3)), 1, 0.01, (12, 110, 120), (3, 5, 7)),
     _case("accelerated", _PSF, 2, 0.03, accelerate=True, tv=0.002, background=50),
     _case("zero-edges", _HOLLOW, 1, 0.01, edges="zero", callback=lambda *_: False),
+    _case("unmatched", _PSF, 3, 0.01, back_projector="wiener-butterworth"),
+    Case(
+        "choose_iterations",
+        "flat-psf",
+        {"psf": np.ones((1, 1))},
+        shape=(800, 800),
+        tiny_shape=(3, 5),
+    ),
 ]

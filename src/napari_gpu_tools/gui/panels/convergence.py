@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 from ...engine import DeviceArray
 from ...ops.restoration.richardson_lucy import RichardsonLucy
 from ...workflow.graph import Event, Workflow
+from ...workflow.live import frames_of
 from ...workflow.nodes import Node, Step
 from ..editor.editor import Editor, Panel
 from ..editor.status import text_label
@@ -27,7 +28,8 @@ class Watch(QObject):
     """One step's latest run. It is no widget, as a run goes on when its panel is closed.
 
     It follows the first volume. The others do as many iterations as that one did, so that one
-    number in the step's settings gives the same result again.
+    number in the step's settings gives the same result again. With "auto" each has its own, and
+    `counts` tells how many those were.
     """
 
     changed = Signal()
@@ -41,27 +43,51 @@ class Watch(QObject):
 
     def _start_over(self, step: Step) -> None:
         self.fits: list[float] = []
+        self.counts: list[int] = []
         self._picture: Any = None
         self.wants_stop, self._next_picture = False, 0.0
         self.done: int | None = None
-        self.planned, self.shape = 0, tuple[int, ...]()
+        self.planned, self.shape = 0, tuple[int, ...]()  # none are planned for "auto"
+        self._is_one_volume, self._is_complete = True, False
         if step.wanted is not None and isinstance(step.wanted.operation, RichardsonLucy):
             operation = step.wanted.operation
             self.planned, self.shape = operation.iterations, operation.output.shape
+            self._is_one_volume = frames_of(step.wanted) == 1
 
     @property
     def can_stop(self) -> bool:
-        return self._was_running and bool(self.fits) and not (self.wants_stop or self.done)
+        # Other volumes might stop sooner by themselves, and then no one number would be right.
+        is_repeatable = bool(self.planned) or self._is_one_volume
+        is_going = self._was_running and bool(self.fits) and not (self.wants_stop or self.done)
+        return is_repeatable and is_going
 
     @property
     def has_stopped_early(self) -> bool:
-        return self.done is not None and self.done < self.planned
+        return self.done is not None and self.done != self.planned
+
+    @property
+    def summary(self) -> str:
+        if self.planned:
+            start = "Stopped at iteration" if self.has_stopped_early else "Iteration"
+            return f"{start} {len(self.fits)} of {self.planned}"
+        if self.has_stopped_early:
+            return f"Stopped at iteration {self.done}"
+        if not self.counts:
+            return "Choosing the number of iterations…" if self._was_running else ""
+        if not self._is_complete:
+            return f"Iteration {self.counts[-1]}"
+        low, high = min(self.counts), max(self.counts)
+        numbers = f"{low}" if low == high else f"{low} to {high}"
+        return f"Auto chose {numbers} iteration{'s' * (high > 1)}"
 
     def report(self, iteration: int, estimate: DeviceArray, fit: float) -> bool:
         """The operation's callback, on the worker's thread."""
-        if self.done is None:
+        if iteration == 1 and not self._is_one_volume:
+            self.counts.append(1)
+        self.counts[-1:] = [iteration]
+        if self.done is None and (self.planned or len(self.counts) == 1):
             self.fits[iteration - 1 :] = [fit]
-            if self.wants_stop or iteration >= self.planned:
+            if self.wants_stop or iteration == self.planned:
                 self.done = iteration
             elif estimate.shape == self.shape and (now := time.monotonic()) > self._next_picture:
                 self._picture = np.asarray(estimate)
@@ -80,6 +106,7 @@ class Watch(QObject):
         picture, self._picture = self._picture, None
         if picture is not None:
             self._workflow.show_interim(step, picture)
+        self._is_complete |= event == "result"
         if event == "result" and self.has_stopped_early:
             self._workflow.amend(step, iterations=self.done)
         self.changed.emit()
@@ -144,13 +171,13 @@ class ConvergencePanel(Panel):
         self._follow_step()
         watch = self.watch
         self.plot.fits = [] if watch is None else list(watch.fits)
-        self.setHidden(not self.plot.fits)
+        self.plot.setHidden(not self.plot.fits)
+        self.setHidden(watch is None or not (watch.fits or (watch.summary and not watch.planned)))
         if watch is not None:
-            self.plot.planned = watch.planned
+            self.plot.planned = watch.planned or len(self.plot.fits)
             self.plot.update()
             self.stop_button.setEnabled(watch.can_stop)
-            start = "Stopped at iteration" if watch.has_stopped_early else "Iteration"
-            self.label.setText(f"{start} {len(self.plot.fits)} of {watch.planned}")
+            self.label.setText(watch.summary)
 
     def _follow_step(self) -> None:
         step = self.editor.step

@@ -43,18 +43,47 @@ INLINE float curvature(__global const float *estimate, int4 grid, int4 stop, int
     return dot(direction(here, next, weights, softness) - entering, weights);
 }
 
+// An unmatched back projector sharpens the misfit, and would ring where that ends at the image's
+// edge. So it is faded out there, by how much of each voxel's light the image sees. `taper` starts
+// as 1 on the data. `share` of that is known, and the estimate lies `centre` before it.
+KERNEL taper_edges(__global float *restrict taper, __global const float *restrict factors,
+                   int4 grid, int4 centre, float share)
+{
+    const int index = item_index();
+    if (taper[index] == 0.0f) return;
+    const int3 at = voxel_of_signal(index, grid) - centre.s012;
+    const float factor = factors[signal_index(sample_of(at, grid), grid)];
+    const float seen = factor > 0.0f ? min(1.0f / (factor * share), 1.0f) : 0.0f;
+    taper[index] = seen * seen * seen * seen / share;
+}
+
+// Turns `signal` from the blurred estimate into the data's ratio to the model.
+KERNEL ratio_and_misfit(__global float *restrict signal, __global const float *restrict data,
+                        __global const float *restrict taper, __global float *restrict misfit,
+                        float subtracted, float offset, float lowest)
+{
+    const int index = item_index();
+    const float ratio = max(data[index] - subtracted, 0.0f) / max(signal[index] + offset, lowest);
+    signal[index] = ratio;
+    misfit[index] = (ratio - 1.0f) * taper[index];
+}
+
 // Turns `signal` from the back-projected ratio into the next guess, with the total-variation term
 // of Dey et al. With an `estimate`, the update goes there, and the guess runs ahead of it.
+// `boosted` is what an unmatched back projector adds, if there is one.
 KERNEL update(__global float *restrict signal, __global const float *restrict guess,
-              __global const float *restrict factors, float lowest, int4 grid, int4 stop,
-              float tv, float4 weights, float softness, __global float *restrict estimate,
-              float momentum)
+              __global const float *restrict factors, __global const float *restrict boosted,
+              float boost, float lowest, int4 grid, int4 stop, float tv, float4 weights,
+              float softness, __global float *restrict estimate, float momentum)
 {
     const int index = item_index();
     const float factor = factors[index];
     float next = guess[index];
     if (factor != 0.0f && next != 0.0f) {
-        next *= signal[index] * factor;
+        float step = signal[index] * factor;
+        // Negative lobes must not zero a voxel, which could never return.
+        if (boosted) step += fmin(fmax(boost * boosted[index], -0.5f * step), step);
+        next *= step;
         if (tv > 0.0f) {
             const int3 at = voxel_of_signal(index, grid);
             next /= 1.0f - tv * curvature(guess, grid, stop, at, weights.s012, softness);
@@ -68,6 +97,17 @@ KERNEL update(__global float *restrict signal, __global const float *restrict gu
         next = ahead >= 0.0f ? next + ahead : next * (next / (next - ahead));
     }
     signal[index] = next;
+}
+
+INLINE void write_group_sum(float sum, __local float *shared, __global float *total)
+{
+    const int me = local_index();
+    shared[me] = sum;
+    for (int active = GROUP / 2; active > 0; active /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < active) shared[me] += shared[me + active];
+    }
+    if (me == 0) *total = shared[0];
 }
 
 // Sums Csiszar's I-divergence between the data and the model, from `start` to `stop`. A work-item
@@ -87,10 +127,24 @@ KERNEL divergence(__global const float *restrict data, __global const float *res
         const float excess = (seen - model) / model;
         sum += excess > -1.0f ? seen * log1p(excess) - (seen - model) : model;
     }
-    shared[me] = sum;
-    for (int active = GROUP / 2; active > 0; active /= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (me < active) shared[me] += shared[me + active];
+    write_group_sum(sum, shared, sums + group_index());
+}
+
+// Sums, in the same way, how the weighted squared error changes from an `earlier` estimate to this
+// one. With `sharp` the same as `blurred`, that is the error of the model. With the estimates
+// blurred less, it is nearer to their own error. The data must not have been used to make them.
+KERNEL error_change(__global const float *data, __global const float *weights,
+                    __global const float *blurred, __global const float *earlier_blurred,
+                    __global const float *sharp, __global const float *earlier_sharp,
+                    float background, int4 grid, int run, __global float *restrict sums)
+{
+    __local float shared[GROUP];
+    float sum = 0.0f;
+    for (int i = 0; i < run; i++) {
+        const uint at = ((uint)group_index() * run + i) * GROUP + local_index();
+        if (at / 2 >= grid.s3) continue;
+        const float excess = blurred[at] + earlier_blurred[at] - 2.0f * (data[at] - background);
+        sum += weights[at] * (sharp[at] - earlier_sharp[at]) * excess;
     }
-    if (me == 0) sums[group_index()] = shared[0];
+    write_group_sum(sum, shared, sums + group_index());
 }

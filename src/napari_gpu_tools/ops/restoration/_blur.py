@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from ...engine import cache_key
 from ...execution.declaration.inputs import SmallImage
+from ._psf import line_widths
 
 _NOTICED_SHIFT = 0.75  # voxels; the middle of an even PSF is half a voxel off
+# Guo et al.'s alpha, beta and n, and how many widths of the PSF their filter is kept for.
+_WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.07, 0.1, 8, 2.5
 
 
 class PsfInput(SmallImage):
@@ -37,9 +40,13 @@ class PsfInput(SmallImage):
 
 
 class Psf:
-    """A PSF that sums to 1, without its zero margins, and how far it spreads a voxel."""
+    """A PSF that sums to 1, without its zero margins, and how far it spreads a voxel.
 
-    def __init__(self, given: NDArray[np.float64]) -> None:
+    With `is_unmatched`, `boost` is what the Wiener-Butterworth back projector has beyond the PSF
+    within its pass band, and `weights` has a margin that gives it the same shape.
+    """
+
+    def __init__(self, given: NDArray[np.float64], is_unmatched: bool = False) -> None:
         scaled = given / (np.abs(given).max() or 1)
         if scaled.sum() <= 1e-6 * np.abs(scaled).sum():
             raise ValueError(f"psf must have a positive sum, but it sums to {given.sum():g}")
@@ -52,7 +59,34 @@ class Psf:
             slices.append(slice(centre - self.before[-1], centre + self.after[-1] + 1))
         self.weights = np.maximum(scaled[tuple(slices)], 0)
         self.weights /= self.weights.sum()
+        self.boost = None
+        if is_unmatched:
+            self._make_room()
+            self.boost = self.inverse(_WIENER) - self.inverse(math.inf)
         self.key = cache_key(self.weights)
+
+    def _make_room(self) -> None:
+        peak = np.unravel_index(self.weights.argmax(), self.weights.shape)
+        self._fwhm = line_widths(np.pad(self.weights, 1), tuple([int(at) + 1 for at in peak]))
+        self._fwhm[np.equal(self.weights.shape, 1)] = 0  # no blur along that axis
+        ends = np.array([self.before, self.after])
+        margins = np.maximum(np.ceil(_REACH * self._fwhm).astype(int) - ends, 0)
+        self.before, self.after = (ends + margins).tolist()
+        self.weights = np.pad(self.weights, margins.T)
+
+    def inverse(self, wiener: float) -> NDArray[np.float64]:
+        """The Wiener-Butterworth filter of an unmatched PSF, mirrored to lie as that does."""
+        from scipy import fft
+
+        # Longer than what is kept, so that the filter's ringing does not wrap around into that.
+        lengths = [fft.next_fast_len(3 * n // 2, real=True) for n in self.weights.shape]
+        spectrum = fft.rfftn(self.weights, lengths)
+        pitches = np.ix_(*map(fft.fftfreq, lengths[:-1]), fft.rfftfreq(lengths[-1]))
+        q = sum((k * width) ** 2 for k, width in zip(pitches, self._fwhm, strict=True))
+        spectrum /= np.abs(spectrum) ** 2 / wiener + 1
+        spectrum /= np.sqrt(1 + (_GAIN_AT_CUTOFF**-2 - 1) * q**_ORDER)
+        back: NDArray[np.float64] = fft.irfftn(spectrum, lengths)[*map(slice, self.weights.shape)]
+        return back / float(back.sum())
 
     def influence(self, plain_iterations: float) -> list[int]:
         """How far along each axis a cut through the image still changes the estimate.

@@ -30,7 +30,7 @@ class Camera:
     least: float
 
     def variance_at(self, values: NDArray[Any]) -> NDArray[Any]:
-        return (self.variance + self.gain * (values - self.level)).clip(0)
+        return np.asarray(self.variance + self.gain * (values - self.level)).clip(0)
 
 
 def fit_camera(sample: Sample) -> Camera | None:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,10 @@ _LEAST_WINDOW = 1e-4
 _LEAST_REACH = 1e-5
 _MOST_MOMENTUM = 0.98
 _MOST_SUMS = 4096
+# How much of the boost each iteration takes. All of it at once would overshoot a noisy image's
+# best estimate in the first step, and rings where bright meets dark.
+_BOOSTS = (0, 0.45, 0.55)
+KNOWN_SHARE = 7 / 8  # of the voxels, where some are hidden
 
 
 class Domain:
@@ -62,27 +67,42 @@ class Settings:
 
 
 class Solver:
-    def __init__(self, image: DeviceArray, psf: Psf, domain: Domain, settings: Settings) -> None:
+    def __init__(
+        self,
+        image: DeviceArray,
+        psf: Psf,
+        domain: Domain,
+        settings: Settings,
+        known: DeviceArray | None = None,
+    ) -> None:
+        """`known` is 1 for the voxels that count, if not all do. The image is 0 at the others."""
         self._domain, self._settings = domain, settings
         self._grid = grid = domain.grid
         self._background = min(settings.background / settings.unit, 1e30)
         self._program = kernels("restoration/richardson_lucy")
         self._spectrum = grid.spectrum(psf.weights, psf.key)
         self._data = grid.place(image, domain.data.start, lowest=0, scale=1 / settings.unit)
-        self._factors = keep(("window", grid.shape, psf.key, domain.seen), self._window_factors)
+        key = ("window", grid.shape, psf.key, domain.seen)
+        # No lambda: a traceback would keep its closure, and so this solver's memory.
+        self._factors = (
+            keep(key, self._window_factors) if known is None else self._window_factors(known)
+        )
+        self._boost = None if psf.boost is None else grid.spectrum(psf.boost, (psf.key, "boost"))
+        self._taper = None if psf.boost is None else self._edge_taper(psf, known)
         if domain.is_closed and psf.weights[tuple(psf.before)] < _LEAST_REACH:
             self._drop_unreached()
         self._estimate = grid.box((), domain.unknown.shape, settings.start / settings.unit)
 
     @staticmethod
-    def scratch(domain: Domain, accelerate: bool, reports_fit: bool) -> list[int]:
+    def scratch(domain: Domain, psf: Psf, accelerate: bool, more: int) -> list[int]:
         # Always the spectrum, factors, data, estimate and work. Acceleration adds the extrapolated
-        # guess, and the fit adds the blurred estimate.
-        return [*domain.grid.scratch(5 + accelerate + reports_fit), 4 * _MOST_SUMS]
+        # guess, and a boost its spectrum, taper and work. The fit needs one `more`.
+        signals = 5 + accelerate + 3 * (psf.boost is not None) + more
+        return [*domain.grid.scratch(signals), 4 * _MOST_SUMS]
 
     def iterations(self) -> Iterator[None]:
         """Improve the estimate for ever, pausing after each iteration."""
-        is_plain = not (self._settings.accelerate or self._settings.tv)
+        is_plain = self._boost is None and not (self._settings.accelerate or self._settings.tv)
         return self._plain_iterations() if is_plain else self._general_iterations()
 
     def estimate(self, box: Box) -> DeviceArray:
@@ -91,27 +111,41 @@ class Solver:
 
     def fit(self) -> float:
         """The mean I-divergence between the data and the blurred estimate."""
-        blurred, box = self._grid.empty(), self._domain.data
-        self._grid.fft.convolve(self._estimate, self._spectrum, blurred)
-        length, group = blurred.size, self._program.group
+        box = self._domain.data
+        total = self.sum_of(
+            "divergence",
+            data=self._data,
+            blurred=self.blurred(),
+            lowest=_LEAST_MODEL,
+            start=as_3d(box.start, 0),
+            stop=as_3d(box.stop, 1),
+        )
+        return max(total, 0) / box.size * self._settings.unit
+
+    def blurred(self, spectrum: DeviceArray | None = None) -> DeviceArray:
+        """The estimate as a signal, convolved with the PSF or with another kernel of its shape."""
+        blurred = self._grid.empty()
+        self._grid.fft.convolve(
+            self._estimate, self._spectrum if spectrum is None else spectrum, blurred
+        )
+        return blurred
+
+    def sum_of(self, kernel: str, **arguments: Any) -> float:
+        """The total from one of the kernels that compare a model with data."""
+        length, group = self._estimate.size, self._program.group
         groups = min(length // group, _MOST_SUMS)
         run, sums = ceil_div(length, groups * group), empty(groups)
         self._program.launch(
-            "divergence",
+            kernel,
             groups * group,
-            data=self._data,
-            blurred=blurred,
             background=self._background,
-            lowest=_LEAST_MODEL,
             grid=self._grid.argument,
-            start=as_3d(box.start, 0),
-            stop=as_3d(box.stop, 1),
             run=run,
             sums=sums,
+            **arguments,
             work=100 * run,
         )
-        total = float(np.asarray(sums, np.float64).sum())
-        return max(total, 0) / box.size * self._settings.unit
+        return float(np.asarray(sums, np.float64).sum())
 
     def _plain_iterations(self) -> Iterator[None]:
         fft, work = self._grid.fft, self._grid.empty()
@@ -125,12 +159,16 @@ class Solver:
         grid, settings, work = self._grid, self._settings, self._grid.empty()
         behind = self._estimate if settings.accelerate else None
         guess = self._estimate.copy() if settings.accelerate else self._estimate
+        boosted = None if self._boost is None else grid.empty()
         weights = [min(settings.spacing) / step for step in settings.spacing]
         softness = 4 * settings.tv * sum(weight**2 for weight in weights)
         for done in itertools.count():
             grid.fft.step(work, Step.LOAD, guess)
-            self._back_project_ratio(work, done)
-            grid.fft.step(work, Step.STORE, work)
+            if boosted is None:
+                self._back_project_ratio(work, done)
+                grid.fft.step(work, Step.STORE, work)
+            else:
+                self._back_project_twice(work, boosted, done)
             # A fixed schedule, close to the step that Biggs and Andrews measure from the data.
             # Theirs would differ from tile to tile.
             momentum = min(done / (done + 2), _MOST_MOMENTUM)
@@ -140,6 +178,8 @@ class Solver:
                 signal=work,
                 guess=guess,
                 factors=self._factors,
+                boosted=boosted,
+                boost=_BOOSTS[min(done, len(_BOOSTS) - 1)],
                 lowest=_LEAST_ESTIMATE,
                 grid=grid.argument,
                 stop=as_3d(self._domain.unknown.shape, 1),
@@ -156,22 +196,58 @@ class Solver:
             yield
 
     def _back_project_ratio(self, work: DeviceArray, done: int) -> None:
+        fft = self._grid.fft
+        fft.multiply(work, self._spectrum)
+        fft.step(work, Step.RATIO, self._data, **self._ratio_terms(done))
+        fft.multiply(work, self._spectrum, adjoint=True)
+
+    def _back_project_twice(self, work: DeviceArray, boosted: DeviceArray, done: int) -> None:
+        """The plain step, and apart from it what the unmatched back projector adds."""
+        assert self._boost is not None
+        fft = self._grid.fft
+        fft.multiply(work, self._spectrum)
+        fft.step(work, Step.STORE, work)
+        self._program.launch(
+            "ratio_and_misfit",
+            work.size,
+            signal=work,
+            data=self._data,
+            taper=self._taper,
+            misfit=boosted,
+            **self._ratio_terms(done),
+        )
+        fft.convolve(work, self._spectrum, work, adjoint=True)
+        fft.convolve(boosted, self._boost, boosted, adjoint=True)
+
+    def _ratio_terms(self, done: int) -> dict[str, Any]:
         # The background is normally added to the model. Voxels dimmer than it then fade only as
         # 1 / iterations, so the first iteration subtracts it from the data instead.
         subtracted = 0 if done else self._background
         offset = self._background - subtracted
-        fft = self._grid.fft
-        fft.multiply(work, self._spectrum)
-        fft.step(
-            work, Step.RATIO, self._data, subtracted=subtracted, offset=offset, lowest=_LEAST_MODEL
-        )
-        fft.multiply(work, self._spectrum, adjoint=True)
+        return {"subtracted": subtracted, "offset": offset, "lowest": _LEAST_MODEL}
 
-    def _window_factors(self) -> DeviceArray:
-        window = self._grid.box(*self._domain.seen, 1)
-        self._grid.fft.convolve(window, self._spectrum, window, adjoint=True)
+    def _window_factors(self, known: DeviceArray | None = None) -> DeviceArray:
+        grid, domain = self._grid, self._domain
+        window = (
+            grid.box(*domain.seen, 1) if known is None else grid.place(known, domain.data.start)
+        )
+        grid.fft.convolve(window, self._spectrum, window, adjoint=True)
         self._program.launch("invert_window", window.size, window=window, lowest=_LEAST_WINDOW)
         return window
+
+    def _edge_taper(self, psf: Psf, known: DeviceArray | None) -> DeviceArray:
+        grid, data = self._grid, self._domain.data
+        taper = grid.box(*data, 1) if known is None else grid.place(known, data.start)
+        self._program.launch(
+            "taper_edges",
+            taper.size,
+            taper=taper,
+            factors=self._factors,
+            grid=grid.argument,
+            centre=as_3d(psf.before, 0),
+            share=1 if known is None else KNOWN_SHARE,
+        )
+        return taper
 
     def _drop_unreached(self) -> None:
         """Zero the data that no voxel of the estimate is blurred onto, as with an off-centre PSF.

@@ -3,31 +3,27 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from ...engine import DeviceArray
-from ...engine.fft.grid import unit_for
-from ...execution import (
-    Box,
-    Kind,
-    Operation,
-    Tile,
-    Volume,
-    declare,
-)
-from ...execution.declaration.parameters import (
-    REQUIRED,
-    Callback,
-    Choice,
-    Flag,
-    Integer,
-    Number,
-    optional,
-)
-from ..statistics._extent import finite_extent
-from ._blur import Psf, PsfInput
+from ...execution import Box, Kind, Tile, Volume, declare
+from ...execution.declaration.parameters import Callback, Choice, Context, Integer, optional
+from ._deconvolution import Deconvolution
 from ._richardson_lucy_solver import Domain, Settings, Solver
+from ._stopping import best_iterations
 
-_LEAST_START = 1e-4  # of the peak, so that the first model is well above rounding noise
+
+class Iterations(Integer):
+    """A number, or 0 for "auto"."""
+
+    annotation = 'int | Literal["auto"]'
+
+    @property
+    def allowed(self) -> str:
+        return f"{super().allowed} or 'auto'"
+
+    def check(self, value: Any, call: Context) -> int:
+        return 0 if isinstance(value, str) and value == "auto" else super().check(value, call)
 
 
 @dataclass
@@ -35,10 +31,11 @@ class _Shared:
     """What all the tiles of one volume agree on."""
 
     settings: Settings
+    planned: int
     iterations: int  # as many as the first tile did, since a callback may stop it early
 
 
-class RichardsonLucy(Operation):
+class RichardsonLucy(Deconvolution):
     """Undo the blur of a known point spread function (PSF) by Richardson-Lucy iterations.
 
     The estimate starts flat. The PSF is normalised, and its centre is at ``shape // 2``. Negative
@@ -46,6 +43,9 @@ class RichardsonLucy(Operation):
     five float32 copies of the image padded by the PSF, or six with `accelerate`. A larger image
     is cut into overlapping tiles, which changes the result by under 1 % of its peak, or 3 % with
     `accelerate`.
+
+    With ``iterations="auto"``, each volume gets the number that `choose_iterations` returns. A
+    `callback` sees it too, as the last iteration.
 
     Returns
     -------
@@ -64,45 +64,23 @@ class RichardsonLucy(Operation):
     title = "Richardson-Lucy deconvolution"
     menu = "filter"
     positional = ("psf", "iterations")
-    is_slow = True
-    uses_spacing = True
+    synonyms = ("deconvolve", "deblur", "sharpen", "restore", "PSF")
     outputs = {"deconvolved": Kind.IMAGE}
-    has_statistics = True
 
-    psf = PsfInput(
-        REQUIRED,
-        "The image of one point, at the image's voxel size. It may have a C axis, with one for "
-        "each channel.",
-    )
-    iterations = Integer(
+    iterations = Iterations(
         20,
-        "More iterations give a sharper and noisier result.",
+        "More iterations give a sharper and noisier result. 'auto' stops where more would fit "
+        "noise.",
         minimum=1,
         maximum=100_000,
         usual=(1, 200),
-    )
+    ).shown(start="auto")
     edges = Choice(
         "extend",
         "What lies outside the image: 'extend' estimates it too, so that edges do not ring; "
         "'zero' takes it to be dark, as scikit-image does.",
         ("extend", "zero"),
-    )
-    accelerate = Flag(
-        False, "Extrapolate each step, so that about 25 iterations do the work of 100."
-    )
-    background = Number(
-        0,
-        "A constant level in the image, such as the camera's offset. The result is without it.",
-        minimum=0,
-        usual=(0, 1000),
-    )
-    tv = Number(
-        0,
-        "The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.",
-        minimum=0,
-        maximum=0.1,
-        usual=(0, 0.02),
-    )
+    ).shown("outside", advanced=True, words={"extend": "estimated", "zero": "dark"})
     callback = optional(
         Callback(
             None,
@@ -113,28 +91,17 @@ class RichardsonLucy(Operation):
         )
     )
 
-    def prepare(self) -> None:
-        self._psf = Psf(self.psf)
-
     @cached_property
     def _overlap(self) -> list[int]:
-        plain = max(self.iterations, self.iterations**2 / 6 if self.accelerate else 0)
+        plain = self._as_plain(self.iterations or self._most_chosen)
         # Smoothing also couples neighbours along an axis that the PSF does not blur.
         smoothing = math.ceil(8 * math.sqrt(min(self.tv * plain, 16)))
         return [max(reach, smoothing) for reach in self._psf.influence(plain)]
 
     def statistics(self, volume: Volume) -> _Shared:
-        extent = finite_extent(volume)
-        if extent.count < volume.whole.size:
-            raise ValueError(
-                "image must be finite to be deconvolved, but it holds NaN or infinity. Replace "
-                "those pixels first, for example with numpy.nan_to_num."
-            )
-        peak = max(extent.high, 0)
-        mean = extent.mean if math.isfinite(extent.mean) else peak  # its sum can overflow
-        start = max(mean - self.background, _LEAST_START * peak)
-        options = (self.background, self.accelerate, self.tv, self.spacing)
-        return _Shared(Settings(unit_for(peak), start, *options), self.iterations)
+        settings = self._settings(volume)
+        planned = self.iterations or best_iterations(volume, self._psf, settings, self._most_chosen)
+        return _Shared(settings, planned, planned)
 
     def region(self, target: Box) -> Box:
         if target.shape == self.source.shape:
@@ -142,14 +109,16 @@ class RichardsonLucy(Operation):
         return target.grown(self._overlap).clipped(self.source.shape)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
-        return Solver.scratch(self._domain(source), self.accelerate, self.callback is not None)
+        return Solver.scratch(
+            self._domain(source), self._psf, self.accelerate, self.callback is not None
+        )
 
     def compute(self, tile: Tile) -> DeviceArray:
         shared: _Shared = tile.statistics
         solver = Solver(tile.data, self._psf, self._domain(tile.source), shared.settings)
         is_first = not any(tile.target.start)
         callback = self.callback if is_first else None
-        iterations = self.iterations if is_first else shared.iterations
+        iterations = shared.planned if is_first else shared.iterations
         for done, _ in enumerate(solver.iterations(), 1):
             tile.progress(done / iterations)
             wants_stop = callback and callback(done, solver.estimate(tile.target), solver.fit())

@@ -1,0 +1,133 @@
+"""When to stop Richardson-Lucy, by cross-validation.
+
+One voxel in eight of a sample is hidden from the iterations. While they restore detail, the
+blurred estimate predicts the hidden voxels better and better; once they fit noise, worse. That
+needs no gain or offset, only noise that is independent from voxel to voxel.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine import heartbeat, upload
+from ...execution import Box, Volume
+from ...execution.tiling.planning import Need, plan_tiles
+from ._blur import Psf
+from ._richardson_lucy_solver import KNOWN_SHARE, Domain, Settings, Solver
+from ._sample import sample_of
+
+_BLOCK_EDGES = {1: (4096,), 2: (96, 96), 3: (24, 40, 40)}
+_SAMPLE_VOXELS = 2**19
+_FOLDS = round(1 / (1 - KNOWN_SHARE))
+_LATTICE = (5, 3, 1)  # voxels with the same remainder of this dot product are never side by side
+_STEP = 1.2  # between the numbers that are tried; the error changes by about 1 % over one
+_SHARPENING = 0.015  # Wiener's alpha, for the estimates that are compared
+_ROUNDING = 2e-6
+_PATIENCE = 2  # steps past the best
+
+
+def best_iterations(volume: Volume, psf: Psf, settings: Settings, most: int) -> int:
+    """The same number however much memory there is, since the sample's blocks never meet."""
+    if not volume.whole.size:
+        return 1
+    trial = _Trial(volume, psf, settings)
+    numbers = sorted({min(round(_STEP**n), most) for n in range(int(math.log(most, _STEP)) + 2)})
+    best, least = 0, math.inf
+    for at, error in enumerate(trial.errors(numbers)):
+        if error < least - trial.rounding:
+            best, least = at, error
+        elif at - best >= _PATIENCE:
+            break
+    return numbers[best]
+
+
+class _Trial:
+    """Blocks of the sample one after another along the first axis, with unknown gaps between."""
+
+    def __init__(self, volume: Volume, psf: Psf, settings: Settings) -> None:
+        self._psf, self._settings = psf, settings
+        edges = list(map(max, _BLOCK_EDGES[len(volume.shape)], psf.weights.shape))
+        self._blocks, self._shares = sample_of(volume, edges, _SAMPLE_VOXELS, settings.unit)
+        # The noise that an unmatched back projector adds is too fine to show in the model.
+        self._sharpening = None if psf.boost is None else psf.inverse(_SHARPENING)
+        self._gap = psf.before[0] + psf.after[0] + 1
+        # A small image is tried several times, each with other voxels hidden.
+        padded = math.prod(np.add(self._blocks.shape[1:], psf.weights.shape)) * len(self._blocks)
+        folds = min(max(_SAMPLE_VOXELS // padded, 1), _FOLDS)
+        self._entries = [(at, fold) for at in range(len(self._blocks)) for fold in range(folds)]
+        # The FFT's rounding, summed over the hidden voxels, which must not decide a flat curve.
+        hidden = self._blocks[0].size * folds / _FOLDS / len(self._blocks)
+        contrast = float(np.ptp(self._blocks / np.float32(settings.unit)))
+        self.rounding = _ROUNDING * (contrast + _ROUNDING) * math.sqrt(hidden)
+
+    def errors(self, numbers: Sequence[int]) -> Iterator[float]:
+        """The error on the hidden voxels after each number of iterations, less the first."""
+        groups = plan_tiles(Box.whole([len(self._entries)]), self._need)
+        if len(groups) == 1:
+            yield from self._errors_of(groups[0], numbers)
+            return
+        # Only one group fits at a time, so each starts again whenever the search goes further.
+        for first, stop in itertools.pairwise([0, 8, 16, len(numbers)]):
+            curves = map(list, map(partial(self._errors_of, numbers=numbers[:stop]), groups))
+            yield from np.sum(list(curves), axis=0)[first:]
+
+    def _errors_of(self, group: Box, numbers: Sequence[int]) -> Iterator[float]:
+        image, known, weights = self._joined(group)
+        domain, unit = self._domain(group), self._settings.unit
+        corner = domain.data.start
+        hidden = domain.grid.place(upload(image), corner, lowest=0, scale=1 / unit)
+        shares = domain.grid.place(upload(weights), corner)
+        solver = Solver(upload(image * known), self._psf, domain, self._settings, upload(known))
+        sharpening = None
+        if self._sharpening is not None:
+            sharpening = domain.grid.spectrum(self._sharpening, (self._psf.key, "sharpening"))
+        error, earlier = 0.0, None
+        for done, _ in zip(range(1, numbers[-1] + 1), solver.iterations(), strict=False):
+            heartbeat()
+            if done not in numbers:
+                continue
+            blurred = solver.blurred()
+            sharp = blurred if sharpening is None else solver.blurred(sharpening)
+            if earlier is not None:
+                error += solver.sum_of(
+                    "error_change",
+                    data=hidden,
+                    weights=shares,
+                    blurred=blurred,
+                    earlier_blurred=earlier[0],
+                    sharp=sharp,
+                    earlier_sharp=earlier[1],
+                )
+            earlier = (blurred, sharp)
+            yield error
+
+    def _joined(self, group: Box) -> NDArray[Any]:
+        """The image, which of its voxels are known, and the weights of the hidden ones."""
+        shape = self._blocks.shape[1:]
+        folds = np.tensordot(_LATTICE[-len(shape) :], np.indices(shape), 1) % _FOLDS
+        joined = np.zeros((3, *self._shape(group)), np.float32)
+        for place, (at, fold) in enumerate(self._entries[group.slices[0]]):
+            image, known, weights = joined[:, place * (shape[0] + self._gap) :][:, : shape[0]]
+            image[...], known[...] = self._blocks[at], folds != fold
+            weights[...] = (folds == fold) * self._shares[at]
+        return joined
+
+    def _shape(self, group: Box) -> tuple[int, ...]:
+        first, *others = self._blocks.shape[1:]
+        return (group.size * (first + self._gap) - self._gap, *others)
+
+    def _domain(self, group: Box) -> Domain:
+        return Domain(Box.whole(self._shape(group)), self._psf, None)
+
+    def _need(self, group: Box) -> Need:
+        size = math.prod(self._shape(group))
+        # Besides the solver's own: the hidden voxels, their weights, two models, and two uploads.
+        # Sharpening needs its spectrum and two models more.
+        more = 4 if self._sharpening is None else 7
+        scratch = Solver.scratch(self._domain(group), self._psf, self._settings.accelerate, more)
+        return Need.of([*scratch, 4 * size, 4 * size], size)
