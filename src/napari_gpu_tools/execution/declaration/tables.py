@@ -48,7 +48,7 @@ def centroids_in_pixels(table: Any, axes: str, spacing: tuple[float, ...]) -> ND
     columns = [
         table[f"centroid_{a}"].to_numpy(float, na_value=np.nan) / steps[a] for a in axes.lower()
     ]
-    return np.stack(columns, axis=1)
+    return np.stack(columns).T
 
 
 def check_frames(name: str, table: Any, frames: Run, may_have_more: bool) -> None:
@@ -82,6 +82,8 @@ class RowsByFrame:
         """The rows in order of frame, and each one's frame, counted from the run's first."""
         positions = {letter.lower(): at for letter, at in run.positions().items()}
         shared = [axis for axis in positions if axis in self.lengths]
+        if not shared and run.frames == 1:
+            return np.arange(self._count), np.zeros(self._count, np.intp)
         if run.axes not in self._sorted:
             keys = self._keys(self._positions, shared, self._count)
             order = np.argsort(keys, kind="stable")

@@ -35,7 +35,13 @@ KERNEL paint_values(__global const Ids *restrict labels, int count, int frame_si
         Values all;
         V each[LANES];
     } painted = {0};
-    T seen = 0;
+    T seen = 0, any = 0;
+#pragma unroll
+    for (int k = 0; k < LANES; k++) any |= pixels.each[k];
+    if (!any) {  // most of an image is background
+        target[item] = painted.all;
+        return;
+    }
     V answer = 0;
     int frame_end = 0;
 #pragma unroll

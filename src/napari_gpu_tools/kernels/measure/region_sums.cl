@@ -143,10 +143,12 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
     Tally tally = {0};
     for (int y = 0; y < height; y++) {
         const int line = first + y * shape.s2;
-        T any = 0;
+        if (width == PATCH_WIDTH) {  // a fixed length makes this a vector's worth of work
+            T any = 0;
 #pragma unroll
-        for (int x = 0; x < PATCH_WIDTH; x++) any |= labels[line + min(x, width - 1)];
-        if (!any) continue;
+            for (int x = 0; x < PATCH_WIDTH; x++) any |= labels[line + x];
+            if (!any) continue;
+        }
         for (int x = 0; x < width; x++) {
             const T id = labels[line + x];
             if (!(id & significant)) continue;

@@ -60,7 +60,8 @@ class Relate(Operation):
     def prepare(self) -> None:
         axes = self.source.axes
         check_columns("objects", self.objects, [f"centroid_{letter}" for letter in axes.lower()])
-        self._pixels = np.floor(centroids_in_pixels(self.objects, axes, self.spacing) + 0.5)
+        # Axis by axis, since NumPy is slow along rows of three.
+        self._pixels = np.floor(centroids_in_pixels(self.objects, axes, self.spacing).T + 0.5)
         self._rows = RowsByFrame(self.objects)
 
     def describe(self) -> Layout:
@@ -72,11 +73,14 @@ class Relate(Operation):
 
     def survey(self, tile: Tile) -> _Survey:
         (rows, frames), box = self._rows.of(tile.run), tile.source
-        pixels = self._pixels[rows] - box.start
-        inside = np.flatnonzero(((pixels >= 0) & (pixels < box.shape)).all(axis=1))
-        flat = np.ravel_multi_index(
-            (frames[inside], *pixels[inside].astype(int).T), tile.data.shape
-        )
+        flat, is_inside = frames.astype(np.float64), np.ones(len(rows), bool)
+        for along, start, length in zip(self._pixels, box.start, box.shape, strict=True):
+            pixels = along.take(rows) - start
+            is_inside &= (pixels >= 0) & (pixels < length)
+            flat *= length
+            flat += np.where(is_inside, pixels, 0)
+        inside = np.flatnonzero(is_inside)
+        flat = flat[inside]
         step, ids = min(_MOST_POINTS, box.size) * len(tile.data), [np.empty(0, tile.data.dtype)]
         for at in range(0, len(flat), step):
             ids.append(labels_at(tile.data, flat[at : at + step]))
@@ -111,13 +115,12 @@ def _counts(parents: RegionSums, children: Rows, ids: NDArray[Any]) -> Rows:
     shape = tuple(children.lengths.values())
     distinct = np.unique(parents.ids)
     keys = parents.frames * len(distinct) + np.searchsorted(distinct, parents.ids)
-    has_parent = ids != 0
-    own = np.asarray(children.frames) * len(distinct) + np.searchsorted(distinct, ids)
-    place = [children.columns[axis][has_parent] for axis in children.lengths]
+    housed = np.flatnonzero(ids)
+    own = np.asarray(children.frames)[housed] * len(distinct)
+    own += np.searchsorted(distinct, ids[housed])
+    place = [children.columns[axis][housed] for axis in children.lengths]
     full = (*shape, len(keys))
-    cells = np.ravel_multi_index(
-        (*place, np.searchsorted(keys, own[has_parent])), np.maximum(full, 1)
-    )
+    cells = np.ravel_multi_index((*place, np.searchsorted(keys, own)), np.maximum(full, 1))
     counts = np.bincount(cells, minlength=math.prod(full))
     *positions, parent = np.indices(full).reshape(len(full), -1)
     order = np.argsort(parents.frames[parent], kind="stable")
