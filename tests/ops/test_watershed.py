@@ -98,6 +98,22 @@ def test_a_plateau_is_measured_around_walls():
     assert labels[path][:102].tolist() == [1] * 51 + [3] * 51
 
 
+@pytest.mark.parametrize("length", [513, 514, 515, 4096, 4097, 9000])
+@pytest.mark.parametrize("is_upright", [False, True])
+def test_long_plateaus_are_shared_by_distance(length, is_upright):
+    rng, lanes = np.random.default_rng(length), 12
+    markers, expected = np.zeros((2, 2 * lanes, length), np.int32)
+    for row in range(0, 2 * lanes, 2):
+        seeds = np.sort(rng.choice(length // 2, 3, replace=False)) * 2
+        seeds += [0, 1, 0]  # an odd number of steps apart, so that no pixel is as near to two
+        markers[row, seeds] = [1, 2, 3]
+        expected[row] = 1 + np.abs(np.arange(length)[:, None] - seeds).argmin(axis=1)
+    if is_upright:
+        markers, expected = markers.T, expected.T
+    labels = gt.watershed(np.zeros(markers.shape, np.uint16), markers, mask=expected > 0)
+    assert_same(labels, expected)
+
+
 @pytest.mark.parametrize("slope", ["level", "rising", "rough"])
 def test_a_spiral_takes_no_more_launches_than_blobs(slope):
     corridor, path = spiral(301)

@@ -23,12 +23,77 @@ INLINE bool carry(__global ushort *distances, int start, int step, int length)
     return has_drop;
 }
 
+// One work-item would keep a whole GPU waiting on a stretch that is longer than this. So its
+// work-group carries up to MOST_SHARED of those together, in pieces of EACH voxels for each item.
+#define LONG_STRETCH 512
+#define MOST_SHARED 8
+#define FAR (1 << 30)
+
+#if !IS_CPU
+INLINE int shared_length(__global const uchar *level_sides, int count, int first, int step,
+                         uint after, __local int *found)
+{
+    const int room = (count - 1 - first) / step;
+    if (local_index() == 0) *found = FAR;
+    for (int done = 0;; done += EACH * GROUP) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        int end = FAR;
+#pragma unroll
+        for (int k = EACH - 1; k >= 0; k--) {
+            const int at = min(done + k * GROUP + local_index(), room);
+            end = level_sides[first + at * step] & after ? end : at;
+        }
+        if (end < FAR) atomic_min(found, end);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (*found < FAR) return *found + 1;
+    }
+}
+
+// Carrying forward makes distance i the least of distance[j] - j up to i, plus i: a prefix scan.
+// Carrying back is the mirror image. `bound` is that least value from the pieces before this one.
+INLINE int carry_piece(__global ushort *distances, int start, int step, int length, int done,
+                       int bound, __local int2 *least)
+{
+    const int me = local_index(), own = done + me * EACH;
+    int held[EACH];
+    int2 mine = FAR;
+#pragma unroll
+    for (int k = 0; k < EACH; k++) {
+        held[k] = own + k < length ? distances[start + (own + k) * step] : FAR;
+        if (own + k < length) mine = min(mine, held[k] + (int2)(-(own + k), own + k));
+    }
+    for (int reach = 1;; reach *= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        least[me] = mine;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (reach >= GROUP) break;
+        mine = min(mine, (int2)(least[max(me - reach, 0)].x, least[min(me + reach, GROUP - 1)].y));
+    }
+    int forward = (me ? min(bound, least[me - 1].x) : bound) + own - 1, carried[EACH];
+    int back = (me + 1 < GROUP ? least[me + 1].y : FAR) - own - EACH;
+#pragma unroll
+    for (int k = 0; k < EACH; k++) carried[k] = forward = min(forward + 1, held[k]);
+#pragma unroll
+    for (int k = EACH - 1; k >= 0; k--) {
+        back = min(back + 1, carried[k]);
+        if (own + k < length && back < held[k]) distances[start + (own + k) * step] = back;
+    }
+    return min(bound, least[GROUP - 1].x);
+}
+#endif
+
 // Carries distances both ways along every straight stretch of level voxels on one axis, whose
 // stride is `step`. A stretch belongs to the work-item that has its first voxel.
 KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int axis, int step,
                       __global ushort *restrict distances)
 {
     const uint before = 1 << axis, after = 32 >> axis;
+#if !IS_CPU
+    __local int long_count, long_starts[MOST_SHARED], found;
+    __local int2 least[GROUP];
+    if (local_index() == 0) long_count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
     uint starts = 0;
 #pragma unroll
     for (int k = 0; k < EACH; k++) {
@@ -44,15 +109,36 @@ KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int
             if (b + 1 < a) distances[first] = b + 1;
             continue;
         }
-        int length = 2;
+        int length = 2, slot = MOST_SHARED;
         for (int ahead = BATCH; ahead == BATCH; length += ahead, last += ahead * step) {
+#if !IS_CPU
+            if (length == LONG_STRETCH + 2 && (slot = atomic_inc(&long_count)) < MOST_SHARED) {
+                long_starts[slot] = first;
+                break;
+            }
+#endif
             const int room = (count - 1 - last) / step;
 #pragma unroll
             for (int k = BATCH - 1; k >= 0; k--)
                 ahead = level_sides[last + min(k, room) * step] & after ? ahead : k;
         }
-        if (carry(distances, first, step, length)) carry(distances, last, -step, length);
+        if (slot >= MOST_SHARED && carry(distances, first, step, length))
+            carry(distances, last, -step, length);
     }
+#if !IS_CPU
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int slot = 0; slot < min(long_count, MOST_SHARED); slot++) {
+        const int first = long_starts[slot];
+        const int length = shared_length(level_sides, count, first, step, after, &found);
+        // A stretch of several pieces is walked again from its other end.
+        for (int way = 0; way < (length > EACH * GROUP ? 2 : 1); way++) {
+            for (int done = 0, bound = FAR; done < length; done += EACH * GROUP)
+                bound = carry_piece(distances, first + way * (length - 1) * step, way ? -step : step,
+                                    length, done, bound, least);
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        }
+    }
+#endif
 }
 
 // Follows pointers. Each launch divides the length of every chain by `steps`.
