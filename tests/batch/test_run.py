@@ -8,7 +8,7 @@ import tifffile
 
 import napari_gpu_tools as gt
 from napari_gpu_tools import cli
-from napari_gpu_tools.batch import stages
+from napari_gpu_tools.batch import pipeline, stages
 from napari_gpu_tools.workflow.recording.recipe_file import load_recipe
 from support import assert_same, blobs, memory_limit
 from support.batches import ALWAYS, fill, outcomes, rows, run, visible
@@ -212,3 +212,46 @@ def test_reading_computing_and_writing_overlap(folder, out, monkeypatch):
     for name, stem in [("save", "1"), ("compute", "2"), ("load", "3")]:
         monkeypatch.setattr(stages.Stages, name, meeting(getattr(stages.Stages, name), stem))
     assert run(blurring(), folder, "--out", out) == 0
+
+
+def test_files_are_written_together_and_reported_in_order(folder, out, monkeypatch):
+    fill(folder, "1.tif", "2.tif", "3.tif")
+    save, is_last_saved = stages.Stages.save, threading.Event()
+
+    def first_ends_last(self, work):
+        assert work.outcome.stem != "1" or is_last_saved.wait(30)
+        outcome = save(self, work)
+        if outcome.stem == "3":
+            is_last_saved.set()
+        return outcome
+
+    monkeypatch.setattr(pipeline, "_LANES", 3)
+    monkeypatch.setattr(stages.Stages, "save", first_ends_last)
+    reported = []
+    out.mkdir(exist_ok=True)
+    pending = [stages.Outcome(str(folder / f"{stem}.tif"), stem) for stem in "123"]
+    pipeline.run_here(stages.Stages(blurring(), out), pending, reported.append, lambda: None)
+    assert [(outcome.stem, outcome.status) for outcome in reported] == [(n, "done") for n in "123"]
+
+
+def test_large_files_are_held_three_at_a_time(folder, out, monkeypatch):
+    fill(folder, *[f"{n}.tif" for n in range(9)])
+    load, save, held, counts = stages.Stages.load, stages.Stages.save, set(), []
+
+    def loading(self, outcome):
+        held.add(outcome.stem)
+        counts.append(len(held))
+        return load(self, outcome)
+
+    def saving(self, work):
+        outcome = save(self, work)
+        held.remove(outcome.stem)
+        return outcome
+
+    for name, value in {"_LANES": 8, "_MOST_BYTES_READ": 1, "_MOST_BYTES_WRITTEN": 1}.items():
+        monkeypatch.setattr(pipeline, name, value)
+    monkeypatch.setattr(stages.Stages, "load", loading)
+    monkeypatch.setattr(stages.Stages, "save", saving)
+    assert run(blurring(), folder, "--out", out) == 0
+    assert len(counts) == 9
+    assert max(counts) <= 3

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..io.atomic import replacing, write_text
-from ..workflow.recording.recipe import plain
 from .outcome import Outcome
 from .stems import short_names
-from .tables import Table, distinct, from_pandas, one_unit
+from .tables import Table, by_column, distinct, from_pandas, one_unit
 
 RESULTS_NAME, SUMMARY_NAME = "results.csv", "summary.csv"
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
@@ -22,8 +23,8 @@ Rows = Iterator[list[Any]]
 
 def save_rows(out: Path, outcome: Outcome, tables: Mapping[str, Table], summary: Table) -> None:
     """The outcome gets the columns, so that a header can be written before any row is read."""
-    rows = {name: plain(table.rows) for name, table in tables.items()}
-    write_text(outcome.rows_path(out), json.dumps([rows, plain(summary.rows)], default=str))
+    rows = {name: table.rows for name, table in tables.items()}
+    write_text(outcome.rows_path(out), json.dumps([rows, summary.rows], default=_for_json))
     outcome.tables = {name: table.columns for name, table in tables.items()}
     outcome.units = {name: table.unit for name, table in tables.items() if table.unit is not None}
     outcome.summary = summary.columns
@@ -44,9 +45,12 @@ def result_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
         for name, rows in json.loads(outcome.rows_path(out).read_bytes())[0].items():
             start = [files[outcome.path], name][: len(leading)]
             about = _description(outcome) | {"unit": outcome.units.get(name)}
+            own, end = outcome.tables[name], [about.get(column) for column in trailing]
+            if own != columns:
+                cells, blanks = by_column(own, rows), [None] * len(rows)
+                rows = zip(*[cells.get(column, blanks) for column in columns], strict=True)
             for row in rows:
-                values = dict(zip(outcome.tables[name], row, strict=True))
-                yield [*start, *map(values.get, columns), *map(about.get, trailing)]
+                yield [*start, *row, *end]
 
 
 def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
@@ -86,7 +90,11 @@ def write_csv(path: Path, rows: Rows) -> None:
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
+            # Nearly all cells are numbers, for which a call would double the time.
+            [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in rows
+        )
 
 
 def read_csv(path: Path, texts: Iterable[str] = ()) -> Any:
@@ -98,6 +106,10 @@ def read_csv(path: Path, texts: Iterable[str] = ()) -> Any:
 
     converters = dict.fromkeys(["file", "series", "result", "unit", *texts], restored)
     return pd.read_csv(path, converters=converters)
+
+
+def _for_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _description(outcome: Outcome) -> dict[str, str | None]:

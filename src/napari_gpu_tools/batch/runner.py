@@ -1,13 +1,12 @@
 """A run over many files, in this process or on a dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..engine import get_device, listening
+from ..engine import get_device
 from ..io.formats import is_zarr
 from .datasets import list_images
 from .fingerprint import fingerprint
@@ -15,10 +14,11 @@ from .folder import Folder
 from .inputs import RESULT, describe_passed_over, find_inputs
 from .name_pattern import NamePattern
 from .outcome import BatchError, Outcome
+from .pipeline import run_here
 from .record import Record, locked, result_finder
 from .report import Report
 from .resume import enrol, refuse_to_mix
-from .stages import Cancelled, Process, Stages, Work, describe_error
+from .stages import Cancelled, Process, Stages, describe_error
 
 _CONNECT_SECONDS = 15
 
@@ -70,7 +70,7 @@ class Batch:
             pending = [outcome for outcome in outcomes if outcome.status == "pending"]
             try:
                 if pending and is_local:
-                    _run_here(stages, pending, finish, check)
+                    run_here(stages, pending, finish, check)
                 elif pending:
                     with self._client(len(pending)) as client:
                         _run_on_cluster(client, stages, pending, finish, check)
@@ -136,33 +136,6 @@ class Batch:
                 raise BatchError(f"No dask scheduler answers at {address}: {error}") from None
             stack.callback(client.close)
             yield client
-
-
-def _run_here(
-    stages: Stages,
-    pending: list[Outcome],
-    finish: Callable[[Outcome], None],
-    check: Callable[[], None],
-) -> None:
-    """While one file is on the device, the next is read and the last is written."""
-
-    def save(work: Work) -> None:
-        with listening(check):  # a lazy result is computed as it is written
-            finish(stages.save(work))
-
-    with ThreadPoolExecutor(1, "read") as reader, ThreadPoolExecutor(1, "write") as writer:
-        loading = reader.submit(stages.load, pending[0])
-        saving: Future[None] = writer.submit(check)
-        for following in [*pending[1:], None]:
-            work = loading.result()
-            check()
-            if following is not None:
-                loading = reader.submit(stages.load, following)
-            with listening(check):
-                stages.compute(work)
-            saving.result()
-            saving = writer.submit(save, work)
-        saving.result()
 
 
 def _run_on_cluster(

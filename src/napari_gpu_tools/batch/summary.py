@@ -1,12 +1,12 @@
 """One image's rows of summary.csv: counts, means and numbers for every frame, empty ones too."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..execution.declaration.tables import is_measurement
-from .tables import Number, Table, distinct, longest, value_at
+from .tables import Number, Table, by_column, distinct, longest, value_at
 
 
 def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Table:
@@ -44,13 +44,13 @@ def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Tab
 def _count_and_means(table: Table) -> Iterator[tuple[str, Number]]:
     shape = tuple(table.looped.values())
     size = int(np.prod(shape))
-    columns = {name: [row[at] for row in table.rows] for at, name in enumerate(table.columns)}
+    columns = by_column(table.columns, table.rows)
     frame = np.zeros(len(table.rows), int)  # each row's, counted through all the looped axes
     for axis, length in table.looped.items():
         frame = frame * length + np.array(columns.pop(axis), int)
     yield "count", Number(np.bincount(frame, minlength=size).reshape(shape), table.looped)
     for name, cells in columns.items():
-        if is_measurement(name) and all(map(_is_number_or_missing, cells)):
+        if is_measurement(name) and _are_numbers_or_missing(cells):
             values = np.array(cells, float)
             is_known = ~np.isnan(values)
             counts = np.bincount(frame[is_known], minlength=size)
@@ -60,8 +60,8 @@ def _count_and_means(table: Table) -> Iterator[tuple[str, Number]]:
             yield f"mean_{name}", Number(means.reshape(shape), table.looped)
 
 
-def _is_number_or_missing(cell: Any) -> bool:
-    return cell is None or isinstance(cell, int | float)
+def _are_numbers_or_missing(cells: Sequence[Any]) -> bool:
+    return all(issubclass(kind, int | float | None) for kind in set(map(type, cells)))
 
 
 def _positions(lengths: Mapping[str, int]) -> Iterator[dict[str, int]]:

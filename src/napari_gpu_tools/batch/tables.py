@@ -101,6 +101,11 @@ def looped_columns(columns: list[str], rows: list[list[Any]], known: list[Length
     return looped
 
 
+def by_column(columns: list[str], rows: list[list[Any]]) -> dict[str, Sequence[Any]]:
+    cells = zip(*rows, strict=True) if rows else [()] * len(columns)
+    return dict(zip(columns, cells, strict=True))
+
+
 def one_unit(units: Mapping[str, str]) -> str:
     """The unit of length that all have, or else each one's name with its unit."""
     shared = {unit.rstrip("²³") for unit in units.values()}
@@ -121,7 +126,7 @@ def from_pandas(table: Any, known: list[Lengths]) -> Table:
     if any(name is not None for name in table.index.names):
         table = table.reset_index()
     columns = distinct(map(str, table.columns))
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    rows = table.to_numpy(object, na_value=None).tolist()
     unit = None
     if isinstance(units, Mapping):
         unit = one_unit({name: str(units[name]) for name in columns if units.get(name)})
