@@ -31,17 +31,17 @@ def mismatches(
         return []
     found = []
     wanted, given = frame.spacing or spacing, small.spacing
-    if _is_known(wanted, frame.unit) and _is_known(given, small.unit) and wanted and given:
+    if is_known(wanted, frame.unit) and is_known(given, small.unit) and wanted and given:
         letters = spatial_axes(small.axes or "")
         if sorted(letters) == sorted(frame.axes):
             given = tuple([given[letters.index(letter)] for letter in frame.axes])
         own, other = micrometres_in(small.unit), micrometres_in(frame.unit)
         sizes = np.multiply(given, own / other if own and other else 1)
-        if len(given) == len(wanted) and not np.allclose(sizes, wanted, rtol=_TOLERANCE, atol=0):
+        if len(given) == len(wanted) and not is_same_voxel(sizes, wanted):
             found.append(
-                f"The {noun}'s voxels are {_voxel(given, small.unit)}, but the image's are "
-                f"{_voxel(wanted, frame.unit)}. Resample the {noun} to the image's voxel size, or "
-                "the result will be wrong."
+                f"The {noun}'s voxels are {voxel_text(given, small.unit)}, but the image's are "
+                f"{voxel_text(wanted, frame.unit)}. Resample the {noun} to the image's voxel size, "
+                "or the result will be wrong."
             )
     names, channels = small.channels or (), frame.channels or ()
     if names != channels and sorted(names) == sorted(channels):
@@ -52,10 +52,14 @@ def mismatches(
     return found
 
 
-def _is_known(spacing: tuple[float, ...] | None, unit: str | None) -> bool:
+def is_same_voxel(sizes: Any, wanted: Any) -> bool:
+    return bool(np.allclose(sizes, wanted, rtol=_TOLERANCE, atol=0))
+
+
+def is_known(spacing: tuple[float, ...] | None, unit: str | None) -> bool:
     """Steps of 1 with no unit are what stands in for no calibration."""
     return spacing is not None and (unit is not None or set(spacing) != {1})
 
 
-def _voxel(spacing: tuple[float, ...], unit: str | None) -> str:
+def voxel_text(spacing: tuple[float, ...], unit: str | None) -> str:
     return f"{' × '.join(f'{step:.3g}' for step in spacing)} {unit or ''}".strip()

@@ -104,8 +104,8 @@ class Job:
         return self.frames.lengths
 
     def cautions(self) -> list[str]:
-        """What is doubtful about the small images, such as a PSF that is off centre."""
-        operation, found = self.operation, []
+        """What is doubtful about the call, such as a PSF that is off centre."""
+        operation, found = self.operation, self.operation.cautions()
         for name, parameter in operation.parameters.items():
             if isinstance(parameter, SmallImage) and parameter.noun:
                 frame, given = operation.source, operation.given_spacing

@@ -156,6 +156,10 @@ class Operation:
     def prepare(self) -> None:
         """Check the parameters against each other, and work out what the other methods share."""
 
+    def cautions(self) -> list[str]:
+        """What is doubtful about this call, though it can be run, in sentences."""
+        return []
+
     def describe(self) -> Layout:
         """The layout of the output's pixels. By default, float32 on the input's grid.
 
