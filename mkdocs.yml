@@ -17,10 +17,12 @@ nav:
   - How to:
       - how-to/count-nuclei.md
       - how-to/nuclei-and-cytoplasm.md
+      - how-to/classify-pixels.md
       - how-to/count-foci.md
       - how-to/keep-and-colour.md
       - how-to/track-nuclei.md
       - how-to/flatten-illumination.md
+      - how-to/denoise.md
       - how-to/deconvolve.md
       - how-to/process-a-folder.md
   - Guide:

@@ -153,6 +153,9 @@ contributions:
   - id: napari-gpu-tools.gaussian_laplace_step
     title: Laplacian of Gaussian
     python_name: napari_gpu_tools.gui.commands:gaussian_laplace
+  - id: napari-gpu-tools.denoise_step
+    title: Learned denoising
+    python_name: napari_gpu_tools.gui.commands:denoise
   - id: napari-gpu-tools.local_threshold_widget
     title: Local threshold
     python_name: napari_gpu_tools.gui.widgets:local_threshold
@@ -198,6 +201,9 @@ contributions:
   - id: napari-gpu-tools.outlines_step
     title: Outlines
     python_name: napari_gpu_tools.gui.commands:outlines
+  - id: napari-gpu-tools.classify_step
+    title: Pixel classifier
+    python_name: napari_gpu_tools.gui.commands:classify
   - id: napari-gpu-tools.prepare_psf_widget
     title: Prepare measured PSF
     python_name: napari_gpu_tools.gui.widgets:prepare_psf
@@ -532,6 +538,7 @@ contributions:
     - command: napari-gpu-tools.integral_image_widget
     - command: napari-gpu-tools.invert_step
     - command: napari-gpu-tools.gaussian_laplace_step
+    - command: napari-gpu-tools.denoise_step
     - command: napari-gpu-tools.mean_filter_widget
     - command: napari-gpu-tools.median_filter_widget
     - command: napari-gpu-tools.non_local_means_widget
@@ -553,6 +560,7 @@ contributions:
     - command: napari-gpu-tools.label_widget
     - command: napari-gpu-tools.local_threshold_widget
     - command: napari-gpu-tools.outlines_step
+    - command: napari-gpu-tools.classify_step
     - command: napari-gpu-tools.ring_step
     - command: napari-gpu-tools.watershed_step
     - command: napari-gpu-tools.split_touching_widget

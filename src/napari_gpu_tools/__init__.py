@@ -6,6 +6,7 @@ Importing this package opens no device, and loads neither Qt nor napari.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import nn as nn
 from ._version import __version__ as __version__
 from .engine import (
     CpuDeviceWarning,
@@ -26,6 +27,12 @@ from .engine import (
     zeros,
 )
 from .execution import Image, as_image
+from .learn.classify import classify
+from .learn.denoise import denoise
+from .learn.load_model import load_model
+from .learn.model import Model
+from .learn.train_classifier import train_classifier
+from .learn.train_denoiser import train_denoiser
 from .ops.filters.combine import combine
 from .ops.filters.convolve import convolve
 from .ops.filters.difference_of_gaussians import difference_of_gaussians
@@ -97,10 +104,12 @@ __all__ = [
     "DeviceError",
     "DeviceMemoryError",
     "Image",
+    "Model",
     "Usage",
     "affine_transform",
     "as_image",
     "choose_iterations",
+    "classify",
     "closing",
     "colocalize",
     "combine",
@@ -108,6 +117,7 @@ __all__ = [
     "correct_bleaching",
     "correct_drift",
     "crop",
+    "denoise",
     "deskew",
     "difference_of_gaussians",
     "dilate",
@@ -130,6 +140,7 @@ __all__ = [
     "join",
     "label",
     "list_devices",
+    "load_model",
     "local_threshold",
     "mean_filter",
     "measure",
@@ -167,6 +178,8 @@ __all__ = [
     "to_device",
     "top_hat",
     "track",
+    "train_classifier",
+    "train_denoiser",
     "usage",
     "variance_filter",
     "watershed",
@@ -174,7 +187,7 @@ __all__ = [
     "zeros",
 ]
 
-# Files, batches and networks load on first use, which keeps the import quick.
+# Files and batches load on first use, which keeps the import quick.
 _LAZY_FUNCTIONS = {"read": "io", "series": "io", "write": "io", "run_batch": "batch"}
 _LAZY_PACKAGES = ("batch", "io", "workflow")
 
@@ -186,10 +199,8 @@ if not TYPE_CHECKING:  # a type checker would take every misspelt name for one o
         if name in _LAZY_PACKAGES:
             import_module(".batch", __name__)  # which loads the other two
             return import_module(f".{name}", __name__)
-        if name == "nn":
-            return import_module(".nn", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY_FUNCTIONS, "nn"})
+    return sorted({*globals(), *_LAZY_FUNCTIONS})

@@ -23,6 +23,10 @@ from .execution.image import Image
 from .execution.interop.arrays import as_image
 from .io.formats.reading import read, series
 from .io.formats.writing import write
+from .learn.load_model import load_model
+from .learn.model import Model
+from .learn.train_classifier import train_classifier
+from .learn.train_denoiser import train_denoiser
 
 __version__: str
 __all__ = [
@@ -32,10 +36,12 @@ __all__ = [
     "DeviceError",
     "DeviceMemoryError",
     "Image",
+    "Model",
     "Usage",
     "affine_transform",
     "as_image",
     "choose_iterations",
+    "classify",
     "closing",
     "colocalize",
     "combine",
@@ -43,6 +49,7 @@ __all__ = [
     "correct_bleaching",
     "correct_drift",
     "crop",
+    "denoise",
     "deskew",
     "difference_of_gaussians",
     "dilate",
@@ -65,6 +72,7 @@ __all__ = [
     "join",
     "label",
     "list_devices",
+    "load_model",
     "local_threshold",
     "mean_filter",
     "measure",
@@ -102,6 +110,8 @@ __all__ = [
     "to_device",
     "top_hat",
     "track",
+    "train_classifier",
+    "train_denoiser",
     "usage",
     "variance_filter",
     "watershed",
@@ -261,6 +271,69 @@ def choose_iterations(
     1
     """
 
+@overload
+def classify(
+    image: Array,
+    model: Model,
+    *,
+    probabilities: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Give each pixel one of the classes that were painted for `train_classifier`.
+
+    All channels, along C or S, are used together. The model expects intensities like those that it
+    was trained on; where images differ in brightness, `normalize` them before both steps. One that
+    was trained on planes takes a stack plane by plane.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    model
+        What was learnt from the strokes. Must be a classifier, from train_classifier or
+        load_model.
+    probabilities
+        Give the share of the forest's votes that each class gets. Must be True or False.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    classes
+        The strokes' numbers, in the smallest unsigned dtype that holds them, and without the
+        channel axis. With `probabilities`: float32, with a C axis of the classes in rising order.
+
+    Examples
+    --------
+    >>> image = np.kron([[10, 90]], np.ones((20, 20)))
+    >>> strokes = np.zeros(image.shape, int)
+    >>> strokes[10, 2:18], strokes[10, 22:38] = 1, 2
+    >>> gt.classify(image, gt.train_classifier(image, strokes))[0, ::10].tolist()
+    [1, 1, 2, 2]
+    """
+
+@overload
+def classify(
+    image: ArrayLike,
+    model: Model,
+    *,
+    probabilities: bool = False,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
 @overload
 def closing(
     image: Array,
@@ -695,6 +768,63 @@ def crop(
     image: ArrayLike,
     start: PerAxis | None = None,
     stop: PerAxis | None = None,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def denoise(
+    image: Array,
+    model: Model,
+    *,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Remove noise with a network that `train_denoiser` has trained on images like this one.
+
+    Each channel has a network of its own, so channels never mix. The model expects the intensities
+    and the noise that it was trained on: use it for images from the same camera with the same
+    settings. One that was trained on planes takes a stack plane by plane.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    model
+        What was learnt about the noise. Must be a denoiser, from train_denoiser or load_model.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    denoised
+        float32, in the input's units.
+
+    Examples
+    --------
+    >>> clean = np.kron([[20, 60], [60, 20]], np.ones((16, 16)))
+    >>> noisy = np.random.default_rng(0).poisson(clean)
+    >>> denoised = gt.denoise(noisy, gt.train_denoiser(noisy, steps=150))
+    >>> bool(np.std(denoised - clean) < np.std(noisy - clean))
+    True
+    """
+
+@overload
+def denoise(
+    image: ArrayLike,
+    model: Model,
     *,
     axes: str | None = None,
     spacing: PerAxis | None = None,

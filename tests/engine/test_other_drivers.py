@@ -70,7 +70,9 @@ def test_an_emulated_twin_is_not_listed_and_other_emulations_rank_last(monkeypat
 def test_an_intel_gpu_is_guessed_to_have_half_the_lanes(device):
     def rate(vendor):
         sizes = {"max_work_group_size": 256, "max_work_item_sizes": [256], "local_mem_size": 1}
-        handle = SimpleNamespace(vendor_id=vendor, max_compute_units=96, **sizes)
+        handle = SimpleNamespace(
+            vendor_id=vendor, max_compute_units=96, native_vector_width_float=1, **sizes
+        )
         return Traits.of(dataclasses.replace(device, kind="gpu", handle=handle))
 
     assert 2 * rate(0x8086).operations_per_second == rate(0x10DE).operations_per_second

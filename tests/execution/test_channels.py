@@ -48,9 +48,12 @@ def test_as_image_fills_in_only_missing_names():
 
 
 @pytest.mark.parametrize(
-    "case", [c for c in first_cases() if c.has_input and c.makes_pixels], ids=str
+    "case",
+    [c for c in first_cases() if c.has_input and c.makes_pixels and "model" not in c.values],
+    ids=str,
 )
 def test_every_operation_keeps_names_and_interval(case):
+    """A model takes its own number of channels, so tests/learn covers those that have one."""
     data = np.array([[case.tiny_image()] * 2] * 2)
     image = gt.Image(data, "TC" + "ZYX"[2 - data.ndim :], channels=NAMES[:2], interval=3)
     result = case(image)

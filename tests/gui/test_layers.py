@@ -12,6 +12,7 @@ from napari_gpu_tools.gui.session.sources import guess_axes, image_of
 from support import assert_same, blobs
 from support.cases import reads_tables
 from support.gui import names, run, settle, widget_for
+from support.models import random_classifier, random_denoiser
 
 GEOMETRY = {
     "scale": (2, 0.5, 0.25),
@@ -197,6 +198,8 @@ def test_every_widget_gives_what_the_python_api_gives(viewer, name):
         "na": 1.0,
         "refractive_index": 1.33,
     }
+    if make := {"classify": random_classifier, "denoise": random_denoiser}.get(name):
+        needed["model"] = make("ZYX")
     widget = widget_for(viewer, name)
     widget.set_values(
         **{

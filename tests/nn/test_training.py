@@ -9,7 +9,7 @@ import napari_gpu_tools as gt
 from napari_gpu_tools import nn
 from napari_gpu_tools.engine import current_runtime, listening
 from napari_gpu_tools.engine.array import transfer
-from support import assert_same, how_tos, run_python
+from support import assert_same, how_tos
 from support.networks import convolving_by, digit_network, train_step
 
 
@@ -174,11 +174,6 @@ def backward_of_another_shape():
 def test_bad_input_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
-
-
-def test_nn_loads_on_first_use():
-    code = "import sys; print('napari_gpu_tools.nn' in sys.modules, gt.nn.ReLU(), 'nn' in dir(gt))"
-    assert run_python(code).stdout.split() == ["False", "ReLU()", "True"]
 
 
 def test_the_manuals_example_learns(capsys):

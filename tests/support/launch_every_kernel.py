@@ -9,7 +9,7 @@ import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime, full
 from napari_gpu_tools.execution import results
 from napari_gpu_tools.execution.tiling import planning as tiling
-from support import networks
+from support import models, networks
 from support.cases import all_cases
 
 
@@ -20,6 +20,8 @@ def in_two_tiles(whole, need_of):
 def main(family=None):
     if family in (None, "nn"):
         networks.launch_every_kernel()
+    if family in (None, "learning"):
+        models.launch_every_kernel()
     for case in all_cases(family) if family != "nn" else []:
         case(case.tiny_image())
         if gt.execution.DECLARATIONS[case.operation].merges:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..io.formats import SUFFIXES
+from ..learn.model import SUFFIX as MODEL_SUFFIX
 from .stamps import digest
 from .user_code import is_library
 
@@ -35,7 +36,7 @@ def noting_files(used: dict[str, str | None], own: Iterable[Path]) -> Iterator[N
         _opened.reset(token)
         for name, is_written in list(opened.items()):
             path = _whole(Path(os.path.abspath(name)))  # noqa: PTH100
-            if path.suffix.lower() not in (*SUFFIXES, *_SETTINGS) or is_library(path):
+            if path.suffix.lower() not in (*SUFFIXES, *_SETTINGS, MODEL_SUFFIX) or is_library(path):
                 continue
             if is_written:
                 used[str(path)] = None

@@ -22,6 +22,7 @@ import numpy as np
 from ..engine import DeviceArray
 from ..engine.memory.dtypes import pieces
 from ..execution import Image
+from ..learn.model import Model
 from ..workflow.recording.recipe import Recipe, plain
 from ..workflow.recording.recipe_file import to_document
 from .user_code import LIBRARY_FOLDERS
@@ -68,7 +69,11 @@ class Description:
         match value:
             case Recipe():
                 recipe = value.needed()
-                return to_document(recipe, {n: _digest(i.data) for n, i in recipe.fixed.items()})
+                files: dict[str | Model, str] = {model: inner(model) for model in recipe.models}
+                files.update({name: _digest(image.data) for name, image in recipe.fixed.items()})
+                return to_document(recipe, files)
+            case Model():
+                return f"{value.kind} sha256:{value.digest[:16]}"
             case Image():
                 if value.origin or value.channels or value.interval:
                     self.more.setdefault("Image", []).append(

@@ -162,13 +162,17 @@ class Job:
         """`data` with the geometry of the output."""
         output, axes = self.operation.output, self.output_axes
 
-        def spatial(values: Any) -> Any:
-            return values and [values[output.axes.index(a)] for a in spatial_axes(axes)]
+        def spatial(field: str) -> Any:
+            if not (values := getattr(output, field)):
+                return values
+            known = dict(zip(self._whole.axes, getattr(self._whole, field) or (), strict=False))
+            known |= dict(zip(output.axes, values, strict=True))
+            return [known[letter] for letter in spatial_axes(axes)]
 
         channels, interval = output.channels, output.interval
         if not isinstance(self.operation, Rearrangement):
             channels, interval = self._kept("C", channels), self._kept("T", interval)
-        geometry = (spatial(output.spacing), spatial(output.origin), output.unit)
+        geometry = (spatial("spacing"), spatial("origin"), output.unit)
         return Image(data, axes, *geometry, channels, interval)
 
     def _match(
@@ -186,6 +190,10 @@ class Job:
         together = declaration.axes_together(axes, values)
         first = Operand.of(name, image, array, axes, together, kinds.get(name, Kind.IMAGE))
         self.operands, self.arrays = {name: first}, {name: array}
+        # An operation may loop over a spatial axis, which then keeps the input's calibration.
+        self._whole = first.layout
+        if without(spatial_axes(axes), together):
+            self._whole = Operand.of(name, image, array, axes, axes, Kind.IMAGE).layout
         is_guess = given is None and getattr(image, "axes", None) is None
         is_rearranged = issubclass(declaration, Rearrangement)
         if is_rearranged:  # channels are joined, so they need not match

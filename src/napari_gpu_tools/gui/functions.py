@@ -17,9 +17,11 @@ from ..execution.declaration import parameters
 from ..execution.declaration.inputs import ImageInput, Input, MoreImages
 from ..execution.declaration.options import Options
 from ..execution.declaration.parameters import REQUIRED, Parameter
+from ..learn.model_operation import ModelInput
 from ..workflow.nodes import Node, Settings, Step
 from .editor.controls import TextControl, choices_of, tooltip_of
 from .editor.inputs import offers_channel
+from .editor.model import ModelControl
 from .editor.options import OptionsControl
 from .session import Session, session_of, unwrapped
 
@@ -120,6 +122,8 @@ def _annotation(parameter: Parameter[Any]) -> Any:
         return Annotated[bool, options]
     if isinstance(parameter, parameters.Text):
         return Annotated[str, options]
+    if isinstance(parameter, ModelInput):
+        return Annotated[object, options | {"widget_type": ModelControl}]
     if isinstance(parameter, Options):
         own = {"widget_type": OptionsControl, "names": parameter.options}
         return Annotated[object, options | own]

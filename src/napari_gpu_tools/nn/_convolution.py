@@ -13,8 +13,7 @@ LARGEST_SIZE = 11  # the patches of larger filters would not fit 32 KiB of local
 _GROUP, _TILE, _GRADIENT_ROWS = 64, 16, 4
 _GROUPS_PER_UNIT = 8  # what a compute unit can hold at once
 
-# As in convolve_rows.cl. 4×4 vectors of sums leave half of AVX-512's registers for the operands.
-_LANES, _ROWS, _ROW_BLOCK = 16, 4, 4
+_LANES, _ROW_BLOCK = 16, 4  # as in convolve_rows.cl
 _PIXELS_PER_SLICE = 2048  # of all channels, they stay in a core's cache
 _MOST_PARTIALS = 2**22
 
@@ -85,8 +84,8 @@ def convolve(
     if by_rows():
         program = _row_kernels(filters.size)
         padded = _padded(program, x, _reach(out, filters.size), padding)
-        count = len(x) * depth * ceil_div(height, _ROWS) * ceil_div(channels, _ROW_BLOCK)
-        work = terms * _ROWS * _ROW_BLOCK * ceil_div(width, _LANES)
+        count = len(x) * depth * ceil_div(height, _rows()) * ceil_div(channels, _ROW_BLOCK)
+        work = terms * _rows() * _ROW_BLOCK * ceil_div(width, _LANES)
         shared |= {"source": padded, "read": xyzw(padded.shape), "relu": relu, "count": count}
         program.launch("convolve_rows", count, work=work, **shared)
         return result
@@ -195,7 +194,7 @@ def _by_rows(
 def _reach(out: Shape, size: Shape) -> Shape:
     """The depth, height and width that whole vectors and bands of an output read."""
     kx, ky, kz = xyz(size)
-    height, width = _rounded_up(out[1], _ROWS), _rounded_up(out[0], _LANES)
+    height, width = _rounded_up(out[1], _rows()), _rounded_up(out[0], _LANES)
     return out[2] + kz - 1, height + ky - 1, width + kx - 1
 
 
@@ -220,7 +219,7 @@ def _padded(program: Program, x: DeviceArray, lengths: Shape, padding: Shape) ->
 
 def _row_kernels(size: Shape) -> Program:
     kx, ky, kz = xyz(size)
-    sizes = {"ROWS": _ROWS, "BLOCK": _ROW_BLOCK, "GRADIENT_BLOCK": _gradient_block(kx)}
+    sizes = {"ROWS": _rows(), "BLOCK": _ROW_BLOCK, "GRADIENT_BLOCK": _gradient_block(kx)}
     # An item is long, and in groups of one they spread evenly over the cores.
     return kernels("nn/convolve_rows", KZ=kz, KY=ky, KX=kx, GROUP=1, **sizes)
 
@@ -242,8 +241,13 @@ def _chunk(taps: int) -> int:
     return 4 if taps <= 9 else 2 if taps <= 25 else 1
 
 
+def _rows() -> int:
+    """The sums must fit the registers, which hold 32 vectors with AVX-512, and 8 without."""
+    return 4 if traits().vector_floats >= _LANES else 1
+
+
 def _gradient_block(kx: int) -> int:
-    return 8 if kx <= 3 else 4 if kx <= 6 else 2
+    return max(_rows() * (8 if kx <= 3 else 4 if kx <= 6 else 2) // 4, 1)
 
 
 def _rounded_up(length: int, step: int) -> int:

@@ -51,7 +51,8 @@ class Case:
     @property
     def apart(self):
         """Two letters along which the operation takes each position by itself."""
-        return "PQ" if DECLARATIONS[self.operation].has_estimates else "TC"
+        takes_channels = DECLARATIONS[self.operation].has_estimates or "model" in self.values
+        return "PQ" if takes_channels else "TC"
 
     @property
     def has_input(self):

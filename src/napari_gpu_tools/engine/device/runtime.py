@@ -39,6 +39,7 @@ class Traits:
     group: int  # the default work-group size, a power of two
     compute_units: int
     local_memory: int
+    vector_floats: int  # that one of a CPU's registers holds
     operations_per_second: float  # a guess, which each kernel's first slices correct
 
     @classmethod
@@ -52,6 +53,7 @@ class Traits:
             group=min(64 if is_cpu else 256, 1 << (largest.bit_length() - 1)),
             compute_units=handle.max_compute_units,
             local_memory=handle.local_mem_size,
+            vector_floats=handle.native_vector_width_float,
             operations_per_second=handle.max_compute_units * lanes * 1e9,
         )
 

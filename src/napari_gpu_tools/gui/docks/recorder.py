@@ -103,7 +103,8 @@ class RecorderDock(QWidget):
         self.refresh()
         if (recipe := self.recipe) and (clipboard := QGuiApplication.clipboard()):
             clipboard.setText(script_of(recipe))
-            names = ", ".join(map(repr, recipe.needed().fixed))
+            needed = recipe.needed()
+            names = ", ".join([*map(repr, needed.fixed), *[f"a {m.kind}" for m in needed.models]])
             self._tell(f"Copied. It reads {names}, which only Save writes." if names else "Copied.")
 
     def save(self, path: Path) -> None:

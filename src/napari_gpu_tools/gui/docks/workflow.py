@@ -27,6 +27,7 @@ from ..editor.inputs import offers_channel
 from ..editor.scrolling import ScrollingPage
 from ..editor.status import WARNING_STYLE, text_label
 from ..panels import panels_for
+from ..panels.brush import step_painted_for
 from ..session import regions_of, session_of, unwrapped
 from .device import DeviceLine
 from .picker import Picker
@@ -347,7 +348,7 @@ class WorkflowDock(QWidget):
 
     def _follow_selection(self) -> None:
         layer = self.session.layers.selection.active
-        node = self.session.node_of(layer)
+        node = step_painted_for(self.session.node_of(layer))
         if node is not None and node is not self.current and not self.session.is_rearranging:
             self.select(node)
 

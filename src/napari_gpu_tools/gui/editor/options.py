@@ -8,7 +8,9 @@ from qtpy.QtWidgets import QCheckBox, QMenu, QSizePolicy, QVBoxLayout, QWidget, 
 
 from ...execution.declaration.options import Options
 from ...execution.declaration.parameters import Parameter
+from ...learn.model_operation import ModelInput
 from .controls import Control, control_for, tooltip_of
+from .model import ModelControl
 
 
 class OptionsControl(Control):
@@ -50,7 +52,9 @@ class OptionsControl(Control):
 
 
 def any_control_for(parameter: Parameter[Any]) -> Control:
-    """As `control_for`, with this module's control too."""
+    """As `control_for`, with the controls that have modules of their own too."""
+    if isinstance(parameter, ModelInput):
+        return ModelControl(name=parameter.name, tooltip=tooltip_of(parameter))
     if not isinstance(parameter, Options):
         return control_for(parameter)
     return OptionsControl(

@@ -4,8 +4,10 @@ from ...execution import DECLARATIONS, Operation
 from ..editor.editor import Panel
 from .affine import AffinePanel
 from .automatic import AutomaticValues
+from .brush import BrushPanel
 from .convergence import ConvergencePanel
 from .count import CountPanel
+from .denoiser import DenoiserPanel
 from .measured_range import MeasuredRange
 from .psf_steps import PsfSteps
 from .psf_warning import PsfWarning
@@ -17,8 +19,10 @@ from .threshold import ThresholdPanel
 # In the order in which an editor shows them.
 _PANELS: list[type[Panel]] = [
     AffinePanel,
+    BrushPanel,
     ConvergencePanel,
     CountPanel,
+    DenoiserPanel,
     MeasuredRange,
     PsfWarning,
     PsfSteps,

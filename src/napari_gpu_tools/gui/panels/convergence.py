@@ -116,7 +116,7 @@ class FitPlot(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.fits: list[float] = []
-        self.planned = 0
+        self.planned, self.caption = 0, "misfit"
         self.setFixedHeight(64)
         self.setToolTip(
             "<p>How far the blurred estimate is from the image, on a log scale. Once the curve is "
@@ -130,7 +130,7 @@ class FitPlot(QWidget):
             return
         painter.setPen(self.palette().windowText().color())
         corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop
-        painter.drawText(area, corner, f"misfit {self.fits[-1]:.4g}")
+        painter.drawText(area, corner, f"{self.caption} {self.fits[-1]:.4g}")
         logs = np.log(np.maximum(self.fits, 1e-6 * max(self.fits) or 1))
         falls = (logs.max() - logs) / (np.ptp(logs) or 1)
         step = area.width() / max(self.planned - 1, 1)

@@ -111,7 +111,7 @@ class Session(QObject):
 
     def placement_of(self, node: Node) -> Placement | None:
         plan = node.wanted or node.plan if isinstance(node, Step) else node.plan
-        anchor = self._anchor_of(node)
+        anchor = self.anchor_of(node)
         return anchor.place(plan.root, plan.image, plan.kind) if plan and anchor else None
 
     def set_axes(self, source: Source, axes: str) -> None:
@@ -177,7 +177,7 @@ class Session(QObject):
         """Send off the newest request, and show what the steps have."""
         self._take_paint()
         for step in self.workflow.steps:
-            self.step_layers[step].anchor = self._anchor_of(step)
+            self.step_layers[step].anchor = self.anchor_of(step)
         if self._needs_previews:
             self._needs_previews = False
             self._ask_for_previews()
@@ -260,13 +260,13 @@ class Session(QObject):
         is_unwanted = self.step_layers[step].is_dismissed or node is None
         return is_unwanted and not self.workflow.readers_of(step)
 
-    def _anchor_of(self, node: Node | None) -> Anchor | None:
+    def anchor_of(self, node: Node | None) -> Anchor | None:
         if isinstance(node, Source):
             root = self.root_of(node)
             return None if root is None else self.source_layers[root].anchor
         if not isinstance(node, Step):
             return None
-        above = self._anchor_of(node.settings.grid or node.settings.source)
+        above = self.anchor_of(node.settings.grid or node.settings.source)
         return above or (self.step_layers[node].anchor if node in self.step_layers else None)
 
     def _read(self, source: Source, is_new_data: bool) -> None:

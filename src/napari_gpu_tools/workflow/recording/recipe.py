@@ -11,6 +11,7 @@ from ...execution import DECLARATIONS, Image, as_image
 from ...execution.cautions import warn_of
 from ...execution.declaration.parameters import Callback
 from ...execution.image import blank
+from ...learn.model import Model
 from ..plans import Calibration, Plan, among, plan_of_call, plan_of_data, replaced
 
 OF_INPUT: Literal["input"] = "input"
@@ -61,7 +62,7 @@ class Call:
         The name of its first argument. An operation that takes no image may have one for its
         spacing.
     values
-        Numbers, strings, None, slices, `Reference`, and lists of those.
+        Numbers, strings, None, slices, `Reference`, `Model`, and lists of those.
     spacing
         None where sizes are in pixels, `OF_INPUT` where they follow the input's calibration, or
         a voxel size.
@@ -119,6 +120,10 @@ class Recipe:
             later = {name for other in calls[index + 1 :] for name in other.reads}
             plans = {name: p for name, p in (plans | {call.name: plan}).items() if name in later}
         return results
+
+    @property
+    def models(self) -> list[Model]:
+        return list(dict.fromkeys(one for call in self.calls for one in among(call.values, Model)))
 
     def needed(self) -> "Recipe":
         """Without what no saved result depends on."""

@@ -1,4 +1,4 @@
-"""Recipes as JSON, with their fixed images in TIFF files beside them."""
+"""Recipes as JSON, with their fixed images and models in files beside them."""
 
 import json
 import math
@@ -13,11 +13,15 @@ import numpy as np
 from ...execution import Image
 from ...io import read, write
 from ...io.atomic import write_text
+from ...learn.load_model import load_model
+from ...learn.model import SUFFIX as MODEL_SUFFIX
+from ...learn.model import Model
 from ..plans import Calibration, among
 from .recipe import OF_INPUT, Call, Input, Recipe, Reference, numbered, plain
 
 FORMAT = "napari-gpu-tools workflow"
-# Version 2 adds the input's "channels", "interval" and "corrected", a step's "output", and slices.
+# Version 2 adds the input's "channels", "interval" and "corrected", a step's "output", slices
+# and models.
 # Version 1 reads as it is.
 VERSION = 2
 FIXED_SUFFIX = ".fixed.tif"
@@ -29,6 +33,7 @@ _KINDS = {
 }  # fmt: skip
 _CALIBRATION = {"spacing": (list, _NULL), "origin": (list, _NULL), "unit": (str, _NULL)}
 _Keys = Mapping[str, tuple[type, ...]]
+Files = Mapping[str | Model, str]  # the file of each fixed image, by its name, and of each model
 
 
 def save_recipe(recipe: Recipe, path: Path) -> None:
@@ -58,12 +63,22 @@ def fixed_file_name(stem: str, name: str) -> str:
     return f"{stem}-{slug(name)}{FIXED_SUFFIX}"
 
 
-def save_fixed(recipe: Recipe, path: Path) -> dict[str, str]:
-    """Write the fixed images beside `path`, and return their files' names.
+def model_file_name(stem: str, name: str) -> str:
+    return f"{stem}-{slug(name)}{MODEL_SUFFIX}"
 
-    A file that holds another image is left alone, since another workflow may read it.
+
+def save_fixed(recipe: Recipe, path: Path) -> Files:
+    """Write the fixed images and the models beside `path`, and return their files' names.
+
+    A file that holds another one is left alone, since another workflow may read it.
     """
-    files = {}
+    files: dict[str | Model, str] = {}
+    for model in recipe.models:
+        beside = (path.with_name(model_file_name(path.stem, n)) for n in numbered(model.kind))
+        file = next(file for file in beside if not file.exists() or _holds_model(file, model))
+        if not file.exists():
+            model.save(file)
+        files[model] = file.name
     for name, image in recipe.fixed.items():
         for candidate in numbered(slug(name)[:20]):
             file = path.with_name(fixed_file_name(path.stem, candidate))
@@ -76,7 +91,7 @@ def save_fixed(recipe: Recipe, path: Path) -> dict[str, str]:
     return files
 
 
-def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
+def to_document(recipe: Recipe, files: Files) -> dict[str, Any]:
     fixed = [
         {"name": name, "file": files[name], "axes": image.axes}
         | {key: plain(getattr(image, key)) for key in _CALIBRATION}
@@ -85,7 +100,7 @@ def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
     steps = []
     for call in recipe.calls:
         step = {"name": call.name, "operation": call.operation, "input": call.input}
-        values = {name: _encode(value) for name, value in call.values.items()}
+        values = {name: _encode(value, files) for name, value in call.values.items()}
         more = {"values": values, "spacing": plain(call.spacing), "saved": call.saved}
         if call.calibration is not None:
             more["calibration"] = dict(zip(_CALIBRATION, plain(call.calibration), strict=True))
@@ -97,6 +112,7 @@ def to_document(recipe: Recipe, files: Mapping[str, str]) -> dict[str, Any]:
     recorded = {key: value for key, value in recorded.items() if value or key not in newer}
     # The lowest version that holds it, since a batch knows its workflow by this document.
     is_newer = any(call.output or among(call.values, slice) for call in recipe.calls)
+    is_newer |= bool(recipe.models)
     version = VERSION if is_newer or newer & recorded.keys() else 1
     return {"format": FORMAT, "version": version, "input": recorded, "fixed": fixed, "steps": steps}
 
@@ -111,6 +127,13 @@ def _holds(file: Path, image: Image) -> bool:
         and held.axes == (image.axes or held.axes)
         and np.array_equal(held, image, equal_nan=True)
     )
+
+
+def _holds_model(file: Path, model: Model) -> bool:
+    try:
+        return load_model(file) == model
+    except (OSError, ValueError):
+        return False
 
 
 def _parse(content: bytes) -> Any:
@@ -150,7 +173,8 @@ def _from_document(document: Any, folder: Path) -> Recipe:
         if entry["name"] in fixed:
             raise ValueError(f"the name {entry['name']!r} is used twice")
         fixed[entry["name"]] = _fixed_image(entry, folder)
-    calls = [_call(step, f"step {number}") for number, step in enumerate(document["steps"], 1)]
+    steps = enumerate(document["steps"], 1)
+    calls = [_call(step, f"step {number}", folder) for number, step in steps]
     return Recipe(_input(document["input"]), tuple(calls), fixed)
 
 
@@ -171,15 +195,19 @@ def _input(entry: dict[str, Any]) -> Input:
 
 
 def _fixed_image(entry: dict[str, Any], folder: Path) -> Image:
-    name, file = entry["name"], entry["file"]
+    data = read(_beside(folder, entry["name"], entry["file"])).data
+    return Image(data, entry.get("axes"), *map(entry.get, _CALIBRATION))
+
+
+def _beside(folder: Path, name: str, file: str) -> Path:
     if re.search(r"[/\\:]", file):
         raise ValueError(f"the file of {name!r} must be a name beside the workflow, not {file!r}")
     if not (folder / file).exists():
         raise ValueError(f"{name!r} is kept in {file}, which must lie beside the workflow")
-    return Image(read(folder / file).data, entry.get("axes"), *map(entry.get, _CALIBRATION))
+    return folder / file
 
 
-def _call(step: Any, place: str) -> Call:
+def _call(step: Any, place: str, folder: Path) -> Call:
     optional: _Keys = {
         "input": (str, _NULL),
         "values": (dict,),
@@ -195,7 +223,7 @@ def _call(step: Any, place: str) -> Call:
     if calibration is not None:
         _check_keys(calibration, f"the calibration of {place}", {}, _CALIBRATION)
         calibration = Calibration(*[_tupled(calibration.get(key)) for key in _CALIBRATION])
-    values = {name: _decode(value, name) for name, value in step.get("values", {}).items()}
+    values = {name: _decode(value, name, folder) for name, value in step.get("values", {}).items()}
     name, operation, saved = step["name"], step["operation"], step.get("saved", True)
     return Call(
         name, operation, step.get("input"), values, spacing, calibration, saved, step.get("output")
@@ -216,20 +244,24 @@ def _check_keys(entry: Any, place: str, needed: _Keys, optional: _Keys) -> None:
         raise ValueError(f"{place} lacks {', '.join(missing)}")
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: Any, files: Files) -> Any:
+    if isinstance(value, Model):
+        return {"model": files[value]}
     if isinstance(value, Reference):
         return {"from": value.name}
     if isinstance(value, slice):
         return {"slice": plain([value.start, value.stop, value.step])}
     if isinstance(value, float) and not math.isfinite(value):
         return {"number": repr(value)}  # JSON has no NaN and no infinity
-    return list(map(_encode, value)) if isinstance(value, list) else value
+    return [_encode(item, files) for item in value] if isinstance(value, list) else value
 
 
-def _decode(value: Any, name: str) -> Any:
+def _decode(value: Any, name: str, folder: Path) -> Any:
     match value:
         case {"from": str(source)} if len(value) == 1:
             return Reference(source)
+        case {"model": str(file)} if len(value) == 1:
+            return load_model(_beside(folder, name, file))
         case {"number": "nan" | "inf" | "-inf" as text} if len(value) == 1:
             return float(text)
         case {"slice": [int() | None, int() | None, int() | None] as ends} if len(value) == 1:
@@ -237,7 +269,7 @@ def _decode(value: Any, name: str) -> Any:
         case dict():
             raise ValueError(f'{name} must be a plain value or {{"from": NAME}}, not {value!r}')
         case list():
-            return [_decode(item, name) for item in value]
+            return [_decode(item, name, folder) for item in value]
     return value
 
 

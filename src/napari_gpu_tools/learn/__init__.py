@@ -1,0 +1,1 @@
+"""Models that learn from the user's own images, and the operations that apply them."""
