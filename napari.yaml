@@ -315,169 +315,234 @@ contributions:
   widgets:
   - command: napari-gpu-tools.workflow
     display_name: Workflow
+    tabify: true
   - command: napari-gpu-tools.device
     display_name: Device
+    tabify: true
   - command: napari-gpu-tools.recorder
     display_name: Macro recorder
+    tabify: true
   - command: napari-gpu-tools.series
     display_name: Series
   - command: napari-gpu-tools.results
     display_name: Results
   - command: napari-gpu-tools.affine_transform_widget
     display_name: Affine transform
+    tabify: true
   - command: napari-gpu-tools.closing_widget
     display_name: Closing
+    tabify: true
   - command: napari-gpu-tools.combine_widget
     display_name: Combine
+    tabify: true
   - command: napari-gpu-tools.convolve_widget
     display_name: Convolve
+    tabify: true
   - command: napari-gpu-tools.deskew_widget
     display_name: Deskew
+    tabify: true
   - command: napari-gpu-tools.dilate_widget
     display_name: Dilate
+    tabify: true
   - command: napari-gpu-tools.distance_transform_widget
     display_name: Distance transform
+    tabify: true
   - command: napari-gpu-tools.erode_widget
     display_name: Erode
+    tabify: true
   - command: napari-gpu-tools.erode_labels_widget
     display_name: Erode labels
+    tabify: true
   - command: napari-gpu-tools.expand_labels_widget
     display_name: Expand labels
+    tabify: true
   - command: napari-gpu-tools.fill_holes_widget
     display_name: Fill holes
+    tabify: true
   - command: napari-gpu-tools.filter_labels_widget
     display_name: Filter labels
+    tabify: true
   - command: napari-gpu-tools.gaussian_blur_widget
     display_name: Gaussian blur
+    tabify: true
   - command: napari-gpu-tools.integral_image_widget
     display_name: Integral image
+    tabify: true
   - command: napari-gpu-tools.label_widget
     display_name: Label
+    tabify: true
   - command: napari-gpu-tools.local_threshold_widget
     display_name: Local threshold
+    tabify: true
   - command: napari-gpu-tools.mean_filter_widget
     display_name: Mean filter
+    tabify: true
   - command: napari-gpu-tools.measure_widget
     display_name: Measure objects
+    tabify: true
   - command: napari-gpu-tools.median_filter_widget
     display_name: Median filter
+    tabify: true
   - command: napari-gpu-tools.non_local_means_widget
     display_name: Non-local means
+    tabify: true
   - command: napari-gpu-tools.opening_widget
     display_name: Opening
+    tabify: true
   - command: napari-gpu-tools.prepare_psf_widget
     display_name: Prepare measured PSF
+    tabify: true
   - command: napari-gpu-tools.project_widget
     display_name: Project
+    tabify: true
   - command: napari-gpu-tools.rescale_widget
     display_name: Rescale
+    tabify: true
   - command: napari-gpu-tools.richardson_lucy_widget
     display_name: Richardson-Lucy deconvolution
+    tabify: true
   - command: napari-gpu-tools.rotate_widget
     display_name: Rotate
+    tabify: true
   - command: napari-gpu-tools.split_touching_widget
     display_name: Split touching objects
+    tabify: true
   - command: napari-gpu-tools.theoretical_psf_widget
     display_name: Theoretical PSF
+    tabify: true
   - command: napari-gpu-tools.threshold_widget
     display_name: Threshold
+    tabify: true
   - command: napari-gpu-tools.threshold_value_widget
     display_name: Threshold value
+    tabify: true
   - command: napari-gpu-tools.top_hat_widget
     display_name: Top-hat
+    tabify: true
   - command: napari-gpu-tools.affine_transform
     display_name: Affine transform (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.closing
     display_name: Closing (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.combine
     display_name: Combine (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.convolve
     display_name: Convolve (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.deskew
     display_name: Deskew (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.dilate
     display_name: Dilate (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.distance_transform
     display_name: Distance transform (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.erode
     display_name: Erode (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.erode_labels
     display_name: Erode labels (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.expand_labels
     display_name: Expand labels (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.fill_holes
     display_name: Fill holes (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.filter_labels
     display_name: Filter labels (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.gaussian_blur
     display_name: Gaussian blur (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.integral_image
     display_name: Integral image (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.label
     display_name: Label (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.local_threshold
     display_name: Local threshold (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.mean_filter
     display_name: Mean filter (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.measure
     display_name: Measure objects (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.median_filter
     display_name: Median filter (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.non_local_means
     display_name: Non-local means (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.opening
     display_name: Opening (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.prepare_psf
     display_name: Prepare measured PSF (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.project
     display_name: Project (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.rescale
     display_name: Rescale (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.richardson_lucy
     display_name: Richardson-Lucy deconvolution (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.rotate
     display_name: Rotate (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.split_touching
     display_name: Split touching objects (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.theoretical_psf
     display_name: Theoretical PSF (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.threshold
     display_name: Threshold (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.threshold_value
     display_name: Threshold value (function)
     autogenerate: true
+    tabify: true
   - command: napari-gpu-tools.top_hat
     display_name: Top-hat (function)
     autogenerate: true
+    tabify: true
   submenus:
   - id: napari-gpu-tools/filter
     label: GPU Tools

@@ -160,3 +160,19 @@ assert started.wait(60)
     assert run.returncode == 0, run.stderr
     assert "pending" in [outcome["status"] for outcome in outcomes(tmp_path / "out")]
     assert (tmp_path / "out" / "summary.csv").exists()
+
+
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_outlines_of_a_moved_image_are_drawn_on_that(viewer, dock, tmp_path, is_saved):
+    image = fill(tmp_path / "in", "a.tif")["a.tif"]
+    page = page_for(viewer, dock, image, "rotate", "threshold")
+    rotate = dock.workflow.steps[0]
+    dock.workflow.set_values(rotate, angle=180)
+    dock.recorder.take_existing()
+    dock.recorder.recording.tick(0, is_saved)
+    dock.recorder.run_folder(tmp_path / "in", tmp_path / "out")
+    rest(page)
+    below, outlines = page.review.overlay.layers
+    assert_same(below.data, gt.rotate(image, 180) if is_saved else image)
+    assert ("outlines are of 'Rotate'" in page.review.remarks.text()) != is_saved
+    assert outlines.get_color(1).tolist() == [1, 1, 0, 1]

@@ -184,20 +184,19 @@ def test_a_dropped_axis_leaves_the_others_on_their_sliders(axes, kept, layer_axe
 @pytest.mark.parametrize("name", [name for name in DECLARATIONS if not reads_tables(name)])
 def test_every_widget_gives_what_the_python_api_gives(viewer, name):
     declaration, spacing = DECLARATIONS[name], (0.4, 0.2, 0.2)
-    data = blobs((5, 18, 22))
+    axes, data = "TYX" if ".time." in declaration.__module__ else "ZYX", blobs((5, 18, 22))
+    if name in ("prepare_psf", "measure_beads"):
+        z, y, x = np.ogrid[-7:8, -9:9, -11:11]
+        data = np.uint16(100 + 900 * np.exp(-(z**2 + y**2 + x**2) / 3))
     geometry = {"scale": spacing, "units": ("µm",) * 3, "translate": (1, 2, 3)}
     small = viewer.add_image(blobs((3, 3, 3)).astype(float), metadata={"axes": "ZYX"}, **geometry)
     if declaration.takes in ("mask", "labels"):
         data = gt.label(data > 600)
-    source = viewer.add_layer((Labels if data.dtype == np.int32 else Image)(data, **geometry))
-    needed = {"psf": small, "kernel": small, "other": source, "angle": 30, "factor": 2}
-    needed |= {
-        "flat": source,
-        "markers": source,
-        "wavelength": 0.5,
-        "na": 1.0,
-        "refractive_index": 1.33,
-    }
+    layer_type = Labels if data.dtype == np.int32 else Image
+    source = viewer.add_layer(layer_type(data, metadata={"axes": axes}, **geometry))
+    needed = dict.fromkeys(("other", "flat", "markers", "reference"), source)
+    needed |= {"psf": small, "kernel": small, "angle": 30, "factor": 2}
+    needed |= {"wavelength": 0.5, "na": 1.0, "refractive_index": 1.33}
     if make := {"classify": random_classifier, "denoise": random_denoiser}.get(name):
         needed["model"] = make("ZYX")
     widget = widget_for(viewer, name)
@@ -211,13 +210,17 @@ def test_every_widget_gives_what_the_python_api_gives(viewer, name):
     layer, settings = run(viewer, widget), widget.step.settings
     values = {k: v.image.data if hasattr(v, "image") else v for k, v in settings.values.items()}
     values |= declaration.fixed_in_workflows
-    inputs = [gt.Image(data, "ZYX", spacing, 0)] if declaration.takes else []
+    spacing = spacing[axes.count("T") :]
+    inputs = [gt.Image(data, axes, spacing, 0, "µm")] if declaration.takes else []
     units = {"spacing": spacing} if settings.in_units or not inputs else {}
     expected = getattr(gt, name)(*inputs, *values.pop("others", ()), **values, **units)
-    if layer is None:
+    expected = expected[0] if len(declaration.outputs) > 1 else expected
+    if not isinstance(layer, Image | Labels):
         assert_same(widget.step.result.value, expected)
         return
     assert_same(layer.data.astype(expected.dtype), expected)
     if inputs and layer.ndim == 3 and expected.origin:
-        np.testing.assert_allclose(layer.scale, expected.spacing)
-        np.testing.assert_allclose(layer.translate, np.add(expected.origin, (1, 2, 3)))
+        count = len(spacing)
+        np.testing.assert_allclose(layer.scale[-count:], expected.spacing)
+        origin = np.add(expected.origin, (1, 2, 3)[-count:])
+        np.testing.assert_allclose(layer.translate[-count:], origin)

@@ -97,6 +97,8 @@ def test_measurements_are_in_the_layers_units_and_features(viewer, dock):
     assert layer.features["index"].tolist() == [3, 12, 70_000]
     assert column(dock, "size") == ["18.75", "60.75", "0.25"]
     assert dock.table.rows.headings[:3] == ["label", "size (µm³)", "intensity_mean"]
+    header = dock.table.horizontalHeader()
+    assert header.model().headerData(2, header.orientation()) == "intensity_\nmean"
     assert dock.summary.text() == "3 objects"
 
 

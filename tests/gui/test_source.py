@@ -70,6 +70,21 @@ def test_corrections_overrule_the_file_in_the_viewer_and_in_a_recording(viewer, 
     assert list(viewer.layers["Label"].scale[-2:]) == [0.25, 0.25]
 
 
+@pytest.mark.parametrize("is_split_first", [False, True])
+def test_channels_that_were_renamed_keep_their_names_in_a_recording(
+    viewer, tmp_path, is_split_first
+):
+    dock = opened(viewer, tmp_path)
+    enter(dock.header.names, "DAPI, GFP" if is_split_first else "nuclei, marker")
+    dock.header.split_button.click()
+    measured(viewer, dock)
+    for typed in ("a, b", "nuclei, marker"):
+        enter(dock.header.names, typed)
+    right = gt.as_image(STACK, channels=["nuclei", "marker"], overrule=True)
+    for table in replayed(dock, tmp_path, STACK):
+        pd.testing.assert_frame_equal(table, table_of(right, 0))
+
+
 def test_what_a_file_lacked_does_not_overrule_other_files(viewer, tmp_path):
     dock = opened(viewer, tmp_path, gt.Image(STACK.data, "ZCYX", channels=STACK.channels))
     dock.header.channel.value = "DAPI"
@@ -164,6 +179,7 @@ def test_a_crop_follows_its_shape(viewer, tmp_path):
     shapes = viewer.add_shapes([[[1.9, 2.9], [5.1, 99]]], shape_type="rectangle")
     dock.shape_buttons.crop_button.click()
     assert_same(run(viewer, dock.editor).data, STACK.data[..., 4:11, 6:])
+    assert shapes.face_color[0, 3] == 0  # or it would hide the crop
     shapes.data = [shapes.data[0] + 1]
     assert_same(run(viewer, dock.editor).data, STACK.data[..., 6:13, 8:])
 

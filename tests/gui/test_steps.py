@@ -203,3 +203,40 @@ def test_the_editor_warns_of_grey_labels_and_says_what_auto_chose(viewer):
     assert chosen == pytest.approx(np.ptp(IMAGE) / 2, rel=1e-3)
     editor.k.value = "much"
     assert editor.run_bar.message.text().startswith("Sauvola weight must be")
+
+
+def test_a_step_far_below_a_fault_names_only_its_cause(viewer):
+    dock = dock_with(viewer, "gaussian_blur", "threshold", "label", "measure")
+    blur, *_, measure = dock.workflow.steps
+    dock.workflow.set_values(blur, sigma=-1)
+    assert measure.problem == f"Mend its input first. Gaussian blur: {blur.problem}"
+
+
+def test_colocalize_added_to_labels_goes_by_them_and_they_are_saved(viewer):
+    data = blobs((2, 30, 40))
+    dock = dock_with(viewer, data=data, metadata={"axes": "CYX"})
+    other = dock.add("select").step
+    dock.workflow.set_values(other, channel=0)
+    dock.select(other.settings.source)
+    dock.header.channel.value = 1
+    for name in ("threshold", "label", "measure"):
+        dock.add(name)
+    editor = dock.add("colocalize")
+    editor.controls["other"].value = other
+    expected = gt.colocalize(data[1], data[0], labels=gt.label(gt.threshold(data[1])))
+    pd.testing.assert_frame_equal(last_result(viewer, dock), expected)
+    chosen = float(editor.panels[0].label.text().split()[-1])
+    assert chosen == pytest.approx(gt.threshold_value(data[0]), rel=1e-3)
+    dock.add("join")
+    recording = Recording(dock.workflow)
+    recording.take_existing()
+    assert list(recording.recipe()(data)) == ["Label", "Join tables"]
+
+
+def test_find_spots_says_which_threshold_it_chose(viewer):
+    noise = np.random.default_rng(0).normal(100, 1, (40, 50)).astype(np.float32)
+    levels = []
+    for gain in (1, 4):
+        editor = dock_with(viewer, "find_spots", data=gain * noise).editor
+        levels.append(float(editor.panels[0].label.text().split("least contrast")[1]))
+    assert levels[1] == pytest.approx(4 * levels[0], rel=0.01)

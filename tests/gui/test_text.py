@@ -14,7 +14,9 @@ from qtpy.QtWidgets import (
 )
 
 from napari_gpu_tools.execution import DECLARATIONS
-from napari_gpu_tools.gui import functions
+from napari_gpu_tools.gui import commands, functions
+from napari_gpu_tools.gui.docks.results import ResultsDock
+from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from napari_gpu_tools.gui.editor.fold import Fold
 from support import blobs
 from support.gui import wait_for
@@ -104,7 +106,22 @@ def test_no_function_form_shows_a_repr(qtbot):
 
 def test_several_widgets_do_not_grow_the_window(window):
     window.add_image(blobs((5, 20, 30)))
-    for title in ("Richardson-Lucy deconvolution", "Affine transform", "Gaussian blur (function)"):
+    titles = ("Richardson-Lucy deconvolution", "Affine transform", "Gaussian blur (function)")
+    for title in ("Workflow", *titles, "Device", "Macro recorder"):
         frame, _ = window.window.add_plugin_dock_widget("napari-gpu-tools", title)
     lay_out()
     assert frame.window().height() <= 768
+
+
+def test_a_dock_that_the_menu_opened_is_not_opened_again(window):
+    window.add_image(blobs((20, 30)))
+    dock = WorkflowDock(window)
+    window.window.add_dock_widget(dock, name="Workflow (GPU Tools)")
+    commands.invert(window)
+    assert list(window.window.dock_widgets) == ["Workflow (GPU Tools)"]
+    assert dock.current.name == "Invert"
+    window.window.add_plugin_dock_widget("napari-gpu-tools", "Results")
+    lay_out()
+    window.window.add_dock_widget(ResultsDock(window), name="Results (GPU Tools)")
+    lay_out()
+    assert list(window.window.dock_widgets) == ["Workflow (GPU Tools)", "Results (GPU Tools)"]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import napari
 
 from ..execution import DECLARATIONS
-from .preferences import PLUGIN
+from .opening import show_dock
 
 
 def __getattr__(name: str) -> Callable[[napari.Viewer], None]:
@@ -13,9 +13,8 @@ def __getattr__(name: str) -> Callable[[napari.Viewer], None]:
         raise AttributeError(f"There is no operation {name!r}")
 
     def add_step(viewer: napari.Viewer) -> None:
-        frame, dock = viewer.window.add_plugin_dock_widget(PLUGIN, "Workflow")
-        frame.show()
-        frame.raise_()
-        dock.add(name)
+        dock = show_dock(viewer.window, "Workflow")
+        dock.tabs.setCurrentIndex(0)
+        dock.attempt(dock.add, name)
 
     return add_step

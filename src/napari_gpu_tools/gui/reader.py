@@ -17,6 +17,7 @@ from ..io.formats import SUFFIXES, TIFF_SUFFIXES, is_zarr, read_stored
 from ..io.formats.tiff.ome import COMPANION_SUFFIX
 from ..io.stored import UNKNOWN, Stored, as_dask
 from ..io.units import MICROMETRE
+from .opening import show_dock
 from .preferences import opening_choices
 from .session.splitting import LayerData, can_split, channel_layers, show_volumes
 
@@ -85,7 +86,7 @@ def _offer_others(file: Path, count: int) -> None:
     if (viewer := napari.current_viewer()) is None:
         show_info(f"{file.name} holds {count} images, and the first is opened")
     else:
-        viewer.window.add_plugin_dock_widget("napari-gpu-tools", "Series")
+        show_dock(viewer.window, "Series")
 
 
 def _stacked(files: list[Path]) -> Stored:

@@ -7,7 +7,8 @@ from ..execution import Kind, Operation
 from ..execution.axes import spatial_axes
 from ..execution.declaration.inputs import ORIGINAL_IMAGE, TableInput
 from ..execution.declaration.parameters import REQUIRED
-from .nodes import Node, Settings, Source, Step, file_of
+from ..ops.transform.select import Select
+from .nodes import Node, Settings, Source, Step, chain_of, file_of
 from .units import converted, starts_in_units
 
 
@@ -35,7 +36,10 @@ def starting_settings(declaration: type[Operation], source: Node | None) -> Sett
 
 
 def original_image(node: Node | None) -> Node | None:
-    """The first image of a node's chain that lies on its grid: usually the one that was opened."""
+    """The first image of a node's chain that it lies over.
+
+    That is the one that was opened, unless a step has since cropped or moved it.
+    """
     if node is None or node.plan is None:
         return None
     grid, found = _grid_of(node), None
@@ -45,8 +49,18 @@ def original_image(node: Node | None) -> Node | None:
         if isinstance(node, Source):
             node = node.lies_on if node.is_drawn else None
         elif isinstance(node, Step):
-            node = node.settings.source
+            is_moved = node.declaration.moves_pixels and node.settings.is_on
+            node = None if is_moved else node.settings.source
     return found
+
+
+def channel_read(node: Node | None) -> int | str | None:
+    """The one channel that a step takes of its input, if it takes just one."""
+    if not isinstance(node, Step):
+        return None
+    is_select = node.declaration is Select
+    channel = node.settings.values.get("channel") if is_select else node.settings.channel
+    return channel if isinstance(channel, int | str) else None
 
 
 def pixels_above(node: Node | None) -> Node | None:
@@ -59,6 +73,19 @@ def pixels_above(node: Node | None) -> Node | None:
 def input_for(declaration: type[Operation], selected: Node | None) -> Node | None:
     """What a new step reads when it is added to the selected node."""
     return selected if declaration.reads == "rows" else pixels_above(selected)
+
+
+def within_labels(declaration: type[Operation], settings: Settings) -> Settings:
+    """An operation on intensities that can go by object, added to labels, goes by those."""
+    labels = settings.source
+    is_labels = labels is not None and labels.plan is not None and labels.plan.kind is Kind.LABELS
+    if not (is_labels and "labels" in declaration.parameters and (image := original_image(labels))):
+        return settings
+    readers = [n for n in chain_of(labels) if isinstance(n, Step) and n.settings.source is image]
+    channel = channel_read(readers[0]) if readers else None
+    return replace(
+        settings, source=image, channel=channel, values={**settings.values, "labels": labels}
+    )
 
 
 def likely_table(parameter: TableInput, source: Node | None, tables: list[Node]) -> Node | None:

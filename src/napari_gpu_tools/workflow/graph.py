@@ -26,6 +26,8 @@ Event = Literal[
 ]
 Observer = Callable[[Event, Node], None]
 
+_MEND = "Mend its input first."
+
 
 class Workflow:
     """Sources and steps. Use it from one thread.
@@ -323,7 +325,10 @@ def _plan_of_step(step: Step) -> Plan:
     settings = step.settings.in_effect()
     for node in settings.inputs:
         if node.plan is None:
-            raise NotReadyError(f"Mend its input first. {node.name}: {node.problem}")
+            is_passed_on = (node.problem or "").startswith(_MEND)  # only the cause is named
+            raise NotReadyError(
+                node.problem if is_passed_on else f"{_MEND} {node.name}: {node.problem}"
+            )
     if settings.source is None or settings.source.plan is None:
         raise NotReadyError("Choose an input layer.")
     for name, parameter in step.declaration.parameters.items():

@@ -171,6 +171,8 @@ class Step(Node):
         How long the user waited for the last result or preview.
     callbacks
         Functions for the operation's `Callback` parameters. They run on the worker's thread.
+    is_saved
+        Whether the workflow file that it came from saves its result. None for any other step.
     """
 
     def __init__(self, name: str, declaration: type[Operation], settings: Settings) -> None:
@@ -183,6 +185,7 @@ class Step(Node):
         self.progress: float | None = None
         self.seconds: float | None = None
         self.callbacks: dict[str, Any] = {}
+        self.is_saved: bool | None = None
 
     @property
     def is_complete(self) -> bool:

@@ -115,6 +115,7 @@ class Operation:
     trims: ClassVar[bool] = False  # `describe` gives only a bound on the shape
     uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
     uses_calibration: ClassVar[bool] = False  # without `spacing`, it takes an Image's own
+    moves_pixels: ClassVar[bool] = False  # its result no longer lies over its input
     is_slow: ClassVar[bool] = False  # a widget waits for its Run button
     # Values that a live workflow always has: widgets leave them out, and recordings state them.
     fixed_in_workflows: ClassVar[Mapping[str, Any]] = {}

@@ -51,6 +51,7 @@ class Parameter(Generic[Value]):
         advanced: bool = False,
         start: Any = REQUIRED,
         words: Mapping[Any, str] | None = None,
+        hint: str | None = None,
     ) -> Self:
         """Say how widgets offer it. Python's name and default stay as they are.
 
@@ -65,7 +66,10 @@ class Parameter(Generic[Value]):
             gives it for a number of spatial axes. Sizes are in pixels.
         words
             Plain words in place of some of its options.
+        hint
+            What its empty field says, where None does not mean automatic.
         """
+        self.hint = hint or self.hint
         self.label, self.is_advanced, self.words = label, advanced, words or {}
         self.start = self.default if start is REQUIRED else start
         return self

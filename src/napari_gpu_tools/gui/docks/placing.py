@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 _AREA = Qt.DockWidgetArea
@@ -25,17 +25,6 @@ def put_under_canvas(widget: QWidget, share_of_height: float, least_width: int) 
             )
         height = round(window.height() * share_of_height)
         window.resizeDocks([frame], [height], Qt.Orientation.Vertical)
-
-
-def put_before_neighbour(widget: QWidget) -> None:
-    """As a tab, since two docks above each other leave neither enough room."""
-    frame, window = _frame_and_window(widget)
-    for other in [] if window is None else window.findChildren(QDockWidget):
-        is_beside = window.dockWidgetArea(other) == window.dockWidgetArea(frame)
-        if other is not frame and is_beside and other.isVisible():
-            window.tabifyDockWidget(other, frame)
-            QTimer.singleShot(0, frame.raise_)
-            return
 
 
 def _frame_and_window(widget: QWidget) -> tuple[Any, Any]:

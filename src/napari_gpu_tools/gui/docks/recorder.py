@@ -34,11 +34,10 @@ from ..editor.status import PROBLEM_STYLE, WARNING_STYLE, text_label
 from ..session import Session, session_of, unwrapped
 from .batch import BatchPage
 from .batch.offer import Offer, offer_of, warnings_of
-from .placing import put_before_neighbour
 from .recorder_replay import apply_recipe
 
 _REFRESH_MILLISECONDS = 50
-_VISIBLE_STEPS = 5
+_VISIBLE_STEPS = 8
 _SCRIPTS, _WORKFLOWS = "Python script (*.py)", "Workflow (*.json)"
 _HINT = "Press Record and use any GPU Tools operation, or take in the steps that you made already."
 
@@ -179,8 +178,6 @@ class RecorderDock(QWidget):
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.stop()  # napari sends no closeEvent
-        elif event.type() == QEvent.Type.ParentChange:
-            QTimer.singleShot(0, self._join_neighbour)
         return super().event(event)
 
     def _make_controls(self) -> None:
@@ -206,7 +203,7 @@ class RecorderDock(QWidget):
             "Run on folder…", "Process every image in a folder.", self._show_batch
         )
         self.inputs, self.steps, self.script = QComboBox(), QListWidget(), QPlainTextEdit()
-        self.steps_label = text_label("Ticked results are saved:")
+        self.steps_label = text_label()
         self.warnings, self.message = text_label(style=WARNING_STYLE), text_label()
         self.batch = BatchPage(self.session, self._offer)
         self.inputs.setToolTip("The layer that stands for each file.")
@@ -258,6 +255,8 @@ class RecorderDock(QWidget):
             self.steps.sizeHintForRow(0) * min(len(calls), _VISIBLE_STEPS) + 8
         )
         self.steps.setHidden(not calls)
+        saved = ", ".join([call.name for call in calls if call.saved])
+        self.steps_label.setText(f"Ticked results are saved: {saved or 'none yet'}")
         self.steps_label.setHidden(not calls)
 
     def _list_inputs(self) -> None:
@@ -299,7 +298,7 @@ class RecorderDock(QWidget):
         self._ask_to_save("workflow.json", _WORKFLOWS)
 
     def _ask_to_save(self, name: str, kind: str) -> None:
-        dialog = QFileDialog(self, "Save", str(self._folder / name), kind)
+        dialog = QFileDialog(self.page, "Save", str(self._folder / name), kind)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(Path(name).suffix)  # before it asks about replacing a file
         if dialog.exec():
@@ -309,15 +308,13 @@ class RecorderDock(QWidget):
         dialog.deleteLater()
 
     def _ask_to_load(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Load", str(self._folder), _WORKFLOWS)[0]:
+        ask = QFileDialog.getOpenFileName
+        if name := ask(self.page, "Load", str(self._folder), _WORKFLOWS)[0]:
             self._folder = Path(name).parent
             self.load(Path(name))
 
     def _show_batch(self) -> None:
         self.tabs.setCurrentWidget(self.batch)
-
-    def _join_neighbour(self) -> None:
-        put_before_neighbour(self)
 
     def _on_ticked(self, item: QListWidgetItem) -> None:
         row, is_saved = self.steps.row(item), item.checkState() == Qt.CheckState.Checked

@@ -16,12 +16,44 @@ from ...workflow.plans import replaced
 from ...workflow.recording.recipe import OF_INPUT, Call, Input, Recipe, Reference
 from ..session import Session
 
+_NEEDS = {"C": "channels", "T": "frames over time"}
+
 
 def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
     """Add the recipe's steps below `node` and run them. Returns warnings."""
-    notes = []
-    for top in [top for top in session.source_layers if file_of(top) is file_of(node)]:
-        notes += _calibrate(session, recipe, top)
+    return _calibrate_file(session, recipe, node) + _add_steps(session, recipe, node)
+
+
+def apply_starter(
+    session: Session, recipe: Recipe, node: Node, channel: int | str | None
+) -> list[str]:
+    """As `apply_recipe`, but steps that are not saved have a layer only while they are looked at.
+
+    A starter for a single channel reads `channel`, if one is chosen.
+    """
+    notes, before = _calibrate_file(session, recipe, node), list(session.workflow.steps)
+    plan = file_of(node).plan or node.plan
+    for letter, need in _NEEDS.items():
+        if plan is not None and letter in recipe.input.axes and letter not in plan.axes:
+            raise ValueError(
+                f"This workflow needs {need} ({letter}), but the axes of {node.name!r} are "
+                f"{plan.axes}. If those are wrong, correct them above."
+            )
+    if channel is not None and "C" not in recipe.input.axes:
+        node = session.workflow.add_step(Select, Settings(node, {"channel": channel}))
+    notes += _add_steps(session, recipe, node)
+    for step in session.workflow.steps:
+        session.step_layers[step].is_passing |= step not in before and not step.is_saved
+    return notes
+
+
+def _calibrate_file(session: Session, recipe: Recipe, node: Node) -> list[str]:
+    tops = [top for top in session.source_layers if file_of(top) is file_of(node)]
+    return [note for top in tops for note in _calibrate(session, recipe, top)]
+
+
+def _add_steps(session: Session, recipe: Recipe, node: Node) -> list[str]:
+    notes: list[str] = []
     if node.plan is None or not node.plan.has_pixels:
         raise ValueError(f"{node.name!r} cannot be used. {node.problem or ''}")
     if recipe.input.unit not in (None, node.plan.image.unit) and _follows_calibration(recipe):
@@ -59,6 +91,7 @@ def apply_recipe(session: Session, recipe: Recipe, node: Node) -> list[str]:
             source, values, _is_in_units(call, source, notes), grid, output=call.output
         )
         step = nodes[call.name] = session.workflow.add_step(declaration, settings, name=call.name)
+        step.is_saved = call.saved
         steps.append(step)
     for step in steps:
         session.run(step)
@@ -108,7 +141,7 @@ def _calibrate(session: Session, recipe: Recipe, source: Source) -> list[str]:
     axes = session.axes_of(source)
     if not is_named and len(axes) == len(recorded.axes) and axes != recorded.axes:
         session.set_axes(source, recorded.axes)
-        notes.append(f"{layer.name!r} names no axes, so it was given the recorded {recorded.axes}.")
+        notes.append(f"{layer.name!r} names no axes, so it is taken to be {recorded.axes}.")
     image, names = source.image, recorded.channels
     if (
         image

@@ -9,6 +9,8 @@ from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 
 from ...execution.axes import spatial_axes
+from ...ops.transform.select import Select
+from ...workflow.advice import channel_read
 from ...workflow.nodes import Node, Source, Step, chain_of, file_of
 from ..editor.controls import ChannelControl, ChoiceControl, format_value, parse_value
 from ..editor.fields import Field
@@ -67,7 +69,7 @@ class SourceHeader(QWidget):
     def show_chain(self, node: Node | None) -> None:
         """Show the source at the top of this node's chain. It is called at every slider tick."""
         root, top = self._session.root_of(node), chain_of(node)[-2:]
-        channel = top[0].settings.channel if top and isinstance(top[0], Step) else None
+        channel = channel_read(top[0]) if top else None
         shown = (top, channel, root and (root.name, root.plan, root.problem, root.channel_of))
         self._node = node
         if shown != self._shown:
@@ -84,7 +86,7 @@ class SourceHeader(QWidget):
         self._first = chain[-2:][0]
         image, axes = corrections.file_image(source), session.axes_of(source)
         layer = session.layer_of(source)
-        shape = "×".join(map(str, image.shape)) if image else ""
+        shape = "×".join(map(str, source.image.shape)) if source.image else ""
         self.fold.set_title(f"{file_of(source).name}", shape)
         self.axes.show_text(axes)
         sizes = dict(zip(spatial_axes(axes), image.spacing or (), strict=False)) if image else {}
@@ -103,7 +105,9 @@ class SourceHeader(QWidget):
         if part is not None and chain[-1] is source and len(choices) > part.index + 1:
             self.channel.show_value(choices[part.index + 1])
         elif isinstance(self._first, Step):
-            self.channel.show_value(self._first.settings.channel)
+            read = channel_read(self._first)
+            is_index = isinstance(read, int) and 0 <= read < len(choices) - 1
+            self.channel.show_value(choices[int(read or 0) + 1] if is_index else read)
         elif source is not last or part is not None or self.channel.value not in choices:
             self.channel.show_value(None)
         has_channels = len(choices) > 2
@@ -191,6 +195,9 @@ class SourceHeader(QWidget):
     def _on_channel(self, channel: int | str | None) -> None:
         assert self.source is not None
         node: Node = self.source
+        if isinstance(self._first, Step) and self._first.declaration is Select:
+            self._session.workflow.set_values(self._first, channel=channel)
+            return
         if self.source.channel_of is not None:
             index, node = self.channel.choices.index(channel) - 1, file_of(self.source)
             layers = self._session.channels_of(self.source)

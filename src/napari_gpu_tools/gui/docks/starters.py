@@ -12,17 +12,26 @@ from ...execution import DECLARATIONS
 
 FOLDER = Path(__file__).parent.parent / "starters"
 
+_HELP = {
+    "Nuclei and cytoplasm": "Nuclei from the first channel, cells from the second, and each "
+    "channel's mean in both.",
+    "Foci in each cell": "Nuclei from the first channel, and the second channel's spots in each.",
+    "Keep and colour objects": "Keep the large, round objects, and colour them by brightness.",
+    "Track nuclei": "Correct drift and bleaching, and get each frame's count and each speed.",
+    "Flatten and threshold": "Remove an uneven background, and find what is bright.",
+}
+
 
 class Starter(NamedTuple):
     title: str
-    steps: str
+    help: str
     path: Path
 
 
 @cache
 def list_starters() -> list[Starter]:
     """In the order of their files' names. A leading number only gives that order."""
-    return [Starter(_title(path), _steps(path), path) for path in sorted(FOLDER.glob("*.json"))]
+    return [Starter(_title(path), _help(path), path) for path in sorted(FOLDER.glob("*.json"))]
 
 
 class StarterButtons(QWidget):
@@ -34,7 +43,7 @@ class StarterButtons(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         self.buttons = {QPushButton(starter.title): starter for starter in list_starters()}
         for button, starter in self.buttons.items():
-            button.setToolTip(f"<p>{starter.steps}</p>")
+            button.setToolTip(f"<p>{starter.help}</p>")
             button.clicked.connect(self._on_clicked)
             column.addWidget(button)
 
@@ -48,6 +57,7 @@ def _title(path: Path) -> str:
     return words[:1].upper() + words[1:]
 
 
-def _steps(path: Path) -> str:
+def _help(path: Path) -> str:
     steps = json.loads(path.read_bytes())["steps"]
-    return " → ".join(DECLARATIONS[step["operation"]].title for step in steps)
+    titles = [DECLARATIONS[step["operation"]].title for step in steps]
+    return _HELP.get(_title(path), " → ".join(titles))

@@ -5,11 +5,12 @@ from typing import Any
 from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QTreeWidget, QTreeWidgetItem
 
+from ...workflow.advice import channel_read
 from ...workflow.live import Live
 from ...workflow.nodes import Node, Step
 from ..editor.status import state_of
 
-_ROWS_IN_VIEW = 6
+_ROWS_IN_VIEW, _LAPTOP_HEIGHT = 6, 700
 # napari's own style draws nothing to click on once a step is off.
 _STYLE = """
 QTreeView::item { padding: 2px 0; }
@@ -35,6 +36,7 @@ class StepList(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self._steps: list[Step] = []
+        self._spare_height = 0
         self.setColumnCount(2)
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
@@ -64,8 +66,13 @@ class StepList(QTreeWidget):
         if chosen is not self.currentItem():
             self.setCurrentItem(chosen)
         self.blockSignals(False)
-        self.setFixedHeight(self.sizeHintForRow(0) * min(len(steps), _ROWS_IN_VIEW) + 8)
+        self._fit_rows()
         self.setHidden(not steps)
+
+    def fit_into(self, dock_height: int) -> None:
+        """On a tall screen, share the further room with the editor."""
+        self._spare_height = max(dock_height - _LAPTOP_HEIGHT, 0) // 2
+        self._fit_rows()
 
     def dropEvent(self, event: Any) -> None:  # noqa: N802
         point = event.position().toPoint()
@@ -84,6 +91,11 @@ class StepList(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
+    def _fit_rows(self) -> None:
+        row = max(self.sizeHintForRow(0), 1)
+        count = min(len(self._steps), _ROWS_IN_VIEW + self._spare_height // row)
+        self.setFixedHeight(row * count + 2 * self.frameWidth() + 2)
+
     def _on_row_chosen(self, item: QTreeWidgetItem | None) -> None:
         if item is not None:
             self.chosen.emit(self._steps[self.indexOfTopLevelItem(item)])
@@ -95,7 +107,7 @@ class StepList(QTreeWidget):
 
 def _title(steps: list[Step], row: int) -> str:
     step = steps[row]
-    source, channel = step.settings.source, step.settings.channel
+    source, channel = step.settings.source, channel_read(step)
     is_next = row > 0 and source is steps[row - 1]
     origin = "" if is_next or source is None else f"  ← {source.name}"
     if channel is not None:

@@ -17,11 +17,11 @@ from qtpy.QtWidgets import (
 
 from ...execution import DECLARATIONS, Operation
 from ...ops.measure.measure import Measure
-from ...workflow.advice import input_for, pixels_above
+from ...workflow.advice import input_for, pixels_above, within_labels
 from ...workflow.graph import Event
-from ...workflow.nodes import Node, Source, Step
+from ...workflow.nodes import Node, Source, Step, chain_of
 from ...workflow.recording.recipe_file import load_recipe
-from ..editor.controls import set_row_hidden
+from ..editor.controls import align_labels, set_row_hidden
 from ..editor.editor import Editor, dispose_with
 from ..editor.inputs import offers_channel
 from ..editor.scrolling import ScrollingPage
@@ -32,7 +32,7 @@ from ..session import regions_of, session_of, unwrapped
 from .device import DeviceLine
 from .picker import Picker
 from .recorder import RecorderDock
-from .recorder_replay import apply_recipe
+from .recorder_replay import apply_starter
 from .shapes import ShapeButtons
 from .source import SourceHeader
 from .starters import StarterButtons
@@ -105,6 +105,7 @@ class WorkflowDock(QWidget):
         settings = editor.settings()
         if settings.source is self.header.source and offers_channel(declaration):
             settings = replace(settings, channel=self.header.picked_channel)
+        settings = settings if before else within_labels(declaration, settings)
         self._is_adding = True
         step = self.workflow.add_step(declaration, settings, before)
         self._is_adding = False
@@ -116,7 +117,8 @@ class WorkflowDock(QWidget):
         if (node := pixels_above(self.current)) is not None:
             self.workflow.history.begin_drag()  # so that one Undo takes them all away
             try:
-                self._tell("\n".join(apply_recipe(self.session, load_recipe(path), node)))
+                channel = self.header.picked_channel if node is self.header.source else None
+                self._tell("\n".join(apply_starter(self.session, load_recipe(path), node, channel)))
             finally:
                 self.workflow.history.end_drag()
 
@@ -150,6 +152,10 @@ class WorkflowDock(QWidget):
 
     def sizeHint(self) -> QSize:  # noqa: N802
         return QSize(340, 600)  # the fields would each ask for a long line, at the canvas's cost
+
+    def resizeEvent(self, event: Any) -> None:  # noqa: N802
+        super().resizeEvent(event)
+        self.steps.fit_into(self.height())
 
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ParentChange:
@@ -246,6 +252,7 @@ class WorkflowDock(QWidget):
             set_row_hidden(editor.rows.axes, True)  # the header has them
             self._editors[declaration.name] = editor
             self._page.insertWidget(0, editor.native)
+            align_labels(editor)  # now that they have the dock's font
             self._run_bars.addWidget(editor.run_bar)
         return self._editors[declaration.name]
 
@@ -354,8 +361,8 @@ class WorkflowDock(QWidget):
 
     def _on_event(self, event: Event, node: Node) -> None:
         if event == "removed" and node is self.current:
-            above = node.settings.source if isinstance(node, Step) else None
-            self.select(above if above in (*self.workflow.sources, *self.workflow.steps) else None)
+            present = (*self.workflow.sources, *self.workflow.steps)
+            self.select(next((above for above in chain_of(node) if above in present), None))
         elif event == "added" and (isinstance(node, Step) or self.current is None):
             if not self._is_adding:
                 self.select(node)

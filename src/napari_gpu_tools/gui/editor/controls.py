@@ -90,6 +90,8 @@ class TextControl(Control):
 class SliderControl(TextControl):
     """A slider over the usual values, once they are known, and a field that takes any."""
 
+    rests_high = False  # while it has no value, as an upper limit should
+
     def __init__(
         self, span: tuple[float, float] | None, is_whole: bool = False, **options: Any
     ) -> None:
@@ -117,7 +119,8 @@ class SliderControl(TextControl):
     def _display(self, value: Any) -> None:
         super()._display(value)
         low, high = (end * self._step for end in self.slider.range)
-        shown = min(max(value, low), high) if is_number(value) and value == value else low
+        unset = high if self.rests_high else low
+        shown = min(max(value, low), high) if is_number(value) and value == value else unset
         self.slider.value = round(shown / self._step)
 
     def _on_slid(self, position: int) -> None:
@@ -375,6 +378,8 @@ def set_row_hidden(widget: Any, is_hidden: bool) -> None:
 def align_labels(form: Container[Any]) -> None:
     """One width for all labels, in a way that napari's style sheet does not undo."""
     labels = [line[0].native for widget in form if (line := labelled_row(widget)) is not None]
+    for label in labels:
+        label.ensurePolished()
     width = max(label.fontMetrics().horizontalAdvance(label.text()) for label in labels)
     for label in labels:
         label.setStyleSheet(f"min-width: {max(width, _LABEL_WIDTH)}px; padding: 0; margin: 0;")

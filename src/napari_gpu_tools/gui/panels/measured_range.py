@@ -19,6 +19,7 @@ class MeasuredRange(Panel):
         self._limits: list[Any] = [editor.controls["low"], editor.controls["high"]]
         for control in self._limits:
             control.field.native.setPlaceholderText("any")
+        self._limits[1].rests_high = True
         editor.controls["column"].changed.connect(self._forget_limits)
 
     def ask(self, inspection: Inspection) -> Any:

@@ -37,6 +37,7 @@ def make_layer(data: NDArray[Any], kind: Kind, placement: Placement, model: Any,
             colormap="inferno" if isinstance(model, Labels) else "gray",  # a map of the objects
             **placement.options,
         )
+        layer.colorbar.visible = isinstance(model, Labels)
     copy_looks(model, layer, ("blending",))
     return layer
 
@@ -46,6 +47,8 @@ def copy_looks(model: Any, layer: Any, more: tuple[str, ...] = ()) -> None:
         for name in (*_LOOKS.get(type(layer), ()), *more):
             if getattr(layer, name) != getattr(model, name):
                 setattr(layer, name, getattr(model, name))
+        if isinstance(layer, Image):
+            layer.colorbar.visible = model.colorbar.visible
 
 
 def mark_as_preview(layer: Any, is_preview: bool = True) -> None:

@@ -82,9 +82,11 @@ def correct_channel_names(session: Session, source: Source, names: Any) -> None:
             if SPLIT_KEY in layer.metadata:
                 layer.name = channel_name(layer.metadata)
     for step in session.workflow.below([file_of(source)]):
-        if old.channels and step.settings.channel in old.channels:
-            chosen = channel_choice(new, old.channels.index(str(step.settings.channel)))
-            session.workflow.edit(step, replace(step.settings, channel=chosen))
+        renamed = {name: channel_choice(new, at) for at, name in enumerate(old.channels or ())}
+        if (name := step.settings.channel) in renamed:
+            session.workflow.edit(step, replace(step.settings, channel=renamed[str(name)]))
+        if isinstance(name := step.settings.values.get("channel"), str) and name in renamed:
+            session.workflow.set_values(step, channel=renamed[name])
 
 
 def split_channels(session: Session, source: Source) -> None:
@@ -95,11 +97,15 @@ def split_channels(session: Session, source: Source) -> None:
     if painted := [step.name for step in workflow.below([source]) if step.is_painted]:
         raise ValueError(f"Splitting would lose your painting on {painted[0]}. Save that first.")
     point = np.delete(session.dims.point[-layer.ndim :], axes.index("C"))
+    stated = session.source_layers[source].stated
     with opened_from(layer.source.path):
         parts = [Layer.create(*data) for data in channel_layers(layer, axes, image.channels)]
     with session.replacing(source, parts) as channels:
         whole, changed = file_of(channels[0]), dict[Step, Settings]()
         whole.corrected = source.corrected
+        for channel in channels:  # what the file says, and not what its layer has become
+            own_axes = stated.get("axes") and stated["axes"].replace("C", "")
+            session.source_layers[channel].stated = stated and stated | {"axes": own_axes}
         for step in workflow.readers_of(source):
             settings = step.settings.without(source, Settings(whole))
             if step.settings.source is source and (chosen := settings.channel) is not None:
@@ -135,8 +141,9 @@ def _correcting(session: Session, source: Source, *names: str) -> Iterator[None]
     """Note whether these now overrule the file, rather than fill in what it lacks."""
     stated = session.source_layers[source].stated
     yield
-    if stated and source.image is not None:
-        pairs = [(stated[name], getattr(source.image, name)) for name in names]
+    if stated and (whole := file_image(source)) is not None:
+        now = vars(source.image) | {"channels": whole.channels}
+        pairs = [(stated[name], now[name]) for name in names]
         overrules = pairs[0][0] is not None and any(old != new for old, new in pairs)
         file = file_of(source)
         file.corrected = file.corrected.union(names) if overrules else file.corrected - set(names)

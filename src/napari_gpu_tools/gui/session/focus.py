@@ -9,7 +9,8 @@ from ...workflow.advice import original_image
 from ...workflow.graph import Workflow
 from ...workflow.nodes import Node, Source, Step, chain_of, file_of
 
-_FADED = 0.3  # of its opacity, for labels that lie over a selected image
+# Of their opacity, for labels that lie over the selected step, and over its table's objects.
+_FADED, _HALF_FADED = 0.3, 0.6
 
 
 class Layers(Protocol):
@@ -38,8 +39,17 @@ class Focus:
         self.is_before = False
         self.hidden: set[Node] = set()
         self._layers, self._workflow = layers, layers.workflow
-        self._opacities: dict[Node, float] = {}
+        self._opacities: dict[Node, tuple[float, float]] = {}  # a layer's own, and its share
         self._applied: Any = None
+
+    def needs_layer(self, step: Step) -> bool:
+        """Whether it is looked at, is the input or the backdrop of that, or is final."""
+        chain = [node for node in chain_of(self.node) if _is_on(node) and _has_layer(node)]
+        in_view = chain[: 2 if self.node in chain else 1]
+        if step in in_view or step.is_painted or not self._workflow.readers_of(step):
+            return True
+        is_image = step.plan is not None and step.plan.kind is Kind.IMAGE
+        return step in map(original_image, in_view) if is_image else self._is_final(step)
 
     def apply(self) -> None:
         nodes = (*self._workflow.sources, *self._workflow.steps)
@@ -51,12 +61,13 @@ class Focus:
         shown = [node for node in chain_of(self.node) if self._can_show(node)]
         subject = next(iter(shown[self.is_before :] or shown), None)
         visible = {} if subject is None else self._wanted(subject, shown[0])
-        is_image = isinstance(subject, Step) and self._is(subject, Image)
+        is_step = isinstance(subject, Step) or self.is_before
+        share = _FADED if subject is self.node or self.is_before else _HALF_FADED
         for node in nodes:
             if (layer := self._layers.layer_of(node)) is not None:
                 is_overlay = isinstance(node, Step) and isinstance(layer, Labels)
-                is_faded = is_overlay and visible.get(node, False) and (is_image or self.is_before)
-                self._fade(node, layer, is_faded and node is not subject)
+                is_faded = is_overlay and visible.get(node, False) and is_step
+                self._fade(node, layer, share if is_faded and node is not subject else 1)
                 if node in visible and layer.visible != visible[node]:
                     layer.visible = visible[node]
                     (self.hidden.discard if visible[node] else self.hidden.add)(node)
@@ -94,14 +105,12 @@ class Focus:
         return not (gives_pixels and all(gives_pixels))
 
     def _would_cover(self, node: Node, *shown: Node) -> bool:
-        """Whether they are labels of one chain, or it is the very result to compare with."""
+        """Whether it is one of those, or labels that they were made from or have become."""
+        if not self._is(node, Labels):
+            return node in shown
         return any(
-            node is other
-            or (
-                self._is(node, Labels)
-                and self._is(other, Labels)
-                and (node in chain_of(other) or other in chain_of(node))
-            )
+            (node in chain_of(other) and self._is(other, Image | Labels))
+            or (other in chain_of(node) and self._is(other, Labels))
             for other in shown
         )
 
@@ -113,19 +122,24 @@ class Focus:
         is_opaque = isinstance(ours, Image) and ours.blending != "additive"
         return not (is_opaque and ours.level_shapes[0].tolist() == theirs.level_shapes[0].tolist())
 
-    def _fade(self, node: Node, layer: Any, is_faded: bool) -> None:
-        if is_faded and node not in self._opacities:
-            self._opacities[node] = layer.opacity
-            layer.opacity *= _FADED
-        elif not is_faded and node in self._opacities:
-            own = self._opacities.pop(node)
-            layer.opacity = own if layer.opacity == own * _FADED else layer.opacity
+    def _fade(self, node: Node, layer: Any, share: float) -> None:
+        own, last = self._opacities.pop(node, (layer.opacity, 1))
+        if layer.opacity != own * last:  # the user has set it since
+            own = layer.opacity
+        if share != last:
+            layer.opacity = own * share
+        if share != 1:
+            self._opacities[node] = (own, share)
 
     def _can_show(self, node: Node) -> bool:
         return _is_on(node) and self._layers.layer_of(node) is not None
 
-    def _is(self, node: Node | None, kind: type) -> bool:
+    def _is(self, node: Node | None, kind: Any) -> bool:
         return isinstance(self._layers.layer_of(node), kind)
+
+
+def _has_layer(node: Node) -> bool:
+    return node.plan is not None and node.plan.kind.layer is not None
 
 
 def _is_on(node: Node) -> bool:

@@ -54,6 +54,8 @@ class Mirror:
         if source.image is not None:
             entry.stated = {k: v for k, v in vars(source.image).items() if k != "data"}
             entry.stated["axes"] = source.image.axes if "axes" in layer.metadata else None
+            # A channel's layer lists the names of all its file's channels.
+            entry.stated["channels"] = tuple(layer.metadata.get("channels") or ()) or None
         return source
 
     def remove(self, source: Source) -> None:

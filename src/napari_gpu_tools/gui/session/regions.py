@@ -52,6 +52,9 @@ class Regions:
     def _follow(self, node: Node, shapes: Any) -> None:
         self._shapes[node] = shapes
         shapes.events.data.connect(self._on_drawn)
+        if (shapes.face_color == 1).all():  # napari's white, which would hide what is inside
+            shapes.face_color = shapes.current_face_color = "transparent"
+            shapes.edge_color = shapes.current_edge_color = "yellow"
 
     def _outlines(self, shapes: Any, node: Node) -> list[NDArray[np.float64]]:
         """Each shape's vertices, as rows and columns of the node's pixels."""

@@ -195,6 +195,8 @@ class StepLayers:
     ----------
     is_dismissed
         The user deleted the layer, but steps below still need the result.
+    is_passing, is_away
+        It has a layer only while it is looked at; and it is not looked at now.
     covered
         The input whose layer was hidden when this one's appeared.
     refused_preview
@@ -206,6 +208,7 @@ class StepLayers:
         self.result, self.preview = Slot(is_preview=False), Slot(is_preview=True)
         self.anchor: Anchor | None = None
         self.is_dismissed = self._is_previewing = self._is_lent = False
+        self.is_passing = self.is_away = False
         self.refused_preview: Any = None
         self.is_new = True
         self.covered: Node | None = None
@@ -219,7 +222,8 @@ class StepLayers:
     @property
     def wants_preview(self) -> bool:
         wanted = self.step.wanted
-        if wanted is None or self.is_dismissed or wanted.key == self.refused_preview:
+        is_unwanted = self.is_dismissed or self.is_away
+        if wanted is None or is_unwanted or wanted.key == self.refused_preview:
             return False
         return self.front is None or bool(self.front.visible)
 
@@ -278,6 +282,13 @@ class StepLayers:
         self._is_previewing = self._is_lent = False
         self.preview.remove(layers)
         self.result.remove(layers)
+
+    def put_away(self, layers: Any) -> None:
+        """The step keeps its pixels, so there is no garbage to collect."""
+        if self.result.layer is not None:
+            _remove_quickly(layers, self.result.layer)
+        self.remove(layers)
+        self.is_new = True
 
     def _lend(self, is_brief: bool, is_dragging: bool) -> None:
         """Show a drag's previews in the result's layer, if the result will follow by itself.

@@ -6,11 +6,13 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, Qt, QTimer, Signal  # type: ignore[attr-defined]
 from qtpy.QtGui import QGuiApplication
 
 from ...execution import Operation
+from ...workflow.advice import channel_read
 from ...workflow.graph import Event, Workflow
 from ...workflow.live import Live, is_quick
 from ...workflow.nodes import Node, Settings, Source, Step, View, chain_of
@@ -134,6 +136,8 @@ class Session(QObject):
 
     def look_at(self, node: Node | None, is_before: bool = False) -> None:
         """Show a node, or its input, over the image that it came from."""
+        if node is not self.focus.node:
+            self._turn_to_channel_of(node)
         self.focus.node, self.focus.is_before = node, is_before
         self._update_soon()
 
@@ -177,7 +181,11 @@ class Session(QObject):
         """Send off the newest request, and show what the steps have."""
         self._take_paint()
         for step in self.workflow.steps:
-            self.step_layers[step].anchor = self.anchor_of(step)
+            shown = self.step_layers[step]
+            shown.anchor = self.anchor_of(step)
+            is_away = shown.is_passing and not self.focus.needs_layer(step)
+            self._needs_previews |= is_away != shown.is_away
+            shown.is_away = is_away
         if self._needs_previews:
             self._needs_previews = False
             self._ask_for_previews()
@@ -220,6 +228,9 @@ class Session(QObject):
     def _show(self, step: Step) -> None:
         shown, source = self.step_layers[step], step.settings.in_effect().source
         model = self.layer_of(source)
+        if shown.is_away:
+            shown.put_away(self.layers)
+            return
         if not step.settings.is_on:
             shown.switch_off(self.layers)
             return
@@ -232,7 +243,8 @@ class Session(QObject):
         if shown.front is None and step.wanted is not None and step.wanted.kind.layer == "image":
             images = [place for place, layer in enumerate(self.layers) if isinstance(layer, Image)]
             at = min(at, max(images, default=-1) + 1)  # below labels, points and shapes
-        if shown.update(self.layers, model, at, waits) and not self._mark_timer.isActive():
+        like = next((one for one in map(self.layer_of, chain_of(source)) if one is not None), None)
+        if shown.update(self.layers, like, at, waits) and not self._mark_timer.isActive():
             self._mark_timer.start()
         if shown.is_new and shown.front is not None:
             shown.is_new = False
@@ -244,6 +256,19 @@ class Session(QObject):
             if source and may_hide and type(model) is type(shown.front) and model.visible:
                 model.visible, shown.covered = False, source
                 self.focus.hidden.add(source)
+
+    def _turn_to_channel_of(self, node: Node | None) -> None:
+        """Where channels lie along a slider, move it to the one that the node was made from."""
+        root = self.root_of(node)
+        chosen = [one for one in map(channel_read, chain_of(node)) if one is not None]
+        if not chosen or root is None or root.image is None:
+            return
+        layer, at, channel = self.layer_of(root), self.axes_of(root).find("C"), chosen[-1]
+        if channel in (names := root.image.channels or ()):
+            channel = names.index(str(channel))
+        if 0 <= at < layer.ndim and isinstance(channel, int):
+            place = layer.data_to_world(np.eye(layer.ndim)[at] * (channel % root.image.shape[at]))
+            self.dims.set_point(self.dims.ndim - layer.ndim + at, place[at])
 
     def _clear_away(self, step: Step) -> None:
         shown = self.step_layers.pop(step)

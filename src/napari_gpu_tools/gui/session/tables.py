@@ -8,7 +8,7 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 from ...execution import Kind
 from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
-from ..preferences import PLUGIN
+from ..opening import show_dock
 from .session import Session
 
 RESULTS_DOCK = "Results"
@@ -83,10 +83,7 @@ class Tables(QObject):
 
     def open_dock(self) -> None:
         if (window := getattr(self._viewer(), "window", None)) and self.all:
-            frame, dock = window.add_plugin_dock_widget(PLUGIN, RESULTS_DOCK)
-            dock.move_to_bottom()
-            frame.show()
-            frame.raise_()
+            show_dock(window, RESULTS_DOCK).move_to_bottom()
 
     def _settle(self) -> None:
         if self.front not in (tables := self.all):

@@ -88,6 +88,9 @@ class Colocalize(Operation):
             thresholds.append(choose_thresholds(volume, "otsu") if given is None else [given])
         return thresholds
 
+    def chosen(self, statistics: list[list[float]] | None) -> dict[str, Any]:
+        return dict(zip(("threshold", "other_threshold"), statistics or (), strict=False))
+
     def scratch(self, source: Box, target: Box) -> list[int]:
         converted = [layout.dtype != self._dtype for layout in (self.source, self.other)]
         buffers = [source.size * self._dtype.itemsize] * sum(converted)

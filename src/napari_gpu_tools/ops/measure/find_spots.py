@@ -105,6 +105,9 @@ class FindSpots(Operation):
     def statistics(self, volume: Volume) -> SpotThresholds:
         return noise_thresholds(volume, self._grid, *self._threshold_terms)
 
+    def chosen(self, statistics: SpotThresholds | None) -> dict[str, float]:
+        return {} if statistics is None else {"threshold": statistics.typical()}
+
     def region(self, target: Box) -> Box:
         return target.grown(self._grid.spread(self._filter.halo, 0)).clipped(self.source.shape)
 

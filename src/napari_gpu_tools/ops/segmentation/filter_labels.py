@@ -95,7 +95,7 @@ class FilterLabels(Operation):
     ).shown("smallest", start=10)
     max_size = optional(
         Extent(None, "Objects larger than this are removed.", minimum=0, usual=(0, 100_000))
-    ).shown("largest")
+    ).shown("largest", hint="any")
     exclude_border = _Borders(
         False,
         "Remove the objects that touch the image's edge. With letters, only those axes' edges "

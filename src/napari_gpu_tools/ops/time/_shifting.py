@@ -53,7 +53,7 @@ class Shifting(Operation):
     """Its estimates have each frame's shift in pixels, and then its correlation."""
 
     menu = "transform"
-    uses_spacing = True
+    uses_spacing = moves_pixels = True
     outputs = {"image": Kind.IMAGE, "shifts": Kind.TABLE}
     takes_runs = has_estimates = True
 

@@ -13,6 +13,7 @@ class Resampling(Operation):
     """An operation that is a grid to sample on. A subclass only has to `plan` it."""
 
     menu = "transform"
+    moves_pixels = True
     sized_by: ClassVar[str]  # the arguments that decide the result's size, for error messages
 
     def plan(self) -> tuple[Sampler, Layout]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...execution import Image
+from ...execution import Image, Kind
 from ...execution.declaration.inputs import ImageInput, MoreImages
 from ...execution.declaration.parameters import Callback
 from ...execution.declaration.positions import channel_choice
@@ -28,7 +28,7 @@ class _Taken:
     values: dict[str, Any]  # those that it ran with
     spacing: tuple[float, ...] | None  # of its input
     calibration: Calibration | None
-    has_pixels: bool
+    kind: Kind
     own: Settings  # before reading past the steps that were switched off
 
     @property
@@ -146,7 +146,7 @@ class Recording:
         own = Calibration(plan.image.spacing, plan.image.origin, plan.image.unit)
         calibration = None if settings.grid is None else own
         self._steps[step] = _Taken(
-            settings, values_of(step), spacing, calibration, plan.has_pixels, step.settings
+            settings, values_of(step), spacing, calibration, plan.kind, step.settings
         )
         return True
 
@@ -254,11 +254,27 @@ class Recording:
         return [node for node in self._above(dependent) if isinstance(node, Step)]
 
     def _saved(self, steps: list[Step]) -> list[Step]:
-        """Until the user chooses: the last image of each chain, and all tables and numbers."""
-        taken = [self._steps[step] for step in steps]
-        read = {node for one in taken for node in one.reads if one.has_pixels}
-        read.update(node for one in taken for node in one.reads[1:])
-        return [step for step in steps if self._ticks.get(step, step not in read)]
+        """Until the user chooses: what their workflow file saves, or else what is not used up."""
+        read = {node for step in steps for node in self._steps[step].reads}
+        used_up = {node for step in steps for node in self._used_up_by(self._steps[step])}
+
+        def is_saved(step: Step) -> bool:
+            if step.is_saved is None:
+                return step not in used_up
+            return step.is_saved or step not in read
+
+        return [step for step in steps if self._ticks.get(step, is_saved(step))]
+
+    def _used_up_by(self, taken: _Taken) -> list[Node]:
+        """An image replaces all its inputs. A table leaves the objects that it describes."""
+        if taken.kind.has_pixels:
+            return taken.reads
+        kinds: dict[Node, Kind] = {
+            node: self._steps[node].kind for node in taken.reads if node in self._steps
+        }
+        tables = [node for node, kind in kinds.items() if kind is Kind.TABLE]
+        others = [n for n in taken.reads[1:] if kinds.get(n) not in (Kind.LABELS, Kind.POINTS)]
+        return others + (tables if len(tables) > 1 else [])  # two tables are joined into one
 
     def _carries_spacing(self, step: Step, main: Source) -> bool:
         node: Any = self._steps[step].settings.source

@@ -1,7 +1,6 @@
 """One image of a finished run as layers, with its results' outlines drawn on it."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,8 @@ from napari.layers import Labels, Layer
 
 from ....batch.datasets import read_image
 from ....batch.outcome import Outcome
-from ....execution import Image
+from ....batch.record import Record
+from ....execution import DECLARATIONS, Image
 from ....execution.axes import example_axes, spatial_axes
 from ....io.formats import read_stored
 from ....io.stored import Stored
@@ -25,15 +25,43 @@ class Loaded(NamedTuple):
     name: str
     image: Stored
     results: dict[str, Stored]
+    remark: str = ""
 
 
-def load(outcome: Outcome, name: str, out: Path, asked_axes: str | None) -> Loaded:
+def load(outcome: Outcome, name: str, record: Record) -> Loaded:
     """Read the files. Labels and masks are shown if there are any, and else the other images."""
-    image = read_image(outcome, asked_axes)
-    axes = outcome.axes or (example_axes(len(image.axes)) if image.is_ambiguous else image.axes)
-    results = {result: read_stored(out / file) for result, file in outcome.outputs.items()}
+    results = {key: read_stored(record.out / file) for key, file in outcome.outputs.items()}
     outlined = {result: stored for result, stored in results.items() if _has_outlines(stored)}
-    return Loaded(name, replace(image, axes=axes), outlined or results)
+    moved = _moved_image(record, next(iter(outlined), ""))
+    if moved in results and moved not in outlined:
+        return Loaded(f"{moved} - {name}", results[moved], outlined)
+    image = read_image(outcome, record.heading.get("axes"))
+    axes = outcome.axes or (example_axes(len(image.axes)) if image.is_ambiguous else image.axes)
+    image = _as_calibrated(replace(image, axes=axes), list(results.values()))
+    remark = f"The outlines are of {moved!r}. Tick that under Macro to see them on it."
+    return Loaded(name, image, outlined or results, remark if moved else "")
+
+
+def _moved_image(record: Record, result: str) -> str:
+    """The last step above a workflow's result that moved the pixels, as drift correction does."""
+    process = record.heading.get("parameters", {}).get("process")
+    steps = process.get("steps", []) if isinstance(process, dict) else []
+    for step in reversed(steps):
+        if step["name"] == result:
+            if getattr(DECLARATIONS.get(step["operation"]), "moves_pixels", False):
+                return result
+            result = step["input"]
+    return ""
+
+
+def _as_calibrated(image: Stored, results: list[Stored]) -> Stored:
+    """A file without a voxel size was given the recorded one, which its results have."""
+    letters = spatial_axes(image.axes)
+    for result in results if image.unit is None else []:
+        own, theirs = (dict(zip(s.axes, s.data.shape, strict=True)) for s in (image, result))
+        if result.unit and all(own[letter] == theirs.get(letter) for letter in letters):
+            return replace(image, sizes=result.sizes, unit=result.unit)
+    return image
 
 
 def layers_of(loaded: Loaded, sliders: tuple[str, ...]) -> list[Any]:
@@ -56,6 +84,8 @@ def layers_of(loaded: Loaded, sliders: tuple[str, ...]) -> list[Any]:
             layers.append(Layer.create(placement.to_layer(stored.data), options, kind))
             if isinstance(layers[-1], Labels):
                 layers[-1].contour, layers[-1].editable = 1, False
+                if stored.data.dtype == bool or stored.kind == "mask":  # label 1 is a dark brown
+                    layers[-1].colormap = {None: "yellow", 0: "transparent"}
     return layers
 
 

@@ -120,7 +120,8 @@ class Review(QWidget):
         except (BatchError, OSError, ValueError):  # a run into that folder would give the reason
             self._list(None)
         if is_fresh and self.run is not None and self.isVisible():
-            self.show_summary()
+            if self._listings and self._listings[0].numbers:  # else it only repeats the list
+                self.show_summary()
             self._go_on()
 
     def _list(self, run: Run | None) -> None:
@@ -169,12 +170,14 @@ class Review(QWidget):
             self._tell(f"Failed: {outcome.error}", PROBLEM_STYLE)
         else:
             self._tell("\n".join([f"Warning: {text}" for text in outcome.warnings]), WARNING_STYLE)
-        reading = partial(load, outcome, item.text(0), record.out, record.heading.get("axes"))
+        reading = partial(load, outcome, item.text(0), record)
         self._image_reader.start(reading, partial(self._on_image_read, outcome))
 
     def _on_image_read(self, outcome: Outcome, reading: Future[Loaded]) -> None:
         try:
-            self.overlay.show(reading.result())
+            self.overlay.show(loaded := reading.result())
+            if loaded.remark:
+                self._tell(f"{loaded.remark}\n{self.remarks.text()}".strip(), WARNING_STYLE)
         except (ImportError, MemoryError, OSError, ValueError) as error:
             self.overlay.show(None)
             if outcome.error is None:

@@ -38,6 +38,7 @@ from .table import TableView
 _CLICK_SLACK_PIXELS = 4
 _SHARE_OF_HEIGHT, _LEAST_WIDTH = 0.36, 720
 _LAYOUT_MILLISECONDS = 100
+_NEARLY_ALL = 0.6
 _VIEW_EVENTS = ("point", "order", "ndisplay")
 
 
@@ -105,6 +106,7 @@ class ResultsDock(QWidget):
         """Once, so that it stays where the user puts it."""
         if not self._is_placed:
             self._is_placed = True
+            self._close_twins()
             if self._shows_whole_image():  # which it should in the smaller canvas too
                 QTimer.singleShot(_LAYOUT_MILLISECONDS, self.session.fit_view)
             put_under_canvas(self, _SHARE_OF_HEIGHT, _LEAST_WIDTH)
@@ -128,7 +130,7 @@ class ResultsDock(QWidget):
         self.choice.setToolTip("The table to show")
         self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.choice.setMinimumWidth(60)
-        self.choice.setMaximumWidth(150)
+        self.summary.setMinimumWidth(80)
         self.summary.setTextFormat(Qt.TextFormat.PlainText)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.copy_button.setToolTip("Copy all rows, for a spreadsheet. Ctrl+C copies the selected.")
@@ -180,10 +182,18 @@ class ResultsDock(QWidget):
             self.profile.dispose()
             self.tables.changed.disconnect(self.refresh)
 
+    def _close_twins(self) -> None:
+        """The Plugins menu does not know of the dock that a table opened, and opens another."""
+        window: Any = getattr(self._viewer(), "window", None)
+        for dock in list(window.dock_widgets.values()) if window and self.parent() else []:
+            if isinstance(dock, ResultsDock) and dock is not self:
+                window.remove_dock_widget(dock)
+
     def _shows_whole_image(self) -> bool:
+        """Or nearly, since docks that opened after the image have taken some of the canvas."""
         viewer: Any = self._viewer()
         extent = np.ptp(viewer.layers.extent.world, axis=0)[list(viewer.dims.displayed[-2:])]
-        return bool(np.all(extent * self.session.camera.zoom <= viewer.canvas.size))
+        return bool(np.all(extent * self.session.camera.zoom * _NEARLY_ALL <= viewer.canvas.size))
 
     def _listing_of(self, step: Step) -> Listing | None:
         if step.result is None or (table := table_of(step)) is None:

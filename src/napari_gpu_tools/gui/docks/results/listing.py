@@ -14,6 +14,7 @@ Rows = NDArray[np.intp]  # positions in a table, in rising order
 NO_ROWS: Rows = np.empty(0, np.intp)
 
 _PLACES = ("centroid_", "bbox_")
+_DETAILS = ("intensity_min", "intensity_max", "intensity_sum", "intensity_std")
 
 
 @dataclass(eq=False)
@@ -45,14 +46,15 @@ class Listing:
 
     @cached_property
     def columns(self) -> list[str]:
-        """In the order shown, with places last, so that the measurements are in view."""
-        return sorted(self.table, key=lambda name: name.startswith(_PLACES))
+        """In the order shown, with details and places last, so that sizes and means are in view."""
+        return sorted(self.table, key=lambda n: (n.startswith(_PLACES), n.startswith(_DETAILS)))
 
     @cached_property
     def numbers(self) -> list[str]:
         """The columns that can be plotted: first measurements, then places, then ids."""
-        looped = looped_lengths(self.table)
+        looped = {"t", "c", *looped_lengths(self.table)}  # a batch's CSV files list none
         names = [name for name in self.columns if self.table[name].dtype.kind in "biuf"]
+        names = [name for name in names if self.table[name].first_valid_index() is not None]
         return sorted(
             names, key=lambda n: (n in looped, not is_measurement(n), not n.startswith(_PLACES))
         )

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyqtgraph as pg
 from qtpy.QtCore import QRectF, Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from ....execution.declaration.tables import looped_lengths
 from ...editor.status import text_label
@@ -28,10 +28,11 @@ class Page(QWidget):
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.row = QHBoxLayout(self.controls)
         self.row.setContentsMargins(0, 0, 0, 0)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.canvas)
-        column.addWidget(self.notice)
+        self.stack = QVBoxLayout(self)
+        self.stack.setContentsMargins(0, 0, 0, 0)
+        self.stack.setSpacing(0)
+        self.stack.addWidget(self.canvas)
+        self.stack.addWidget(self.notice)
 
     def set_notice(self, text: str) -> None:
         self.notice.setText(text)
@@ -174,7 +175,7 @@ class Histogram(Plot):
         bins = ((values - edges[0]) * (count / (edges[-1] - edges[0]))).clip(0, count - 1)
         self._bins = np.where(np.isfinite(values), bins, count).astype(np.intp)
         self.bars.setData(edges, self._counts(self._bins))
-        self.canvas.name_axes(listing.heading(name), "rows")
+        self.canvas.name_axes(listing.heading(name), COUNT)
 
     def draw_selection(self) -> None:
         self.selected_bars.setData(self.edges, self._counts(self._bins[self.selected]))
@@ -197,9 +198,13 @@ class Scatter(Plot):
     def __init__(self) -> None:
         super().__init__()
         self.y_column = self.add_choice("The column along the vertical axis")
-        self.row.addWidget(QLabel("vs"))
         self.x_column = self.add_choice("The column along the horizontal axis")
+        self.stack.addWidget(self.x_column)  # under its axis, since the row has room for one name
         self.dots, self.selected_dots = Dots(self.canvas, PLAIN), Dots(self.canvas, SELECTED, 8)
+
+    def set_notice(self, text: str) -> None:
+        super().set_notice(text)
+        self.x_column.setHidden(bool(text))
 
     def draw(self, listing: Listing) -> None:
         self.x_column.offer(listing.numbers)
@@ -208,6 +213,7 @@ class Scatter(Plot):
         self.x_values, self.y_values = map(listing.values, names)
         self.dots.set_points(self.x_values, self.y_values)
         self.canvas.name_axes(*map(listing.heading, names))
+        self.canvas.getAxis("bottom").showLabel(listing.heading(names[0]) != names[0])
 
     def draw_selection(self) -> None:
         self.selected_dots.set_points(self.x_values[self.selected], self.y_values[self.selected])

@@ -132,7 +132,14 @@ class Profile(Page):
                 values = (values != 0) * max(heights)
             item.setData(curve.distances, values, pen=colour, connect="finite")
             self.legend.addItem(item, html.escape(curve.name))
+        self._leave_room_for_legend()
         self.canvas.name_axes(f"distance ({self.curves[0].unit})", "value")
+
+    def _leave_room_for_legend(self) -> None:
+        values = np.concatenate([item.getData()[1] for item in self._items[: len(self.curves)]])
+        if len(known := values[np.isfinite(values)]):
+            share = min(self.legend.height() / max(self.canvas.view.height(), 1), 0.5)
+            self.canvas.view.setYRange(known.min(), known.min() + np.ptp(known) / (1 - share))
 
     def _sample(self) -> list[Curve]:
         """The selected step's result, its input, and the layer at the top of its chain."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal  # type: ignore[attr-defined]
+from qtpy.QtCore import QAbstractTableModel, QIdentityProxyModel, QModelIndex, Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QStyle, QStyledItemDelegate, QTableView, QWidget
 
@@ -13,6 +13,7 @@ from .listing import NO_ROWS, Listing, Rows
 _TOP = QModelIndex()
 _ROWS_THAT_SET_WIDTHS = 12
 _WIDEST_CELL = 190
+_LONGEST_ONE_LINE = 10
 
 
 class TableModel(QAbstractTableModel):
@@ -81,6 +82,23 @@ class TableModel(QAbstractTableModel):
             self.order = np.sort(ranks << 32 | np.arange(len(ranks))) & 0xFFFFFFFF
 
 
+class _FoldedHeadings(QIdentityProxyModel):
+    """What the header draws."""
+
+    def headerData(self, section: int, orientation: Any, role: int = 0) -> Any:  # noqa: N802
+        heading = super().headerData(section, orientation, role)
+        return heading and _folded(heading)
+
+
+def _folded(heading: str) -> str:
+    """A long heading on two lines, so that more columns are in view."""
+    breaks = [at + 1 for at, letter in enumerate(heading[:-1]) if letter in "_ "]
+    if len(heading) <= _LONGEST_ONE_LINE or not breaks:
+        return heading
+    at = min(breaks, key=lambda at: abs(2 * at - len(heading)))
+    return f"{heading[:at]}\n{heading[at:]}"
+
+
 def _ranks(values: Any, is_rising: bool) -> Any:
     import pandas as pd
 
@@ -122,9 +140,11 @@ class TableView(QTableView):
         view.setStyleSheet(f"QTableView::item:selected {{ background: {SELECTED}; color: black; }}")
         view.verticalHeader().hide()
         view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 4)
+        self._header, headings = view.horizontalHeader(), _FoldedHeadings(self)
+        headings.setSourceModel(self.rows)
+        self._header.setModel(headings)
         # With the view's selection, the header would ask about every row when all are selected.
-        self._header = view.horizontalHeader()
-        self._header.setSelectionModel(type(view.selectionModel())(self.rows, self))
+        self._header.setSelectionModel(type(view.selectionModel())(headings, self))
         self._header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         view.setSortingEnabled(True)
         self._header.sortIndicatorChanged.connect(self._on_sorted)
@@ -142,7 +162,8 @@ class TableView(QTableView):
         for column, heading in enumerate(self.rows.headings):
             cells = [self.rows.text(row, column) for row in sample if len(self.rows.order)]
             width = min(max(map(width_of, cells), default=0), _WIDEST_CELL)
-            self.setColumnWidth(column, max(width, width_of(f"{heading}  ")) + 18)
+            lines = [f"{line} " for line in _folded(heading).splitlines()]
+            self.setColumnWidth(column, max(width, *map(width_of, lines), 0) + 14)
 
     def show_selection(self, rows: Rows) -> None:
         """Mark rows that were selected elsewhere, and scroll to the first."""
