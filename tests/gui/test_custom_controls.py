@@ -140,4 +140,4 @@ def test_deconvolution_finds_its_psf_waits_for_run_and_warns_of_voxel_sizes(view
     psf.scale = (100, 100)
     assert "100 × 100 nm, but the image's are 0.25 × 0.25 µm" in warning.label.text()
     viewer.layers.remove(psf)
-    assert widget.run_bar.message.text() == "Choose the psf."
+    assert widget.run_bar.message.text() == "Choose the PSF."

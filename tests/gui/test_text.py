@@ -21,7 +21,9 @@ from napari_gpu_tools.gui.editor.fold import Fold
 from support import blobs
 from support.gui import wait_for
 
-REPR = re.compile(r"<class|<function|object at 0x|_empty|\b(None|True|False)\b|array\(|Source\(")
+REPR = re.compile(
+    r"<class|<function|object at 0x|_empty|\b(None(?! yet)|True|False)\b|array\(|Source\("
+)
 JARGON = {"cval", "truncate", "order", "h", "k", "r", "tv"}
 ARROW = 24  # of a combo box
 
