@@ -103,6 +103,13 @@ def measure(clock, viewer, shape, chain):
     }
 
 
+def adding_a_layer(clock, viewer):
+    """What napari takes for a small labels layer without the plugin, which no step can beat."""
+    clock.longest.clear()
+    clock.perform(lambda: viewer.add_labels((blobs((64, 64)) > 600).view("u1")), lambda: True)
+    return clock.longest["all"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", type=Path, help="write the results as JSON")
@@ -116,6 +123,7 @@ def main():
     viewer.window.resize(1366, 740)
     results = {"device": gt.get_device().name}
     results |= {title: measure(clock, viewer, *case) for title, case in CASES.items()}
+    results["napari_adding_a_layer_ms"] = adding_a_layer(clock, viewer)
     viewer.close()
     text = json.dumps(results, indent=1, ensure_ascii=False)
     print(text)

@@ -285,6 +285,7 @@ def test_deleting_in_mid_run_breaks_and_leaks_nothing(viewer, gate, doomed):
     if doomed == "everything":
         viewer.layers.select_all()
         viewer.layers.remove_selected()
+        viewer.layers.selection._current = None  # by chance, any of those that were selected
     else:
         viewer.layers.remove(layer)
     del layer

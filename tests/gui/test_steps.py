@@ -240,3 +240,15 @@ def test_find_spots_says_which_threshold_it_chose(viewer):
         editor = dock_with(viewer, "find_spots", data=gain * noise).editor
         levels.append(float(editor.panels[0].label.text().split("least contrast")[1]))
     assert levels[1] == pytest.approx(4 * levels[0], rel=0.01)
+
+
+def test_the_first_result_moves_into_its_previews_layer(viewer):
+    data = blobs((2, 20, 30))
+    dock = dock_with(viewer, "threshold", data=data, metadata={"axes": "TYX"})
+    layer = viewer.layers["Threshold (preview)"]
+    assert layer.bounding_box.visible
+    dock.editor.run()
+    settle(viewer)
+    assert list(viewer.layers)[1:] == [layer]
+    assert (layer.name, layer.editable, layer.bounding_box.visible) == ("Threshold", True, False)
+    assert_same(layer.data > 0, gt.threshold(gt.Image(data, "TYX")).data)

@@ -52,6 +52,8 @@ class Slot:
     ) -> None:
         """`model` is a layer to look like, and `at` the place in `layers` for a new layer."""
         last = self.outcome
+        if self.is_preview and self.layer is not None and not self.layer.bounding_box.visible:
+            mark_as_preview(self.layer)  # a turn after it was added, since both are slow
         if last is not None and last.value is outcome.value:
             self.move(placement)
             return
@@ -170,8 +172,6 @@ class Slot:
             self.layer = make_markers(outcome.value, outcome.kind, placement, model)
         self.layer.name, self.placement = self.name, placement
         self._limits = tuple(getattr(self.layer, "contrast_limits", ()))
-        if self.is_preview:
-            mark_as_preview(self.layer)
         selected = list(layers.selection)
         layers.insert(at, self.layer)
         if selected:
@@ -243,6 +243,10 @@ class StepLayers:
         self._stale_since = (self._stale_since or now) if is_stale else None
         is_marked = is_stale and (is_overdue or not (is_waiting or is_soon))
         self._lend(has_preview and waits.for_result_at_rest, waits.for_more_edits)
+        is_first_result = self.result.layer is None and self._place(step.result) is not None
+        if is_first_result and self._is_previewing and not (has_preview or self.is_dismissed):
+            self.result.take_layer_of(self.preview)  # which saves adding one and removing one
+            self._is_lent = self._is_previewing = False
         self.result.rename(step.name + (OUT_OF_DATE if is_marked or has_preview else ""))
         if has_preview:
             self.preview.rename(step.name + (OLD_PREVIEW if is_marked else PREVIEW))

@@ -1,6 +1,7 @@
 """One viewer's live workflow, kept in step with its layers and sliders."""
 
 import contextlib
+import importlib
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -53,6 +54,7 @@ class Session(QObject):
         self.workflow = Workflow()
         self.live = Live(self.workflow, self._woken.emit)
         self.live.worker.call_first(restore_device())
+        self.live.worker.call_first(_import_what_labels_need)
         self._mirror, self._viewer = Mirror(self.workflow), weakref.ref(viewer)
         self.source_layers = self._mirror.entries
         self.axes_of, self.channels_of = self._mirror.axes_of, self._mirror.channels_of
@@ -424,6 +426,12 @@ class Session(QObject):
         timer.setInterval(round(seconds * 1000))
         timer.timeout.connect(slot)
         return timer
+
+
+def _import_what_labels_need() -> None:
+    """napari would do so on Qt's thread for the first labels layer, and stall the window."""
+    for module in ("pandas", "skimage.color.colorconv"):
+        importlib.import_module(module)
 
 
 def _is_painting(layer: Any, node: Node) -> bool:
