@@ -11,7 +11,16 @@ from skimage import restoration
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine.fft.transform import Fft
-from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise, real_image
+from support import (
+    ODD_SHAPES,
+    assert_close,
+    assert_same,
+    blobs,
+    memory_limit,
+    noise,
+    real_image,
+    run_python,
+)
 from support.psfs import gaussian_psf, lopsided_psf
 
 # Lopsided PSFs are off centre on purpose.
@@ -253,7 +262,7 @@ def test_a_second_call_reuses_the_spectrum(monkeypatch):
 
 @pytest.mark.usefixtures("clean_device")
 def test_five_shapes_build_nothing_and_leave_nothing_held():
-    gt.richardson_lucy(noise((9, 9)), PSF, 1)
+    gt.richardson_lucy(noise((9, 9)), PSF, 1, accelerate=True)
     built = gt.usage().programs_built
     for side in (20, 90, 130, 170, 211):
         gt.richardson_lucy(noise((side, side)), PSF, 2, accelerate=side > 100, tv=side / 1e4)
@@ -360,3 +369,11 @@ def test_extended_edges_restore_a_crop_that_zero_edges_spoil(is_real):
     extended, zero = (error(gt.richardson_lucy(image, psf, edges=e), truth) for e in EDGES)
     assert extended < 0.85 * error(image, truth)
     assert extended < 0.6 * zero
+
+
+def test_the_first_call_builds_two_programs():
+    code = """
+        gt.richardson_lucy(np.ones((9, 9), np.float32), np.ones((3, 3)), 2)
+        print(gt.usage().programs_built)
+    """
+    assert run_python(code).stdout.split() == ["2"]

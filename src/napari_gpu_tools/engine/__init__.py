@@ -24,7 +24,7 @@ from .keys import cache_key
 from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from .memory.host_pool import host_array, release_host_memory
 from .memory.pool import lending_exactly, rounded_size
-from .programs.program import Program, build_ahead, kernels
+from .programs.program import Program, build_ahead, build_meanwhile, kernels
 
 __all__ = [
     "CpuDeviceWarning",
@@ -37,6 +37,7 @@ __all__ = [
     "Usage",
     "bits_of",
     "build_ahead",
+    "build_meanwhile",
     "cache_key",
     "ceil_div",
     "check_survives_rounding",

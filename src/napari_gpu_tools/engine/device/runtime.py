@@ -74,6 +74,7 @@ class Runtime:
         self.programs: dict[Hashable, Any] = {}
         self.build_locks: dict[Hashable, threading.Lock] = {}
         self.later_builds: deque[Callable[[], Any]] = deque()
+        self.started_builds: set[Callable[[], Any]] = set()  # by `build_meanwhile`
         self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
         self.pending_writes: deque[Any] = deque()
         self.queued_seconds = 0.0

@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array.device_array import DeviceArray, empty, table
-from ..device.selection import keep, traits
+from ..device.selection import keep
 from ..integers import ceil_div
-from ..programs.program import kernels
-from .transform import MOST_SAMPLES, Fft
+from .transform import MOST_SAMPLES, Fft, fft_program
 
-_CPU_RUN = 256
 _CONSTANT_MODE = 3  # as numbered in common.h
 
 
@@ -104,6 +102,10 @@ class Grid:
         )
         return volume
 
+    def invert(self, signal: DeviceArray, lowest: float) -> None:
+        """Replace each value by its reciprocal, or by 0 where it is under `lowest`."""
+        _launch("reciprocal", signal.size, signal=signal, count=signal.size, lowest=lowest)
+
     def spectrum(self, kernel: NDArray[np.float64], key: Hashable) -> DeviceArray:
         """The spectrum of a kernel in the grid's corner, cached under `key`."""
 
@@ -121,8 +123,9 @@ def unit_for(magnitude: float) -> float:
 
 
 def _launch(name: str, samples: int, **arguments: Any) -> None:
-    run = _CPU_RUN if traits().is_cpu else 1
-    kernels("fft/grid", RUN=run).launch(name, ceil_div(samples, run), **arguments, work=32 * run)
+    program = fft_program()
+    run = int(str(program.defines["RUN"]))
+    program.launch(name, ceil_div(samples, run), **arguments, work=32 * run)
 
 
 def _padded(values: Sequence[int], fill: int) -> tuple[int, ...]:

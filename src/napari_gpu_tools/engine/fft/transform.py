@@ -18,12 +18,13 @@ from numpy.typing import NDArray
 
 from ..array.device_array import DeviceArray, table
 from ..device.selection import keep, traits
-from ..programs.program import kernels
+from ..programs.program import Program, kernels
 
 MOST_SAMPLES = 2**31 - 2**16  # kernels index a signal with an int
 
 _WIDE = 16  # the columns of a work-group, and the radix of each pass's first stage
 _RADICES = range(1, 11)  # of each pass's second stage
+_OVERREAD = _WIDE * max(_RADICES)  # how far a narrow stage may read past the last table
 _MOST_PASSES = 5
 _WORK_PER_NUMBER = 100
 _STORE, _CONVOLVE, _CORRELATE, _FORWARD, _INVERSE = range(5)  # what an inner pass does
@@ -37,6 +38,14 @@ class Step(IntEnum):
     RATIO = 2  # input = max(values - subtracted, 0) / max(result + offset, lowest)
     # values *= result * factors, but kept where factors is 0, and 0 under lowest; input = values
     UPDATE = 3
+
+
+def fft_program() -> Program:
+    """The passes, and the kernels that carry volumes in and out. It serves every length."""
+    device = traits()
+    if device.is_cpu:
+        return kernels("fft/fft", GROUP=1, LANES=8, RUN=256)
+    return kernels("fft/fft", GROUP=min(device.group, 128), LANES=1, RUN=1)
 
 
 class Fft:
@@ -55,7 +64,7 @@ class Fft:
             stride //= _WIDE * radix
             self._passes.append((radix, stride, offset))
             offset += radix * (_WIDE * (1 + _WIDE) + stride)
-        self.table_bytes = 8 * offset
+        self.table_bytes = 8 * (offset + _OVERREAD)
 
     @property
     def spectrum_scale(self) -> float:
@@ -112,12 +121,12 @@ class Fft:
             self._launch("fft_inner", index, work, action=_INVERSE, spectrum=None)
 
     def _launch(self, name: str, index: int, signal: DeviceArray, **arguments: Any) -> None:
-        device = traits()
-        group, lanes = (1, 8) if device.is_cpu else (min(device.group, 128), 1)
+        program = fft_program()
+        group, lanes = program.group, int(str(program.defines["LANES"]))
         tables = keep(("FFT tables", self._radices), self._tables)
         numbers = _WIDE * _WIDE * self._radices[index]
         groups = signal.size // 2 // numbers
-        kernels("fft/fft", GROUP=group, LANES=lanes).launch(
+        program.launch(
             name,
             groups * group,
             signal=signal,
@@ -143,6 +152,7 @@ class Fft:
                 _phases(np.outer(turns, np.arange(_WIDE))),
                 coarse[:, None] * fine,
             ]
+        parts.append(np.zeros(_OVERREAD, complex))
         joined = np.concatenate([part.ravel() for part in parts], dtype=np.complex64)
         return table(joined.view(np.float32), np.float32)
 

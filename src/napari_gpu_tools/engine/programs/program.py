@@ -1,6 +1,7 @@
 """Builds each variant of a kernel file once, and launches its kernels."""
 
 import contextlib
+import contextvars
 import operator
 import re
 import struct
@@ -43,6 +44,18 @@ def kernels(family: str, **defines: Define) -> "Program":
             program = runtime.programs.get(shared) or Program(runtime, family, defines)
             runtime.programs[key] = runtime.programs[shared] = program
     return program
+
+
+def build_meanwhile(program: Callable[[], "Program"]) -> None:
+    """Start on a program that a call will soon need, while the caller builds and runs others.
+
+    If it fails, the caller's own request for it says why. A CPU's driver builds at the launch.
+    """
+    started = current_runtime().started_builds
+    if program not in started and not traits().is_cpu:
+        started.add(program)
+        with contextlib.suppress(RuntimeError):  # Python is exiting
+            _builder.submit(contextvars.copy_context().run, program)
 
 
 def build_ahead() -> None:

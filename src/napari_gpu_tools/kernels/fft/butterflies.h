@@ -148,13 +148,27 @@ INLINE void dft16(Lanes *v)
     TRANSPOSE(v, 4, 4)
 }
 
-#define DFT_1(v)
-#define DFT_2(v) dft2(v, 1)
-#define DFT_3(v) dft3(v, 1)
-#define DFT_4(v) dft4(v, 1)
-#define DFT_5(v) dft5(v, 1)
-#define DFT_6(v) DFT_TWICE_ODD(v, 3, dft3)
-#define DFT_7(v) dft7(v)
-#define DFT_8(v) dft8(v)
-#define DFT_9(v) dft9(v)
-#define DFT_10(v) DFT_TWICE_ODD(v, 5, dft5)
+#define MOST_RADIX 10
+
+INLINE void dft_of_radix(Lanes *v, int radix, bool is_inverse)
+{
+#define RADIX_CASE(RADIX, DFT)                                                        \
+    case RADIX:                                                                       \
+        DFT;                                                                          \
+        if (is_inverse) UNROLLED for (int i = 1; 2 * i < RADIX; i++) {                \
+            const Lanes other = v[RADIX - i];                                         \
+            v[RADIX - i] = v[i], v[i] = other;                                        \
+        }                                                                             \
+        break;
+    switch (radix) {
+        RADIX_CASE(2, dft2(v, 1))
+        RADIX_CASE(3, dft3(v, 1))
+        RADIX_CASE(4, dft4(v, 1))
+        RADIX_CASE(5, dft5(v, 1))
+        RADIX_CASE(6, DFT_TWICE_ODD(v, 3, dft3))
+        RADIX_CASE(7, dft7(v))
+        RADIX_CASE(8, dft8(v))
+        RADIX_CASE(9, dft9(v))
+        RADIX_CASE(10, DFT_TWICE_ODD(v, 5, dft5))
+    }
+}

@@ -10,10 +10,11 @@
 // and the number of its first work-group.
 // That number is negative where the groups run backwards, to find their input still in the cache.
 #include "fft/butterflies.h"
+#include "fft/placing.h"
 
 #define ACROSS (16 / LANES)
 #define PITCH (LANES == 1 ? 17 : ACROSS)  // odd, so that a column lies in different banks
-#define TILE_SIZE (16 * 10 * PITCH)
+#define TILE_SIZE (16 * MOST_RADIX * PITCH)
 
 // As numbered in engine/fft/transform.py.
 #define STEP_LOAD 0
@@ -49,71 +50,86 @@ INLINE Part part_of(int group, int4 layout, __global const float2 *tables)
     return part;
 }
 
-// The innermost pass has one work-group to a block, whose own twiddles are all 1.
-#define READ_TWIDDLES_AFTER(after, RADIX)                                                  \
-    UNROLLED for (int i = 0; i < RADIX; i++) after[i] = part.by_lane[(row + i) * ACROSS + lane]; \
-    if (!is_innermost) UNROLLED for (int i = 0; i < RADIX; i++) {                          \
-        const float2 w = part.by_group[row + i];                                           \
-        after[i] = turn(after[i], w.x, w.y);                                               \
-    }
+// On a GPU one narrow stage serves all radices, as a copy for each takes seconds to build. It
+// calculates with as many slots as any needs, and stores only the rows that are there. For the
+// spare slots it reads a little past each table.
+#define EACH_SLOT(i) UNROLLED for (int i = 0; i < MOST_RADIX; i++)
+#define EACH_ROW(i) EACH_SLOT(i) if (i == 0 || i < part.radix)
+#define EACH_NARROW_ITEM \
+    _Pragma("unroll 1") for (int item = me; item < 16 * ACROSS; item += GROUP)
 
-#define EACH_RADIX(STAGE) \
-    STAGE(1) STAGE(2) STAGE(3) STAGE(4) STAGE(5) STAGE(6) STAGE(7) STAGE(8) STAGE(9) STAGE(10)
+// The innermost pass has one work-group to a block, whose own twiddles are all 1.
+INLINE void read_twiddles_after(Lanes *after, Part part, int row, int lane, bool is_innermost)
+{
+    EACH_SLOT(i) after[i] = (part.by_lane + row * ACROSS + lane)[i * ACROSS];
+    if (!is_innermost) EACH_SLOT(i) {
+        const float2 w = (part.by_group + row)[i];
+        after[i] = turn(after[i], w.x, w.y);
+    }
+}
 
 // From the tile to `signal`, or in the innermost pass back into the tile.
 INLINE void narrow_forward(int me, Part part, __local Lanes *tile, __global Lanes *signal,
                            bool is_innermost)
 {
-#define FORWARD(RADIX)                                                                     \
-    case RADIX: {                                                                          \
-        Lanes v[RADIX], after[RADIX];                                                      \
-        UNROLLED for (int i = 0; i < RADIX; i++) {                                         \
-            const float2 w = part.between_stages[row + i];                                 \
-            v[i] = turn(tile[(row + i) * PITCH + lane], w.x, w.y);                         \
-        }                                                                                  \
-        READ_TWIDDLES_AFTER(after, RADIX)                                                  \
-        DFT_##RADIX(v);                                                                    \
-        UNROLLED for (int i = 0; i < RADIX; i++) v[i] = product(v[i], after[i]);           \
-        if (is_innermost)                                                                  \
-            UNROLLED for (int i = 0; i < RADIX; i++) tile[(row + i) * PITCH + lane] = v[i]; \
-        else                                                                               \
-            UNROLLED for (int i = 0; i < RADIX; i++) signal[at + i * part.stride] = v[i];  \
-    } break;
-
-#pragma unroll 1
-    for (int item = me; item < 16 * ACROSS; item += GROUP) {
+    EACH_NARROW_ITEM {
         const int row = item / ACROSS * part.radix, lane = item % ACROSS;
-        const int at = part.first + row * part.stride + lane;
-        switch (part.radix) { EACH_RADIX(FORWARD) }
+        __local Lanes *near = tile + row * PITCH + lane;
+        __global Lanes *far = signal + (part.first + row * part.stride + lane);
+        Lanes v[MOST_RADIX], after[MOST_RADIX];
+        EACH_SLOT(i) v[i] = 0.0f;
+        EACH_ROW(i) v[i] = near[i * PITCH];
+        EACH_SLOT(i) {
+            const float2 w = (part.between_stages + row)[i];
+            v[i] = turn(v[i], w.x, w.y);
+        }
+        dft_of_radix(v, part.radix, false);
+        read_twiddles_after(after, part, row, lane, is_innermost);
+        EACH_SLOT(i) v[i] = product(v[i], after[i]);
+        if (is_innermost) {
+            EACH_ROW(i) near[i * PITCH] = v[i];
+        } else {
+            EACH_ROW(i) far[i * part.stride] = v[i];
+        }
     }
 }
 
 INLINE void narrow_inverse(int me, Part part, __local Lanes *tile, __global const Lanes *signal,
                            bool is_innermost)
 {
-#define INVERSE(RADIX)                                                                     \
-    case RADIX: {                                                                          \
-        Lanes v[RADIX], after[RADIX];                                                      \
-        if (is_innermost)                                                                  \
-            UNROLLED for (int i = 0; i < RADIX; i++) v[i] = tile[(row + i) * PITCH + lane]; \
-        else                                                                               \
-            UNROLLED for (int i = 0; i < RADIX; i++) v[i] = signal[at + i * part.stride];  \
-        READ_TWIDDLES_AFTER(after, RADIX)                                                  \
-        UNROLLED for (int i = 0; i < RADIX; i++) v[i] = conjugate_product(v[i], after[i]); \
-        DFT_##RADIX(v);                                                                    \
-        UNROLLED for (int i = 0; i < RADIX; i++) {                                         \
-            const float2 w = part.between_stages[row + i];                                 \
-            tile[(row + i) * PITCH + lane] = turn(v[BACKWARDS(i, RADIX)], w.x, -w.y);      \
-        }                                                                                  \
-    } break;
-
-#pragma unroll 1
-    for (int item = me; item < 16 * ACROSS; item += GROUP) {
+    EACH_NARROW_ITEM {
         const int row = item / ACROSS * part.radix, lane = item % ACROSS;
-        const int at = part.first + row * part.stride + lane;
-        switch (part.radix) { EACH_RADIX(INVERSE) }
+        __local Lanes *near = tile + row * PITCH + lane;
+        __global const Lanes *far = signal + (part.first + row * part.stride + lane);
+        Lanes v[MOST_RADIX], after[MOST_RADIX];
+        EACH_SLOT(i) v[i] = 0.0f;
+        if (is_innermost) {
+            EACH_ROW(i) v[i] = near[i * PITCH];
+        } else {
+            EACH_ROW(i) v[i] = far[i * part.stride];
+        }
+        read_twiddles_after(after, part, row, lane, is_innermost);
+        EACH_SLOT(i) v[i] = conjugate_product(v[i], after[i]);
+        dft_of_radix(v, part.radix, true);
+        EACH_SLOT(i) {
+            const float2 w = (part.between_stages + row)[i];
+            v[i] = turn(v[i], w.x, -w.y);
+        }
+        EACH_ROW(i) near[i * PITCH] = v[i];
     }
 }
+
+// A CPU would take twice as long over the spare slots, so there the radix is made a constant.
+#if IS_CPU
+#define AS(RADIX, stage) case RADIX: part.radix = RADIX, stage; break;
+#define FOR_RADIX(stage)                                                                   \
+    switch (part.radix) {                                                                  \
+        AS(1, stage) AS(2, stage) AS(3, stage) AS(4, stage) AS(5, stage)                   \
+        AS(6, stage) AS(7, stage) AS(8, stage) AS(9, stage) AS(10, stage)                  \
+    }
+#else
+#define FOR_RADIX(stage) stage
+#endif
 
 #define EACH_OF_16(i) UNROLLED for (int i = 0; i < 16; i++)
 #define EACH_WIDE_ITEM \
@@ -155,8 +171,8 @@ KERNEL fft_outer(__global Lanes *signal, __global const float2 *restrict tables,
 {
     __local Lanes tile[TILE_SIZE];
     const int me = local_index();
-    const Part part = part_of(group_index(), layout, tables);
-    if (step != STEP_LOAD) narrow_inverse(me, part, tile, signal, false);
+    Part part = part_of(group_index(), layout, tables);
+    if (step != STEP_LOAD) FOR_RADIX(narrow_inverse(me, part, tile, signal, false));
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     EACH_WIDE_ITEM {
         Lanes v[16];
@@ -185,7 +201,7 @@ KERNEL fft_outer(__global Lanes *signal, __global const float2 *restrict tables,
         EACH_OF_16(i) tile[IN_TILE(i)] = v[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (step != STEP_STORE) narrow_forward(me, part, tile, signal, false);
+    if (step != STEP_STORE) FOR_RADIX(narrow_forward(me, part, tile, signal, false));
 }
 
 // One complex number from each of LANES rows of the tile.
@@ -218,12 +234,12 @@ KERNEL fft_inner(__global Lanes *restrict signal, __global const float2 *restric
 {
     __local Lanes tile[TILE_SIZE];
     const int me = local_index();
-    const Part part = part_of(group_index(), layout, tables);
+    Part part = part_of(group_index(), layout, tables);
     const bool is_innermost = action < INNER_FORWARD, goes_forward = action != INNER_INVERSE;
     const bool goes_back = action != INNER_FORWARD && action != INNER_STORE;
     if (goes_forward) wide_forward(me, part, tile, signal);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (goes_forward) narrow_forward(me, part, tile, signal, is_innermost);
+    if (goes_forward) FOR_RADIX(narrow_forward(me, part, tile, signal, is_innermost));
     barrier(CLK_LOCAL_MEM_FENCE);
     if (is_innermost) EACH_WIDE_ITEM {
         __local Lanes *rows = tile + item * LANES * PITCH;
@@ -244,7 +260,7 @@ KERNEL fft_inner(__global Lanes *restrict signal, __global const float2 *restric
         EACH_OF_16(i) write_column(rows, i, v[BACKWARDS(i, 16)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (goes_back) narrow_inverse(me, part, tile, signal, is_innermost);
+    if (goes_back) FOR_RADIX(narrow_inverse(me, part, tile, signal, is_innermost));
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (goes_back) wide_inverse(me, part, tile, signal);
 }

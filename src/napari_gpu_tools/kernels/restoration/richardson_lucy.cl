@@ -1,13 +1,6 @@
 // The steps of Richardson-Lucy that are not fused into the FFT's passes. All work on signals.
 #include "fft/grid.h"
 
-// Turns the back-projected window into factors; 0 marks a voxel that is left alone.
-KERNEL invert_window(__global float *window, float lowest)
-{
-    const float seen = window[item_index()];
-    window[item_index()] = seen < lowest ? 0.0f : 1.0f / seen;
-}
-
 KERNEL drop_unreached(__global float *restrict data, __global const float *restrict reached,
                       float lowest)
 {

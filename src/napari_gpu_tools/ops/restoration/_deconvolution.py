@@ -4,7 +4,9 @@ import math
 from functools import cached_property
 from itertools import count
 
+from ...engine import build_meanwhile
 from ...engine.fft.grid import unit_for
+from ...engine.fft.transform import fft_program
 from ...execution import Operation, Volume
 from ...execution.declaration.parameters import REQUIRED, Choice, Flag, Number
 from ..statistics._extent import finite_extent
@@ -66,6 +68,7 @@ class Deconvolution(Operation):
         return plain if self._psf.boost is None else plain * _UNMATCHED_SPEED
 
     def _settings(self, volume: Volume) -> Settings:
+        build_meanwhile(fft_program)
         extent = finite_extent(volume)
         if extent.count < volume.whole.size:
             raise ValueError(

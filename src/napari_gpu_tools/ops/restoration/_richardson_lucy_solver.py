@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import DeviceArray, ceil_div, empty, keep, kernels
+from ...engine import DeviceArray, Program, ceil_div, empty, keep, kernels
 from ...engine.fft.grid import Grid
 from ...engine.fft.transform import Step
 from ...execution import Box, as_3d
@@ -79,7 +79,6 @@ class Solver:
         self._domain, self._settings = domain, settings
         self._grid = grid = domain.grid
         self._background = min(settings.background / settings.unit, 1e30)
-        self._program = kernels("restoration/richardson_lucy")
         self._spectrum = grid.spectrum(psf.weights, psf.key)
         self._data = grid.place(image, domain.data.start, lowest=0, scale=1 / settings.unit)
         key = ("window", grid.shape, psf.key, domain.seen)
@@ -92,6 +91,11 @@ class Solver:
         if domain.is_closed and psf.weights[tuple(psf.before)] < _LEAST_REACH:
             self._drop_unreached()
         self._estimate = grid.box((), domain.unknown.shape, settings.start / settings.unit)
+
+    @property
+    def _program(self) -> Program:
+        """Plain iterations never ask for it, and so do not wait for it to be built."""
+        return kernels("restoration/richardson_lucy")
 
     @staticmethod
     def scratch(domain: Domain, psf: Psf, accelerate: bool, more: int) -> list[int]:
@@ -232,7 +236,7 @@ class Solver:
             grid.box(*domain.seen, 1) if known is None else grid.place(known, domain.data.start)
         )
         grid.fft.convolve(window, self._spectrum, window, adjoint=True)
-        self._program.launch("invert_window", window.size, window=window, lowest=_LEAST_WINDOW)
+        grid.invert(window, _LEAST_WINDOW)  # 0 marks a voxel that is left alone
         return window
 
     def _edge_taper(self, psf: Psf, known: DeviceArray | None) -> DeviceArray:

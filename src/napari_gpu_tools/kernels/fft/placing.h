@@ -1,5 +1,6 @@
 // Carries volumes into an FFT's signal and out of it. A work-item takes RUN samples in a row, as
 // finding a sample's voxel takes two divisions, which are dear on a CPU.
+// It is part of fft.cl, since each further program adds to the first call's wait.
 #include "fft/grid.h"
 
 // The box from `start` to `stop` gets (source - offset) * scale, with the source's first voxel
@@ -44,4 +45,12 @@ KERNEL cut_out(__global const float *restrict signal, int4 grid, int4 corner,
             target[first + done + i] = signal[signal_index(sample + i, grid)] * scale + offset;
         done += count;
     }
+}
+
+// Values under `lowest` become 0.
+KERNEL reciprocal(__global float *signal, int count, float lowest)
+{
+    const int first = item_index() * RUN;
+    for (int at = first; at < min(first + RUN, count); at++)
+        signal[at] = signal[at] < lowest ? 0.0f : 1.0f / signal[at];
 }
