@@ -169,6 +169,17 @@ class Distance(Number):
     is_length = True
 
 
+class Wavelength(Number):
+    """Given and held in the units of `spacing`. Widgets show it in nanometres."""
+
+    def __init__(self, default: Any, doc: str) -> None:
+        super().__init__(default, doc, minimum=0, above_minimum=True)
+
+    @property
+    def allowed(self) -> str:
+        return "above 0, in the units of spacing: 0.52 for green light in µm"
+
+
 class Extent(Number):
     """An object's area or volume, given and held in the units of `spacing`."""
 
@@ -299,6 +310,7 @@ class PositivePerAxis(Parameter[tuple[float, ...]]):
 
 class Shape(Parameter[tuple[int, ...]]):
     annotation = "PerAxis"
+    OF_INPUT = object()  # as a `start`: the lengths of the input's spatial axes
 
     @property
     def allowed(self) -> str:

@@ -1,6 +1,6 @@
 """What the operations that make a point spread function (PSF) share.
 
-A PSF is a table of weights for other operations, and is worked out on the host in float64.
+A PSF is a table of weights for other operations, so all of it is gathered on the host.
 """
 
 import math
