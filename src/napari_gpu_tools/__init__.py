@@ -95,7 +95,7 @@ from .ops.transform.stack_channels import stack_channels
 
 if TYPE_CHECKING:
     from .batch import run_batch
-    from .io import read, series, write
+    from .io import read, read_optics, series, write
 
 __all__ = [
     "CpuDeviceWarning",
@@ -154,6 +154,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "read_optics",
     "register",
     "relate",
     "release_memory",
@@ -189,6 +190,9 @@ __all__ = [
 
 # Files and batches load on first use, which keeps the import quick.
 _LAZY_FUNCTIONS = {"read": "io", "series": "io", "write": "io", "run_batch": "batch"}
+# Files, batches and networks load on first use, which keeps the import quick.
+_LAZY_FUNCTIONS = dict.fromkeys(["read", "read_optics", "series", "write"], "io")
+_LAZY_FUNCTIONS["run_batch"] = "batch"
 _LAZY_PACKAGES = ("batch", "io", "workflow")
 
 if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these

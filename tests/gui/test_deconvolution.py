@@ -5,8 +5,10 @@ from scipy import ndimage
 import napari_gpu_tools as gt
 from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from napari_gpu_tools.gui.panels.convergence import ConvergencePanel
+from napari_gpu_tools.gui.panels.optics import OpticsPanel
 from napari_gpu_tools.gui.panels.psf_steps import PsfSteps
-from support import assert_same, blobs
+from napari_gpu_tools.gui.reader import read_layers
+from support import assert_same, blobs, real_image
 from support.gui import names, run, settle, wait_for, widget_for
 from support.psfs import gaussian_psf
 from support.scenes import photographed, textured_nuclei
@@ -112,7 +114,7 @@ def test_a_psf_from_the_optics(viewer):
     for name, value in OPTICS.items():
         steps.form.controls[name].value = value
     settle(viewer)
-    psf = gt.theoretical_psf(spacing=(0.1, 0.1), **OPTICS)
+    psf = gt.theoretical_psf(spacing=(0.1, 0.1), image_shape=IMAGE.shape, **OPTICS)
     assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf, "auto"))
 
 
@@ -126,7 +128,9 @@ def test_a_psf_from_a_bead(viewer, is_calibrated):
     steps = panel_of(widget, PsfSteps)
     steps.bead_button.click()
     settle(viewer)
-    psf = gt.prepare_psf(bead, spacing=50, to_spacing=100 if is_calibrated else None)
+    psf = gt.prepare_psf(
+        bead, spacing=50, to_spacing=100 if is_calibrated else None, beads="average"
+    )
     assert_same(run(viewer, widget).data, gt.richardson_lucy(IMAGE, psf, "auto"))
     widget.psf.value = widget.session.node_of(viewer.layers["raw PSF"])
     assert steps.form is None
@@ -140,3 +144,39 @@ def test_in_the_workflow_dock_the_new_psf_step_is_edited(viewer, qtbot):
     panel_of(editor, PsfSteps).optics_button.click()
     assert dock.editor.step is step.settings.values["psf"]
     assert dock.editor.declaration.name == "theoretical_psf"
+
+
+def type_into(control, text):
+    control.field.native.setText(text)
+    control.field.native.editingFinished.emit()
+
+
+@pytest.mark.parametrize(("size", "unit", "text"), [(0.02, "µm", "520"), (20, "nm", "0.52")])
+def test_wavelength_is_typed_in_nanometres_and_the_psf_fits_the_image(viewer, size, unit, text):
+    viewer.add_image(IMAGE, scale=(size, size), units=(unit, unit))
+    widget = widget_for(viewer, "theoretical_psf")
+    type_into(widget.wavelength, text)
+    panel_of(widget, OpticsPanel).objective.combo.native.setCurrentText("60×/1.2 water")
+    assert widget.wavelength.field.value == "520"
+    expected = gt.theoretical_psf(spacing=(0.02, 0.02), shape=(39, 49), **OPTICS)
+    np.testing.assert_allclose(run(viewer, widget).data, expected, atol=1e-7)
+
+
+def test_another_microscope_drops_the_settings_of_the_last(viewer):
+    viewer.add_image(IMAGE, scale=(0.1, 0.1), units=("µm", "µm"))
+    widget = widget_for(viewer, "theoretical_psf", **OPTICS)
+    widget.kind.value = "confocal"
+    assert widget.step.settings.values["pinhole"] == 1
+    widget.kind.value = "widefield"
+    assert (widget.step.settings.values["pinhole"], widget.step.problem) == (None, None)
+
+
+def test_the_optics_start_as_the_file_states_them_for_the_channel(viewer):
+    pytest.importorskip("nd2")
+    for data, options, _ in read_layers(str(real_image("formats/cluster.nd2"))):
+        viewer.add_image(data, **options)
+    steps = panel_of(widget_for(viewer, "richardson_lucy"), PsfSteps)
+    steps.optics_button.click()
+    shown = [steps.form[name].field.value for name in ("wavelength", "excitation", "na")]
+    assert (shown, steps.form.kind.value) == (["700", "561", "0.95"], "confocal")
+    assert steps.form.step.problem is None

@@ -201,6 +201,14 @@ def test_deconvolutions(takes):
     takes.finish()
     assert "spacing=image.spacing" in (takes.folder / "macro.py").read_text("utf-8")
 
+    layer = takes.start(
+        "light sheet", blobs((2, 6, 30, 40)), axes="TZYX", spacing=(0.4, 0.1, 0.1), unit="µm"
+    )
+    sheet = optics | {"kind": "light-sheet", "sheet_na": 0.3, "skew_angle": 30}
+    psf = takes.add("theoretical_psf", layer, **sheet)
+    takes.add("deskew", takes.add("richardson_lucy", layer, psf=psf, iterations=3), angle=30)
+    takes.finish()
+
     layer = start("measured")
     bead = np.pad(noise((3, 5, 5)) + 500, 4) + 10
     bead[5, 6, 6] = 5000

@@ -7,22 +7,9 @@ from scipy import integrate, ndimage, special
 
 import napari_gpu_tools as gt
 from support import assert_close, assert_same, real_image
-from support.psfs import gaussian_psf
+from support.psfs import gaussian_psf, widths
 
 WATER = {"wavelength": 0.52, "na": 1.2, "refractive_index": 1.33}
-
-
-def widths(psf, spacing=1):
-    """The full width at half maximum through the centre, along each axis."""
-    found = []
-    for axis in range(psf.ndim):
-        line = psf[tuple(slice(None) if a == axis else n // 2 for a, n in enumerate(psf.shape))]
-        line, width = line / line.max(), 0
-        for half in (line[len(line) // 2 :], line[len(line) // 2 :: -1]):
-            under = np.argmax(half < 0.5)
-            width += under - (0.5 - half[under]) / (half[under - 1] - half[under])
-        found.append(width)
-    return np.multiply(found, spacing)
 
 
 def assert_is_a_psf(psf):

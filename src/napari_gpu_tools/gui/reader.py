@@ -128,7 +128,8 @@ def _layer_arguments(stored: Stored) -> dict[str, Any]:
         ],
         "metadata": {} if stored.is_ambiguous else {"axes": stored.axes},
     }
-    known = {"channels": stored.channels, "interval": stored.interval}
+    known: dict[str, Any] = {"channels": stored.channels, "interval": stored.interval}
+    known["optics"] = stored.optics if any(stored.optics) else None
     arguments["metadata"] |= {key: value for key, value in known.items() if value}
     if stored.unit == MICROMETRE:
         lengths = SPATIAL_LETTERS + UNKNOWN  # an unnamed axis is taken for Z until the user says

@@ -1,5 +1,5 @@
 """Calibrated image files."""
 
-from .formats import read, series, write
+from .formats import read, read_optics, series, write
 
-__all__ = ["read", "series", "write"]
+__all__ = ["read", "read_optics", "series", "write"]

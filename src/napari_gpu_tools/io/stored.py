@@ -12,6 +12,7 @@ from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS, resolve_axes, spatial_axes
 from ..execution.image import channel_count
 from .incomplete import missing_sizes, with_missing_sizes
+from .optics import ChannelOptics
 from .units import MICROMETRE, micrometres_in, scaled, seconds_in
 
 UNKNOWN = "?"
@@ -34,6 +35,8 @@ class Stored:
         What the user should be warned of.
     channels, interval
         As on an `Image`.
+    optics
+        For each channel, or once for all: the arguments of `theoretical_psf` that it states.
     levels
         The coarser levels of a pyramid, finest first.
     kind
@@ -57,6 +60,7 @@ class Stored:
     record: Mapping[str, Any] | None = None
     series: str | None = None
     all_series: list[str] = field(default_factory=list)
+    optics: list[ChannelOptics] = field(default_factory=list)
 
     @property
     def is_ambiguous(self) -> bool:

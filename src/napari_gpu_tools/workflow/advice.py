@@ -7,8 +7,10 @@ from ..execution import Kind, Operation
 from ..execution.axes import spatial_axes
 from ..execution.declaration.inputs import ORIGINAL_IMAGE, TableInput
 from ..execution.declaration.parameters import REQUIRED
+from ..ops.restoration.theoretical_psf import TheoreticalPsf
 from ..ops.transform.select import Select
 from .nodes import Node, Settings, Source, Step, chain_of, file_of
+from .optics import starting_optics
 from .units import converted, starts_in_units
 
 
@@ -29,6 +31,8 @@ def starting_settings(declaration: type[Operation], source: Node | None) -> Sett
             values[name] = 0 if low < 0 < high else None  # an angle, say, has a neutral start
         else:
             values[name] = start(ndim) if callable(start) else start
+    if declaration is TheoreticalPsf:
+        values |= starting_optics(source)
     settings = Settings(source, values)
     if starts_in_units(declaration, source):
         return converted(declaration, replace(settings, in_units=True), is_rounded=True)

@@ -50,6 +50,8 @@ class Source(Node):
         Whether it is regions that were drawn on that source, and so is no file.
     corrected
         The attributes of `image` in which the user has overruled what the file says.
+    optics
+        For each channel, the arguments of `theoretical_psf` that the file states.
     """
 
     image: Image | None = None
@@ -57,6 +59,7 @@ class Source(Node):
     lies_on: "Source | None" = None
     is_drawn = False
     corrected: frozenset[str] = frozenset()
+    optics: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True)

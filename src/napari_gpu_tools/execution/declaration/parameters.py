@@ -310,7 +310,6 @@ class PositivePerAxis(Parameter[tuple[float, ...]]):
 
 class Shape(Parameter[tuple[int, ...]]):
     annotation = "PerAxis"
-    OF_INPUT = object()  # as a `start`: the lengths of the input's spatial axes
 
     @property
     def allowed(self) -> str:

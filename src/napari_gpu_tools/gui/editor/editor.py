@@ -36,6 +36,7 @@ from .fold import AdvancedFold
 from .inputs import InputRows
 from .options import OptionsControl, any_control_for
 from .status import WARNING_STYLE, RunBar, explanation_of, text_label
+from .wavelength import WavelengthControl
 
 _LAYER_LIST_EVENTS = ("added", "removed", "renamed", "edited")
 _ANY = object()
@@ -254,6 +255,8 @@ class Editor(Container[Widget]):
         for name, control in self.controls.items():
             if isinstance(control, ChannelControl):
                 control.adapt(None if plan is None else plan.image)
+            elif isinstance(control, WavelengthControl):
+                control.adapt(None if plan is None else plan.image.unit)
             elif isinstance(control, ColumnControl):
                 table = own.get("table", self.source)
                 control.adapt(table.plan if isinstance(table, Node) else None)

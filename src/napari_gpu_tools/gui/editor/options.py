@@ -7,10 +7,11 @@ from magicgui.widgets import PushButton
 from qtpy.QtWidgets import QCheckBox, QMenu, QSizePolicy, QVBoxLayout, QWidget, QWidgetAction
 
 from ...execution.declaration.options import Options
-from ...execution.declaration.parameters import Parameter
+from ...execution.declaration.parameters import Parameter, Wavelength
 from ...learn.model_operation import ModelInput
 from .controls import Control, control_for, tooltip_of
 from .model import ModelControl
+from .wavelength import WavelengthControl
 
 
 class OptionsControl(Control):
@@ -55,15 +56,14 @@ def any_control_for(parameter: Parameter[Any]) -> Control:
     """As `control_for`, with the controls that have modules of their own too."""
     if isinstance(parameter, ModelInput):
         return ModelControl(name=parameter.name, tooltip=tooltip_of(parameter))
-    if not isinstance(parameter, Options):
-        return control_for(parameter)
-    return OptionsControl(
-        parameter.options,
-        name=parameter.name,
-        label=parameter.caption,
-        value=parameter.default,
-        tooltip=tooltip_of(parameter),
-    )
+    shown = {"name": parameter.name, "label": parameter.caption, "tooltip": tooltip_of(parameter)}
+    if isinstance(parameter, Options):
+        return OptionsControl(parameter.options, value=parameter.default, **shown)
+    if isinstance(parameter, Wavelength):
+        control = WavelengthControl(**shown)
+        control.field.native.setPlaceholderText("auto" if parameter.default is None else "")
+        return control
+    return control_for(parameter)
 
 
 def _words(name: Any) -> str:

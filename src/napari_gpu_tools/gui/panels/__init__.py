@@ -9,6 +9,7 @@ from .convergence import ConvergencePanel
 from .count import CountPanel
 from .denoiser import DenoiserPanel
 from .measured_range import MeasuredRange
+from .optics import OpticsPanel
 from .psf_steps import PsfSteps
 from .psf_warning import PsfWarning
 from .rescale import RescalePanel
@@ -24,6 +25,7 @@ _PANELS: list[type[Panel]] = [
     CountPanel,
     DenoiserPanel,
     MeasuredRange,
+    OpticsPanel,
     PsfWarning,
     PsfSteps,
     RescalePanel,

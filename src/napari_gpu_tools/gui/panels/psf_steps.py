@@ -9,8 +9,11 @@ from ...execution import Operation
 from ...ops.restoration.prepare_psf import PreparePsf
 from ...ops.restoration.theoretical_psf import TheoreticalPsf
 from ...workflow.nodes import Node, Settings, Step
+from ...workflow.optics import starting_optics
 from ..editor.editor import Editor, Panel
 from ..session.sources import unit_ratio
+from .automatic import AutomaticValues
+from .optics import OpticsPanel
 
 
 class PsfSteps(Panel):
@@ -53,18 +56,20 @@ class PsfSteps(Panel):
             self.form.native.deleteLater()
             self.form = None
         if is_made and self.form is None:
-            self.form = Editor(self.editor.session, psf.declaration)
+            panels = [AutomaticValues, OpticsPanel] if psf.declaration is TheoreticalPsf else []
+            self.form = Editor(self.editor.session, psf.declaration, panels)
             self.form.bind(psf)
             self.form.native.destroyed.connect(self.form.dispose)
             self._box.setTitle(psf.declaration.title)
             self._inside.addWidget(self.form.native)
 
     def _from_optics(self) -> None:
-        self._add(TheoreticalPsf, Settings(self.editor.source))
+        own = self.editor.settings()
+        self._add(TheoreticalPsf, Settings(own.source, starting_optics(own.source, own.channel)))
 
     def _from_bead(self) -> None:
         bead, image = self.editor.controls["psf"].value, self.editor.source
-        values: dict[str, Any] = {}
+        values: dict[str, Any] = {"beads": PreparePsf.beads.start}
         if image and image.plan and image.is_calibrated and bead.is_calibrated:
             own, wanted, ratio = bead.plan.image, image.plan.image, 1.0
             if own.unit and wanted.unit:

@@ -11,7 +11,7 @@ from ...workflow.graph import Workflow
 from ...workflow.nodes import Node, Source, chain_of, file_of
 from .channels import ChannelFamilies, axes_of_channel, joined, names_of_family
 from .placement import Anchor
-from .sources import guess_axes, image_of, kind_of
+from .sources import guess_axes, image_of, kind_of, optics_of
 
 
 @dataclass
@@ -86,6 +86,8 @@ class Mirror:
                 names = names_of_family(entry.layer, part.count)
                 source.channel_of = replace(part, names=names)
                 image = replace(image, channels=names[part.index :][:1]) if names else image
+            channel = source.channel_of.index if source.channel_of else None
+            source.optics = optics_of(entry.layer, channel)
             if is_new_data or source.image is None or repr(image) != repr(source.image):
                 self._workflow.set_data(source, image, kind_of(entry.layer))
         except (TypeError, ValueError) as error:
@@ -139,6 +141,7 @@ class Mirror:
                     self._workflow.remove_source(whole)
             elif (image := joined(channels)) is not None:
                 whole.lies_on = channels[0]
+                whole.optics = optics_of(self.entries[channels[0]].layer, None)
                 self._workflow.include(whole, image)
             else:
                 self._workflow.set_problem(whole, "Its channels differ in axes, shape or dtype.")

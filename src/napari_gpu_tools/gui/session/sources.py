@@ -69,6 +69,14 @@ def kind_of(layer: Any) -> str:
     return "labels" if isinstance(layer, Labels) else "image"
 
 
+def optics_of(layer: Any, channel: int | None) -> tuple[dict[str, Any], ...]:
+    """What the reader kept of the file's optics: for each channel, or for this one."""
+    stated = layer.metadata.get("optics")
+    if not (isinstance(stated, list) and all(isinstance(one, dict) for one in stated)):
+        return ()  # another plugin may use the name
+    return tuple(stated if channel is None or len(stated) == 1 else stated[channel:][:1])
+
+
 def unit_ratio(unit: Any, other: Any) -> float:
     """How many of `other` make one `unit`; 1 where they do not measure the same thing."""
     if unit == other or unit.dimensionality != other.dimensionality or unit.dimensionless:

@@ -1,7 +1,7 @@
 """The file formats: a module for each, behind the protocol in `reader`."""
 
 from .ome_zarr import is_zarr
-from .reading import files_of, read, read_stored, series
+from .reading import files_of, read, read_optics, read_stored, series
 from .registry import SUFFIXES, TIFF_SUFFIXES, missing_extra
 from .tiff.writer import fits_ome
 from .writing import write, write_entries
@@ -14,6 +14,7 @@ __all__ = [
     "is_zarr",
     "missing_extra",
     "read",
+    "read_optics",
     "read_stored",
     "series",
     "write",

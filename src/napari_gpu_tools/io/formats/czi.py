@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from ..optics import channel_optics
 from ..stored import Stored
 from .pixels import Planes, Position, Window, recorded_part
 from .reader import Reader
@@ -17,6 +18,7 @@ _OUTER = "BVIRHTCZ"  # block, view, illumination, rotation and phase, then the u
 _DTYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4", "Bgr24": "u1", "Bgr48": "u2"}
 _DTYPES |= {"Bgr96Float": "f4"}
 _TILE = 2048
+_OBJECTIVE = "Metadata/Information/Instrument/Objectives/Objective"
 _IMAGE = "Metadata/Information/Image/Dimensions"
 
 
@@ -93,8 +95,20 @@ class CziReader(Reader):
         distances = self._xml.iterfind("Metadata/Scaling/Items/Distance")
         sizes = {distance.get("Id"): distance.findtext("Value") for distance in distances}
         stored.calibrate({letter: sizes.get(letter) for letter in "ZYX"}, "m")
-        names = [one.get("Name") for one in self._xml.iterfind(f"{_IMAGE}/Channels/Channel")]
-        stored.name_channels(names[channels.start : channels.stop])
+        listed = self._xml.findall(f"{_IMAGE}/Channels/Channel")[channels.start : channels.stop]
+        stored.name_channels([one.get("Name") for one in listed])
+        stored.optics = [
+            channel_optics(
+                na=self._xml.findtext(f"{_OBJECTIVE}/LensNA"),
+                index=self._xml.findtext(f"{_OBJECTIVE}/ImmersionRefractiveIndex"),
+                objective=self._xml.findtext(f"{_OBJECTIVE}/Immersion"),
+                emission=one.findtext("EmissionWavelength"),
+                excitation=one.findtext("ExcitationWavelength"),
+                mode=one.findtext("AcquisitionMode"),
+                pinhole=one.findtext("PinholeSizeAiry"),
+            )
+            for one in listed
+        ]
         if frames > 1:
             planned = self._xml.findtext(f"{_IMAGE}/T/Positions/Interval/Increment")
             stored.set_times(_time_stamps(self.path)[:frames], planned)

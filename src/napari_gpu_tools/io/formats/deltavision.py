@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..optics import channel_optics
 from ..stored import Stored
 from .pixels import Planes, Position, Window
 from .reader import Reader
@@ -39,6 +40,7 @@ class DeltaVisionReader(Reader):
         )
         waves = [getattr(header, f"wave{n + 1}") for n in range(min(header.nc, _MOST_WAVES))]
         stored.name_channels([wave or None for wave in waves])
+        stored.optics = [channel_optics(objective=file.lens, emission=wave) for wave in waves]
         stored.set_times(self._times())
         return stored
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from ..optics import ChannelOptics, channel_optics
 from ..stored import Stored
 from .pixels import Planes, Position, Window
 from .reader import Reader
@@ -51,6 +52,7 @@ class LifReader(Reader):
         inner = "".join([letters[dim] for dim in image.frames.frame_sizes])
         stored = Planes(lengths, image.dtype, inner, fetch).stored()
         _calibrate(stored, image.xml_element)
+        stored.optics = _optics(image.xml_element)
         if spectral:
             stored.name_channels([f"{metres * 1e9:g}" for metres in image.coords.get(spectral, [])])
         elif "S" not in dims:
@@ -87,4 +89,17 @@ def _channel_names(xml: Any) -> list[str | None]:
     return [
         channel.findtext("ChannelProperty[Key='DyeName']/Value") or channel.get("LUTName")
         for channel in sorted(channels, key=lambda channel: int(channel.get("BytesInc")))
+    ]
+
+
+def _optics(xml: Any) -> list[ChannelOptics]:
+    """Without wavelengths, since the file has only the bands of all detectors, used or not."""
+    return [
+        channel_optics(
+            na=settings.get("NumericalAperture"),
+            index=settings.get("RefractionIndex"),
+            mode=settings.tag,
+            pinhole=settings.get("PinholeAiry"),
+        )
+        for settings in xml.findall("Data/Image//*[@NumericalAperture]")[:1]
     ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..optics import channel_optics
 from ..stored import Stored
 from .pixels import Planes, Position, Window, recorded_part
 from .reader import Reader
@@ -57,6 +58,17 @@ class Nd2Reader(Reader):
     def _describe(self, stored: Stored) -> None:
         channels = getattr(self._file.metadata, "channels", None) or []
         stored.name_channels([channel.channel.name for channel in channels])
+        stored.optics = [
+            channel_optics(
+                na=one.microscope.objectiveNumericalAperture,
+                index=one.microscope.immersionRefractiveIndex,
+                objective=one.microscope.objectiveName,
+                emission=one.channel.emissionLambdaNm,
+                excitation=one.channel.excitationLambdaNm,
+                mode=" ".join(one.microscope.modalityFlags or ()),
+            )
+            for one in channels
+        ]
         if channels:  # an axis that is not calibrated has a size of 1
             volume = channels[0].volume
             sizes = zip("XYZ", volume.axesCalibration, volume.axesCalibrated, strict=True)

@@ -14,6 +14,8 @@ import numpy as np
 
 from ...engine import device_dtype
 from ...execution import Image
+from ...execution.image import channel_count
+from ..optics import shared_optics
 from ..own_record import restore
 from ..stored import Stored, byte_count, fits_host
 from .olympus import main_file_of
@@ -63,6 +65,35 @@ def series(path: str | os.PathLike[str]) -> list[str]:
     """
     with ExitStack() as stack, _naming_errors(Path(path)):
         return _names(_open(Path(path), stack))
+
+
+def read_optics(
+    path: str | os.PathLike[str], *, series: int | str | None = None, channel: int | str = 0
+) -> dict[str, Any]:
+    """The arguments of `theoretical_psf` that a file states for a channel. No pixels are read.
+
+    Parameters
+    ----------
+    path, series
+        As for `read`. OME-TIFF, CZI, ND2, LIF, LSM, DV and MetaSeries files can state optics.
+    channel
+        Its index or name.
+
+    Returns
+    -------
+    optics
+        Those that it has of ``wavelength``, ``na`` and ``refractive_index``; and for a confocal,
+        ``kind``, ``excitation`` and ``pinhole``. Wavelengths are in µm, as `read`'s lengths are.
+    """
+    with ExitStack() as stack, _naming_errors(Path(path)):
+        stored = _choose(_open(Path(path), stack), series)
+    names = list(stored.channels or ())
+    count = max(channel_count(stored.axes, stored.data.shape), len(names))
+    index = names.index(channel) if channel in names else channel
+    if not (isinstance(index, int | np.integer) and -count <= index < count):
+        raise ValueError(f"{path} has no channel {channel!r}. It has {names or count}")
+    is_each = len(stored.optics) == count
+    return dict(stored.optics[index] if is_each else shared_optics(stored.optics))
 
 
 def files_of(path: Path) -> tuple[Path, ...]:

@@ -27,7 +27,7 @@ KINDS_OF = {
     "pinhole": ("confocal",),
     "excitation": ("confocal", "light-sheet"),
     "sheet_na": ("light-sheet",),
-    "angle": ("light-sheet",),
+    "skew_angle": ("light-sheet",),
 }
 
 
@@ -70,7 +70,7 @@ class TheoreticalPsf(MakesPsf):
     outputs = {"psf": Kind.IMAGE}
     has_statistics = True
 
-    wavelength = Wavelength(REQUIRED, "Of the emitted light in vacuum.").shown("emission")
+    wavelength = Wavelength(REQUIRED, "Of the emitted light in vacuum.")
     na = Number(
         REQUIRED, "The objective's numerical aperture.", minimum=0.01, maximum=4, usual=(0.1, 1.5)
     ).shown("NA")
@@ -89,7 +89,7 @@ class TheoreticalPsf(MakesPsf):
             "Of the image to deconvolve. The default shape is then no larger, as far as that "
             "leaves the central lobe whole.",
         )
-    ).shown(advanced=True, start=Shape.OF_INPUT)
+    ).shown(advanced=True)
     sample_index = optional(
         _index(None, "The sample's refractive index. By default, the immersion medium's.")
     ).shown(advanced=True)
@@ -120,7 +120,7 @@ class TheoreticalPsf(MakesPsf):
             usual=(0.02, 0.6),
         )
     ).shown("sheet NA")
-    angle = optional(
+    skew_angle = optional(
         Number(
             None,
             "For a stage-scanned light-sheet stack that is yet to be deskewed: the angle that "
@@ -129,8 +129,8 @@ class TheoreticalPsf(MakesPsf):
             maximum=179,
             usual=(10, 80),
         )
-    ).shown("skew angle")
-    along = Choice("Y", "With `angle`, the axis along which the sample drifts.", ("Y", "X")).shown(
+    )
+    along = Choice("Y", "The axis along which a skewed stack drifts.", ("Y", "X")).shown(
         "drifts along", advanced=True
     )
 
@@ -159,11 +159,11 @@ class TheoreticalPsf(MakesPsf):
             self.sheet_na,
         )
         self._steps, self._drift = list(as_3d(self.spacing, 0.0)), [0.0, 0.0]
-        if self.angle is not None:
-            if self.source.ndim != 3 or abs(self.angle) < 1:
-                raise ValueError("angle needs three axes, and from 1 to 179 degrees either way")
-            turn = math.radians(abs(self.angle))
-            drift = math.copysign(self._steps[0], self.angle) * math.cos(turn)
+        if self.skew_angle is not None:
+            if self.source.ndim != 3 or abs(self.skew_angle) < 1:
+                raise ValueError("skew_angle needs three axes, and 1 to 179 degrees either way")
+            turn = math.radians(abs(self.skew_angle))
+            drift = math.copysign(self._steps[0], self.skew_angle) * math.cos(turn)
             self._drift["YX".index(self.along)] = drift
             self._steps[0] *= math.sin(turn)
 

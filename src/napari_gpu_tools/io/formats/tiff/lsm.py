@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...optics import channel_optics
 from ...stored import Stored
 from ..pixels import Planes, Position, Window, recorded_part
 from ..reader import Reader
@@ -56,6 +57,11 @@ class LsmReader(Reader):
         stored.notes += notes
         stored.calibrate({a: info[f"VoxelSize{a}"] for a in "ZYX" if a in stored.axes}, "m")
         stored.name_channels(info.get("ChannelColors", {}).get("ColorNames", []))
+        lens = info.get("ScanInformation", {}).get("Objective")
+        stored.optics = [
+            channel_optics(objective=lens, emission=1e9 * np.mean(band), mode="confocal")
+            for band in info.get("ChannelWavelength", [0])
+        ]
         stamps = info.get("TimeStamps", [])
         is_one_each = len(stamps) == info["DimensionTime"]
         stored.set_times(stamps if is_one_each else [], info.get("TimeIntervall"))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...optics import channel_optics
 from ...stored import UNKNOWN, Stored
 
 _LONGEST_STEP = 1000  # µm. tifffile reads a step downwards as an unsigned number, far past this.
@@ -44,6 +45,12 @@ def describe_metaseries(stored: Stored, series: Any) -> None:
             stored.axes = "TYX"
             stored.set_times([(time - times[0]).total_seconds() for time in times])
     stored.name_channels(names if stored.axes == "CYX" else dict.fromkeys(names))
+    stored.optics = [
+        channel_optics(
+            na=one.get("_MagNA_"), index=one.get("_MagRI_"), emission=one.get("wavelength")
+        )
+        for one in (planes if stored.axes == "CYX" else [first])
+    ]
     if first.get("spatial-calibration-state"):
         unit = first.get("spatial-calibration-units")
         sizes |= {letter: first.get(f"spatial-calibration-{letter.lower()}") for letter in "YX"}

@@ -125,7 +125,7 @@ class OmeReader(Reader):
             return PlainReader(self.path, self._stack, tiff).read(0)
         stored = stored_series(series)
         self._check_parts(series)
-        ome_xml.describe(stored, image)
+        ome_xml.describe(stored, image, self._ome.root)
         if record := self._ome.record_of(image):
             stored.record = record
             take_origin(stored, record)
