@@ -154,15 +154,19 @@ def run_peer(name, trial, dark_counts):
     say("versions", {title: peer.version.split()[-1]})
     upload, space = peer.upload or np.asarray, peer.namespace
 
+    # pyclesperanto takes a PSF's centre to lie one voxel further on, and would shift the result.
+    psf = np.pad(trial.psf, [(2, 0)] * 3) if name.startswith("cle") else trial.psf
+
     def deconvolve(count):
-        given = (upload(image), upload(trial.psf))
+        given = (upload(image), upload(psf))
         if name.startswith("cle"):
             return peer.download(space.fft.deconvolve(*given, iteration=count))
         return peer.download(space.skimage.restoration.richardson_lucy(*given, count, clip=False))
 
     if trial.task == "deconvolve":
-        is_own = name.startswith("cle")
-        count = trial.best(deconvolve, COUNTS[1::3]) if is_own else dark_counts[str(trial.peak)]
+        count = dark_counts[str(trial.peak)]
+        if name.startswith("cle"):  # whose edges are its own
+            count = trial.best(deconvolve, [n for n in COUNTS if n >= 0.75 * count])
         trial.report(title, f"best: {count}", partial(deconvolve, count))
     elif name == "scipy":  # the others have no non-local means
         noise = float(np.sqrt(trial.truth.mean()))
@@ -245,10 +249,9 @@ def table(results):
 
 def render():
     text = table(json.loads(RESULTS.read_text(encoding="utf-8")))
-    before, _, after = re.split(
-        r"(?<=<!-- table -->\n)|(?=<!-- end of table -->)", PAGE.read_text(encoding="utf-8")
-    )
-    PAGE.write_text(f"{before}\n{text}\n\n{after}", encoding="utf-8")
+    before, start, rest = PAGE.read_text(encoding="utf-8").partition("<!-- table -->")
+    after = rest[rest.index("<!-- end of table -->") :]
+    PAGE.write_text(f"{before}{start}\n\n{text}\n\n{after}", encoding="utf-8")
 
 
 def main():

@@ -55,10 +55,11 @@ def test_adding_an_operation(tmp_path, monkeypatch):
 def test_deconvolve(tmp_path):
     names = how_tos.deconvolve(tmp_path)
     before = np.asarray(names["stack"]) - 10.0
-    for result in (gt.read(tmp_path / "deconvolved.tif"), names["settled"]):
-        assert np.max(np.asarray(result)) > 5 * before.max()
-        assert np.sum(np.asarray(result)) == pytest.approx(before.sum(), rel=0.05)
-    assert 5 < len(names["fits"]) < 200
+    result = np.asarray(gt.read(tmp_path / "deconvolved.tif"))
+    assert result.max() > 5 * before.max()
+    assert result.sum() == pytest.approx(before.sum(), rel=0.05)
+    flat = names["process"](gt.Image(blobs((2, 8, 30, 20)), "TZYX", (0.4, 0.1, 0.1)))
+    assert (flat.axes, flat.spacing) == ("TZYX", (0.1, 0.1, 0.1))
     assert np.asarray(names["ideal"]).sum() == pytest.approx(1, rel=1e-4)
 
 

@@ -21,7 +21,7 @@ from .engine.device.selection import (
 from .engine.errors import CpuDeviceWarning, DeviceError, DeviceMemoryError
 from .execution.image import Image
 from .execution.interop.arrays import as_image
-from .io.formats.reading import read, series
+from .io.formats.reading import read, read_optics, series
 from .io.formats.writing import write
 from .learn.load_model import load_model
 from .learn.model import Model
@@ -86,6 +86,7 @@ __all__ = [
     "prepare_psf",
     "project",
     "read",
+    "read_optics",
     "register",
     "relate",
     "release_memory",
@@ -3430,8 +3431,16 @@ def theoretical_psf(
     wavelength: float,
     na: float,
     refractive_index: float,
-    kind: Literal["widefield", "confocal"] = "widefield",
+    kind: Literal["widefield", "confocal", "light-sheet"] = "widefield",
     shape: PerAxis | None = None,
+    image_shape: PerAxis | None = None,
+    sample_index: float | None = None,
+    depth: float = 0,
+    excitation: float | None = None,
+    pinhole: float | None = None,
+    sheet_na: float | None = None,
+    skew_angle: float | None = None,
+    along: Literal["Y", "X"] = "Y",
     spacing: PerAxis | None = None,
     out: Any = None,
     progress: Progress | None = None,
@@ -3439,14 +3448,17 @@ def theoretical_psf(
     """The point spread function of an ideal objective, by scalar diffraction theory.
 
     `spacing` is required, and has one entry for each axis: (z, y, x) for a stack, or (y, x) for
-    the plane in focus. The sample is taken to have the immersion medium's refractive index. A
-    confocal PSF is that of a closed pinhole. A PSF has at most 67 million voxels.
+    the plane in focus. All lengths are in its units. A PSF has at most 67 million voxels.
+
+    With `sample_index` and `depth`, it has the spherical aberration of Gibson and Lanni's model.
+    Z is then the objective's movement into the sample, and the brightest plane is the middle one.
+    A light sheet is a Gaussian beam at its waist, which is ``excitation / (π·sheet_na)``.
 
     Parameters
     ----------
     wavelength
-        Of the emitted light in vacuum, in the units of the voxel size: 0.52 for green in µm.
-        Must be a finite number (above 0).
+        Of the emitted light in vacuum. Must be above 0, in the units of spacing: 0.52 for green
+        light in µm.
     na
         The objective's numerical aperture. Must be a finite number (at least 0.01 and at most
         4).
@@ -3454,10 +3466,35 @@ def theoretical_psf(
         Of the immersion medium: 1 for air, 1.33 for water, 1.515 for oil. Must be a finite
         number (at least 1 and at most 4).
     kind
-        The kind of microscope. Must be one of 'widefield', 'confocal'.
+        The kind of microscope. Must be one of 'widefield', 'confocal', 'light-sheet'.
     shape
         By default, odd and large enough for the first few rings. Must be a whole number of
         pixels, 0 or more, for each spatial axis.
+    image_shape
+        Of the image to deconvolve. The default shape is then no larger, as far as that leaves
+        the central lobe whole. Must be a whole number of pixels, 0 or more, for each spatial
+        axis.
+    sample_index
+        The sample's refractive index. By default, the immersion medium's. Must be a finite
+        number (at least 1 and at most 4).
+    depth
+        How far the point lies behind the coverslip, in the units of the voxel size. It matters
+        only with another `sample_index`. Must be a finite number (at least 0).
+    excitation
+        Of a confocal's or a light sheet's laser. By default, as emitted. Must be above 0, in
+        the units of spacing: 0.52 for green light in µm.
+    pinhole
+        A confocal pinhole's diameter in Airy units. By default it is closed. Must be a finite
+        number (at least 0 and at most 20).
+    sheet_na
+        The numerical aperture that forms a light sheet. Must be a finite number (at least 0.001
+        and at most 1.5).
+    skew_angle
+        For a stage-scanned light-sheet stack that is yet to be deskewed: the angle that
+        `deskew` takes. The PSF is then as skewed as the stack. Must be a finite number (at
+        least -179 and at most 179).
+    along
+        The axis along which a skewed stack drifts. Must be one of 'Y', 'X'.
     spacing
         The voxel size along each spatial axis. With it, sizes are in its units.
     out
@@ -3470,6 +3507,10 @@ def theoretical_psf(
     -------
     psf
         float32. It sums to 1, and its focus is at ``shape // 2``.
+
+    See Also
+    --------
+    read_optics : The arguments that a file states.
 
     Examples
     --------
