@@ -67,4 +67,5 @@ def test_portable_and_safe_to_slice(family):
         r"\b(double\d*|image[123]d_t|get_global_\w+|get_num_groups|OPENCL EXTENSION|atom_\w+)\b"
     )
     assert re.findall(banned, code) == []
+    assert "..." not in code  # OpenCL C 1.2 has no variadic macros, and NVIDIA refuses them
     assert code.count("__kernel") == 1  # the KERNEL macro

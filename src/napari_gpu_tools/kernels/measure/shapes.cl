@@ -14,18 +14,17 @@ INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x
 
 #define BESIDE(dz, dy, dx) row_beside(rows + at, shape, z, y, x, dz, dy, dx)
 
-// Runs the statements for each pixel, which add to `tally`, and adds that to each object's `sums`.
-#define SUM_OVER_OBJECTS(TYPE, COUNT, ...)                                            \
+// The statements between these two run for each pixel and add to `tally`, which ends up in each
+// object's `sums`.
+#define BEGIN_SUMS(TYPE, COUNT)                                                       \
     const Patch patch = patch_of(item_index(), start, stop);                          \
     const int z = patch.z % shape.s3;                                                 \
     TYPE tally[COUNT] = {0};                                                          \
     int held = 0;                                                                     \
     FOR_EACH_OBJECT_PIXEL(patch, rows, shape) {                                       \
         if (row != held) HAND_IN(COUNT)                                               \
-        held = row;                                                                   \
-        __VA_ARGS__                                                                   \
-    }                                                                                 \
-    HAND_IN(COUNT)
+        held = row;
+#define END_SUMS(COUNT) } HAND_IN(COUNT)
 
 #define HAND_IN(COUNT)                                                                \
     if (held) {                                                                       \
@@ -39,11 +38,11 @@ INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x
 KERNEL second_moments(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
                       int4 corner, __global uint *sums)
 {
-    SUM_OVER_OBJECTS(ulong, 6,
+    BEGIN_SUMS(ulong, 6)
         const ulong w = (uint)(z + corner.s0), v = (uint)(y + corner.s1), u = (uint)(x + corner.s2);
         tally[0] += w * w, tally[1] += w * v, tally[2] += w * u;
         tally[3] += v * v, tally[4] += v * u, tally[5] += u * u;
-    )
+    END_SUMS(6)
 }
 
 #define IS_ON_OUTLINE(dy, dx)                                                           \
@@ -55,14 +54,14 @@ KERNEL second_moments(__global const int *restrict rows, int4 shape, int4 start,
 KERNEL outline_steps(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
                      int4 corner, __global uint *sums)
 {
-    SUM_OVER_OBJECTS(int, 3,
+    BEGIN_SUMS(int, 3)
         if (!IS_ON_OUTLINE(0, 0)) continue;
         const int sides = IS_ON_OUTLINE(-1, 0) + IS_ON_OUTLINE(1, 0) + IS_ON_OUTLINE(0, -1) + IS_ON_OUTLINE(0, 1);
         const int corners = IS_ON_OUTLINE(-1, -1) + IS_ON_OUTLINE(-1, 1) + IS_ON_OUTLINE(1, -1) + IS_ON_OUTLINE(1, 1);
         tally[0] += (sides == 2 || sides == 3) && corners <= 2;
         tally[1] += (sides == 0 && corners == 2) || (sides == 1 && corners == 3);
         tally[2] += sides == 1 && (corners == 1 || corners == 2);
-    )
+    END_SUMS(3)
 }
 
 #define LEAVES(dz, dy, dx) (BESIDE(dz, dy, dx) != row)
@@ -72,7 +71,7 @@ KERNEL outline_steps(__global const int *restrict rows, int4 shape, int4 start, 
 KERNEL surface_crossings(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
                          int4 corner, __global uint *sums)
 {
-    SUM_OVER_OBJECTS(int, 7,
+    BEGIN_SUMS(int, 7)
         tally[0] += LEAVES(0, 0, 1);
         tally[1] += LEAVES(0, 1, 0);
         tally[2] += LEAVES(0, 1, 1) + LEAVES(0, 1, -1);
@@ -80,7 +79,7 @@ KERNEL surface_crossings(__global const int *restrict rows, int4 shape, int4 sta
         tally[4] += LEAVES(1, 0, 1) + LEAVES(1, 0, -1);
         tally[5] += LEAVES(1, 1, 0) + LEAVES(1, -1, 0);
         tally[6] += LEAVES(1, 1, 1) + LEAVES(1, 1, -1) + LEAVES(1, -1, 1) + LEAVES(1, -1, -1);
-    )
+    END_SUMS(7)
 }
 
 // Whether the same two objects meet across the same face one step back, and are listed from there.
