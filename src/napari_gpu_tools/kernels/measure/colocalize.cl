@@ -73,12 +73,13 @@ KERNEL sum_pairs(__global const V *restrict firsts, __global const V *restrict s
     const V first_level = levels[2 * frame], second_level = levels[2 * frame + 1];
     Tally tally = {LABELLED ? 0 : frame * copies + item_index() % copies + 1};
 #if LABELLED
-    FOR_EACH_OBJECT_PIXEL(patch, rows, shape) {
+    FOR_EACH_OBJECT_PIXEL(patch, rows, shape)
 #else
     const int row = tally.row;
     for (int y = patch.y; y < patch.y + patch.height; y++)
-    for (int at = (patch.z * shape.s1 + y) * shape.s2 + patch.x, end = at + patch.width; at < end; at++) {
+    for (int at = (patch.z * shape.s1 + y) * shape.s2 + patch.x, end = at + patch.width; at < end; at++)
 #endif
+    {
         const V first = firsts[at], second = seconds[at];
         const int first_scale = scale_of(first), second_scale = scale_of(second);
         if (row != tally.row || !fits_digits(first_scale, tally.bases[0]) || !fits_digits(second_scale, tally.bases[1])) {
