@@ -13,10 +13,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import napari
+import numpy as np
+import pandas as pd
 from inputs import blobs
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QSlider
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.gui.docks.results.listing import Listing
 from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from napari_gpu_tools.gui.session import Session
 from napari_gpu_tools.gui.session.results import Slot
@@ -25,7 +29,7 @@ CASES = {
     "blur of 2048²": ((2048, 2048), ["gaussian_blur"]),
     "blur, Otsu, label of 16×512×512": ((16, 512, 512), ["gaussian_blur", "threshold", "label"]),
 }
-DRAGS, TICKS = 3, 12
+DRAGS, TICKS, ROWS = 3, 12, 10**6
 
 
 class Clock:
@@ -110,6 +114,29 @@ def adding_a_layer(clock, viewer):
     return clock.longest["all"]
 
 
+def million_rows(clock, viewer):
+    """The longest stall of each action in the Results dock."""
+    values = np.random.default_rng(0).lognormal(size=(ROWS, 8))
+    table = pd.DataFrame(values).add_prefix("value_").assign(t=np.arange(ROWS) % 100)
+    dock = viewer.window.add_plugin_dock_widget("napari-gpu-tools", "Results")[1]
+    clock.perform(lambda: None, lambda: True)
+    actions = {
+        "show": lambda: dock.tables.set_others([Listing("million", table)]),
+        "sort": lambda: dock.table.sortByColumn(0, Qt.SortOrder.DescendingOrder),
+        "scroll": dock.table.scrollToBottom,
+        "scatter": lambda: dock.page_choice.setCurrentText(dock.scatter.title),
+        "select half": lambda: dock.select(np.arange(0, ROWS, 2)),
+        "over time": lambda: dock.page_choice.setCurrentText(dock.over_time.title),
+    }
+    longest = {}
+    for name, action in actions.items():
+        clock.longest.clear()
+        until = time.monotonic() + 0.2  # dots are drawn by a timer
+        clock.perform(action, lambda until=until: time.monotonic() > until)
+        longest[name] = clock.longest["all"]
+    return longest
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", type=Path, help="write the results as JSON")
@@ -124,6 +151,7 @@ def main():
     results = {"device": gt.get_device().name}
     results |= {title: measure(clock, viewer, *case) for title, case in CASES.items()}
     results["napari_adding_a_layer_ms"] = adding_a_layer(clock, viewer)
+    results["a million rows, longest_ms"] = million_rows(clock, viewer)
     viewer.close()
     text = json.dumps(results, indent=1, ensure_ascii=False)
     print(text)

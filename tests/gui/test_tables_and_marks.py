@@ -102,7 +102,7 @@ def test_a_step_that_reads_a_table_is_previewed_frame_by_frame(viewer, dock):
         labels = gt.label(gt.threshold(gt.gaussian_blur(MOVIE[t], sigma)))
         assert not editor.step.is_complete
         assert_same(editor.step.preview.value[0], gt.filter_labels(labels, min_size=30))
-        assert f"of {labels.max()} kept" in editor.panels[0].summary.text()
+        assert f"of {labels.max()} rows" in editor.panels[0].summary.text()
     assert_same(run(viewer, editor).data[t], gt.filter_labels(labels, min_size=30))
 
 

@@ -225,6 +225,7 @@ class Editor(Container[Widget]):
                 elif self.step is None and control.value is None:
                     # A layer named "PSF" is surely meant for the parameter of that name.
                     named = [n for n in nodes if name in re.findall("[a-z]+", n.name.lower())]
+                    named = [node for node in named if node is not self.source]
                     control.show_value(named[-1] if named else None)
 
     def _adapt_sizes(self) -> None:

@@ -32,7 +32,7 @@ class MeasuredRange(Panel):
     def tell(self, answer: Any) -> None:
         (low, high), kept, count = answer
         self.summary.setText(
-            f"{kept:,} of {count:,} kept. Values run from {low:.4g} to {high:.4g}."
+            f"{kept:,} of {count:,} rows are in range. Values run from {low:.4g} to {high:.4g}."
         )
         if low < high and (low, high) != self._span:
             self._span, margin = (low, high), (high - low) / 50
