@@ -544,13 +544,19 @@ contributions:
     autogenerate: true
     tabify: true
   submenus:
+  - id: napari-gpu-tools/classify
+    label: GPU Tools
   - id: napari-gpu-tools/filter
     label: GPU Tools
   - id: napari-gpu-tools/measure
     label: GPU Tools
   - id: napari-gpu-tools/project
     label: GPU Tools
+  - id: napari-gpu-tools/register
+    label: GPU Tools
   - id: napari-gpu-tools/segment
+    label: GPU Tools
+  - id: napari-gpu-tools/track
     label: GPU Tools
   - id: napari-gpu-tools/transform
     label: GPU Tools
@@ -561,10 +567,16 @@ contributions:
     - submenu: napari-gpu-tools/measure
     napari/layers/filter:
     - submenu: napari-gpu-tools/filter
+    napari/layers/register:
+    - submenu: napari-gpu-tools/register
     napari/layers/segment:
     - submenu: napari-gpu-tools/segment
+    napari/layers/classify:
+    - submenu: napari-gpu-tools/classify
     napari/layers/project:
     - submenu: napari-gpu-tools/project
+    napari/layers/track:
+    - submenu: napari-gpu-tools/track
     napari-gpu-tools/transform:
     - command: napari-gpu-tools.affine_transform_widget
     - command: napari-gpu-tools.correct_drift_step
@@ -616,6 +628,9 @@ contributions:
     - command: napari-gpu-tools.theoretical_psf_widget
     - command: napari-gpu-tools.top_hat_widget
     - command: napari-gpu-tools.variance_filter_step
+    napari-gpu-tools/register:
+    - command: napari-gpu-tools.correct_drift_step
+    - command: napari-gpu-tools.register_step
     napari-gpu-tools/segment:
     - command: napari-gpu-tools.erode_labels_widget
     - command: napari-gpu-tools.expand_labels_widget
@@ -630,8 +645,12 @@ contributions:
     - command: napari-gpu-tools.watershed_step
     - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
+    napari-gpu-tools/classify:
+    - command: napari-gpu-tools.classify_step
     napari-gpu-tools/project:
     - command: napari-gpu-tools.project_widget
+    napari-gpu-tools/track:
+    - command: napari-gpu-tools.track_step
   sample_data:
   - command: napari-gpu-tools.sample_nuclei
     key: nuclei

@@ -71,6 +71,9 @@ def test_steps_between_have_layers_only_while_they_are_looked_at(viewer):
     dock.editor.method.value = "otsu"
     settle(viewer)
     assert_same(viewer.layers["Bright body"].data.squeeze() > 0, dock.current.result.value)
+    dock.header.channel.value = 2
+    settle(viewer)
+    assert viewer.dims.current_step[0] == 2
     look_at(viewer, dock, "Table")
     assert set(names(viewer)) == at_rest
     assert viewer.dims.current_step[0] == 0

@@ -64,6 +64,7 @@ class Session(QObject):
         self._painted: list[Any] = []
         self._arrivals: dict[Step, float] = {}  # when results came that are yet to be shown
         self._is_held: Callable[[], bool] | None = None
+        self._turned_to: Any = None
         self.focus = Focus(self)
         self.is_rearranging = self._needs_previews = self._was_edited = False
         self._update_timer = self._timer(0, self.update)
@@ -138,8 +139,6 @@ class Session(QObject):
 
     def look_at(self, node: Node | None, is_before: bool = False) -> None:
         """Show a node, or its input, over the image that it came from."""
-        if node is not self.focus.node:
-            self._turn_to_channel_of(node)
         self.focus.node, self.focus.is_before = node, is_before
         self._update_soon()
 
@@ -182,6 +181,7 @@ class Session(QObject):
     def update(self) -> None:
         """Send off the newest request, and show what the steps have."""
         self._take_paint()
+        self._turn_to_channel_of(self.focus.node)
         for step in self.workflow.steps:
             shown = self.step_layers[step]
             shown.anchor = self.anchor_of(step)
@@ -260,10 +260,14 @@ class Session(QObject):
                 self.focus.hidden.add(source)
 
     def _turn_to_channel_of(self, node: Node | None) -> None:
-        """Where channels lie along a slider, move it to the one that the node was made from."""
+        """Where channels lie along a slider, move it to the one that the node was made from.
+
+        That is done once, so the user can go on to look at the others.
+        """
         root = self.root_of(node)
         chosen = [one for one in map(channel_read, chain_of(node)) if one is not None]
-        if not chosen or root is None or root.image is None:
+        last, self._turned_to = self._turned_to, (node, chosen)
+        if last == self._turned_to or not chosen or root is None or root.image is None:
             return
         layer, at, channel = self.layer_of(root), self.axes_of(root).find("C"), chosen[-1]
         if channel in (names := root.image.channels or ()):

@@ -212,8 +212,8 @@ class Scatter(Plot):
         names = self.x_column.currentText(), self.y_column.currentText()
         self.x_values, self.y_values = map(listing.values, names)
         self.dots.set_points(self.x_values, self.y_values)
-        self.canvas.name_axes(*map(listing.heading, names))
-        self.canvas.getAxis("bottom").showLabel(listing.heading(names[0]) != names[0])
+        x_heading, y_heading = map(listing.heading, names)
+        self.canvas.name_axes("" if x_heading == names[0] else x_heading, y_heading)
 
     def draw_selection(self) -> None:
         self.selected_dots.set_points(self.x_values[self.selected], self.y_values[self.selected])

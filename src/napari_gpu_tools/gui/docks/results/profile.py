@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QCheckBox, QPushButton
 
 from ....execution import Image
 from ....execution.axes import spatial_axes
-from ....workflow.advice import pixels_above
+from ....workflow.advice import channel_read, pixels_above
 from ....workflow.graph import Event
 from ....workflow.nodes import Node, Step
 from ...session import Session
@@ -151,6 +151,8 @@ class Profile(Page):
             settings = node.settings.in_effect() if isinstance(node, Step) else None
             if settings is not None and settings.channel is not None:
                 channel = settings.channel
+            elif settings is not None and settings.is_on and channel_read(node) is not None:
+                channel = channel_read(node)
             node = None if settings is None else settings.source
         wanted = chain[:2] + chain[2:][-1:]
         found = [self._curve(node, channel, np.array(ends)) for node, channel in wanted]
