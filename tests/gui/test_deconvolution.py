@@ -180,3 +180,21 @@ def test_the_optics_start_as_the_file_states_them_for_the_channel(viewer):
     shown = [steps.form[name].field.value for name in ("wavelength", "excitation", "na")]
     assert (shown, steps.form.kind.value) == (["700", "561", "0.95"], "confocal")
     assert steps.form.step.problem is None
+
+
+def test_a_new_psf_has_empty_fields_and_lies_amid_its_image(viewer):
+    image = viewer.add_image(IMAGE, scale=(0.1, 0.1), units=("µm", "µm"), translate=(3, 4))
+    steps = panel_of(widget_for(viewer, "richardson_lucy"), PsfSteps)
+    steps.optics_button.click()
+    assert [steps.form[name].field.value for name in OPTICS] == [""] * 3
+    steps.form.set_values(**OPTICS, shape=(9, 9))
+    psf = run(viewer, steps.form)
+    np.testing.assert_allclose(psf.data_to_world((4, 4)), image.data_to_world((19, 24)))
+
+
+def test_auto_can_be_typed_again(viewer):
+    viewer.add_image(PSF, name="PSF")
+    viewer.add_image(IMAGE)
+    widget = widget_for(viewer, "richardson_lucy", iterations=3)
+    type_into(widget.iterations, "auto")
+    assert (widget.step.settings.values["iterations"], widget.step.problem) == ("auto", None)

@@ -19,6 +19,7 @@ from ..io.stored import UNKNOWN, Stored, as_dask
 from ..io.units import MICROMETRE
 from .opening import show_dock
 from .preferences import opening_choices
+from .session import session_of
 from .session.splitting import LayerData, can_split, channel_layers, show_volumes
 
 Paths = str | Sequence[str]
@@ -37,6 +38,8 @@ def read_layers(path: Paths) -> list[LayerData]:
     if len(files) > 1:
         return [layer_data(_stacked(files))]
     layer = read_series(files[0], 0)
+    if "psf" in files[0].stem.lower() and (viewer := napari.current_viewer()) is not None:
+        QTimer.singleShot(0, partial(session_of, viewer))  # which draws it at its image's scale
     if "all_series" in layer[1]["metadata"]:
         _offer_others(files[0], len(layer[1]["metadata"]["all_series"]))
     return in_channels(layer, files[0])

@@ -235,7 +235,21 @@ def plan_of_call(
         settings,
         *[(name, plan.key) for name, plan in sorted(named.items())],
     )
-    return Plan(key, image, kind, source.root if source else image, job, output, inputs, tables)
+    root = source.root if source else image
+    if source is not None and not declaration.takes:
+        root = _centring(root, source.image, image)
+    return Plan(key, image, kind, root, job, output, inputs, tables)
+
+
+def _centring(root: Image, source: Image, made: Image) -> Image:
+    """`root`, moved so that an image made from nothing, such as a PSF, lies amid its source."""
+    axes = resolve_axes(source.axes, source.shape)
+    if not (root.origin and source.origin and source.spacing) or len(root.origin) != made.ndim:
+        return root
+    lengths = [source.shape[axes.index(letter)] for letter in spatial_axes(axes)]
+    sides = zip(root.origin, source.origin, source.spacing, lengths, made.shape, strict=True)
+    origin = [at - start - ((n - 1) // 2 - m // 2) * step for at, start, step, n, m in sides]
+    return replace(root, origin=tuple(origin))
 
 
 def among(values: Mapping[str, Any], kind: type) -> list[Any]:

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import QSlider, QVBoxLayout, QWidget
 from ...execution import Kind, Operation
 from ...execution.axes import spatial_axes
 from ...execution.declaration.inputs import ORIGINAL_IMAGE
+from ...execution.declaration.parameters import REQUIRED
 from ...workflow.advice import caution_of, likely_table, starting_settings
 from ...workflow.evaluation import Inspection
 from ...workflow.graph import Event
@@ -190,7 +191,8 @@ class Editor(Container[Widget]):
         self._overruled = {}
         for name, control in self.controls.items():
             default = self.declaration.parameters[name].default
-            shown.append((control, settings.values.get(name, default)))
+            value = settings.values.get(name, None if default is REQUIRED else default)
+            shown.append((control, value))
         for control, value in shown:
             if control.value is not value:
                 control.show_value(value)

@@ -162,6 +162,7 @@ class ConvergencePanel(Panel):
         self.column.addWidget(self.plot)
         self.column.addLayout(line)
         self.watch: Watch | None = None
+        editor.controls["iterations"].changed.connect(self._spell_auto)
 
     def callbacks(self) -> dict[str, Any]:
         self._follow_step()
@@ -190,6 +191,10 @@ class ConvergencePanel(Panel):
             if watch is not None:
                 watch.changed.connect(self.refresh)
             self.watch = watch
+
+    def _spell_auto(self, iterations: Any) -> None:
+        if iterations is None:
+            self.editor.controls["iterations"].show_value("auto")
 
     def _stop(self) -> None:
         if self.watch is not None:

@@ -7,6 +7,7 @@ from ...workflow.optics import USUAL_PINHOLE
 from ..editor.controls import ChoiceControl, set_row_hidden
 from ..editor.editor import Editor, Panel
 from ..editor.status import WARNING_STYLE, text_label
+from ..private import labelled_row
 
 _MEDIA = {"air": 1.0, "water": 1.33, "silicone": 1.406, "glycerol": 1.46, "oil": 1.515}
 # Magnification, NA and medium. The first only helps to recognise it: the voxel size covers that.
@@ -35,10 +36,13 @@ class OpticsPanel(Panel):
         super().__init__(editor)
         choices = [(f"{m}×/{na} {medium}", (na, _MEDIA[medium])) for m, na, medium in _OBJECTIVES]
         self.objective = ChoiceControl(
-            choices, label="common objectives", tooltip="Fills in the NA and the immersion index"
+            choices, label="objective", tooltip="Fills in the NA and the immersion index"
         )
         self._row = Container(widgets=[self.objective])
         self._row.margins = (0, 0, 0, 0)
+        own, other = labelled_row(self.objective), labelled_row(editor.controls["na"])
+        own[0].native.setStyleSheet(other[0].native.styleSheet())  # to line up with those above
+        own[0].native.setIndent(0)
         self.warning = text_label(style=WARNING_STYLE)
         self.column.addWidget(self._row.native)
         self.column.addWidget(self.warning)

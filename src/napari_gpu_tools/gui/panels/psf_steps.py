@@ -10,6 +10,7 @@ from ...ops.restoration.prepare_psf import PreparePsf
 from ...ops.restoration.theoretical_psf import TheoreticalPsf
 from ...workflow.nodes import Node, Settings, Step
 from ...workflow.optics import starting_optics
+from ..editor.controls import set_row_hidden
 from ..editor.editor import Editor, Panel
 from ..session.sources import unit_ratio
 from .automatic import AutomaticValues
@@ -56,9 +57,10 @@ class PsfSteps(Panel):
             self.form.native.deleteLater()
             self.form = None
         if is_made and self.form is None:
-            panels = [AutomaticValues, OpticsPanel] if psf.declaration is TheoreticalPsf else []
+            panels = [OpticsPanel, AutomaticValues] if psf.declaration is TheoreticalPsf else []
             self.form = Editor(self.editor.session, psf.declaration, panels)
             self.form.bind(psf)
+            set_row_hidden(self.form.rows.axes, True)
             self.form.native.destroyed.connect(self.form.dispose)
             self._box.setTitle(psf.declaration.title)
             self._inside.addWidget(self.form.native)

@@ -126,6 +126,7 @@ class Mirror:
         sizes = dict(zip(spatial_axes(model.image.axes), model.image.spacing, strict=True))
         scale = [sizes.get(letter, 1) for letter in kernel.image.axes[: entry.layer.ndim]]
         entry.is_fitted, entry.layer.affine = True, np.diag([*scale, 1.0])
+        entry.layer.visible = False  # or it would pass for an object in the image's corner
         return True
 
     def _join_channels(self) -> None:

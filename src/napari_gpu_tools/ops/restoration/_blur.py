@@ -35,7 +35,7 @@ class PsfInput(SmallImage):
         voxels = ", ".join([f"{round(step, 1) + 0:g}" for step in shift.tolist()])
         return [
             f"The PSF's peak is ({voxels}) voxels off its centre, {centre}, so every object will "
-            "move as far the other way. Centre it with prepare_psf (PSF from beads)."
+            "move as far the other way. Centre it with prepare_psf (PSF from bead)."
         ]
 
 

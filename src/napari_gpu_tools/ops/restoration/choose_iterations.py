@@ -30,9 +30,9 @@ class ChooseIterations(Deconvolution):
     """
 
     name = "choose_iterations"
-    title = "Choose iterations for deconvolution"
+    title = "Choose iterations"
     menu = "measure"
-    synonyms = ("Richardson-Lucy", "automatic stop")
+    synonyms = ("deconvolution", "automatic stop")
     positional = ("psf",)
     outputs = {"iterations": Kind.NUMBER}
 

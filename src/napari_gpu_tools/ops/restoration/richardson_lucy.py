@@ -14,7 +14,7 @@ from ._stopping import best_iterations
 
 
 class Iterations(Integer):
-    """A number, or 0 for "auto"."""
+    """A number, or 0 for "auto", which a widget's field gives as None."""
 
     annotation = 'int | Literal["auto"]'
 
@@ -23,7 +23,8 @@ class Iterations(Integer):
         return f"{super().allowed} or 'auto'"
 
     def check(self, value: Any, call: Context) -> int:
-        return 0 if isinstance(value, str) and value == "auto" else super().check(value, call)
+        is_auto = value is None or (isinstance(value, str) and value == "auto")
+        return 0 if is_auto else super().check(value, call)
 
 
 @dataclass
