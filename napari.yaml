@@ -25,7 +25,7 @@ contributions:
     title: Affine transform (function)
     python_name: napari_gpu_tools.gui.functions:affine_transform
   - id: napari-gpu-tools.choose_iterations_step
-    title: Choose iterations for deconvolution
+    title: Choose iterations
     python_name: napari_gpu_tools.gui.commands:choose_iterations
   - id: napari-gpu-tools.closing_widget
     title: Closing

@@ -32,8 +32,8 @@ def errors(image, truth, psf, iterations, **options):
     return np.array(found)
 
 
-def excess_error(scene, photons, **options):
-    image, truth, psf = imaged(scene, photons)
+def excess_error(scene, photons, psf=None, **options):
+    image, truth, psf = imaged(scene, photons, psf)
     chosen = gt.choose_iterations(image, psf, **options)
     curve = errors(image, truth, psf, 2 * chosen + 4, **options)
     return curve[chosen - 1] / curve.min() - 1
@@ -117,3 +117,10 @@ def test_wiener_butterworth_does_not_mirror_a_lopsided_psf():
     fast, plain = (gt.richardson_lucy(image, psf, 10, **options) for options in (FAST, {}))
     assert fast.argmax() == spot.argmax()
     assert fast.max() > 1.3 * plain.max()
+
+
+@pytest.mark.parametrize("photons", [5, 50])
+def test_auto_suits_a_widefield_psf_which_hides_fine_noise(photons):
+    optics = {"wavelength": 0.52, "na": 1.1, "refractive_index": 1.33}
+    psf = gt.theoretical_psf(spacing=(0.29, 0.13, 0.13), shape=(11, 17, 17), **optics)
+    assert excess_error(textured_nuclei((32, 56, 56)), photons, psf) < 0.03

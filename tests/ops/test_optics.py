@@ -113,4 +113,4 @@ def test_a_time_lapse_makes_no_more_spectra_than_one_frame(monkeypatch, iteratio
     frames = gt.Image(noise((4, 8, 30, 20)), "TZYX", (0.4, 0.1, 0.1))
     psf = gt.theoretical_psf(**SHEET, spacing=frames.spacing, skew_angle=30, shape=(3, 9, 5))
     gt.deskew(gt.richardson_lucy(frames, psf, iterations), 30)
-    assert len(made) == 1 + (iterations == "auto")  # the trial has a grid of its own
+    assert len(made) == (3 if iterations == "auto" else 1)  # the trial has two of its own

@@ -124,8 +124,8 @@ KERNEL divergence(__global const float *restrict data, __global const float *res
 }
 
 // Sums, in the same way, how the weighted squared error changes from an `earlier` estimate to this
-// one. With `sharp` the same as `blurred`, that is the error of the model. With the estimates
-// blurred less, it is nearer to their own error. The data must not have been used to make them.
+// one. `sharp` is the estimate blurred less than by the PSF, which brings the sum nearer to the
+// estimate's own error than to the model's. The data must not have been used to make them.
 KERNEL error_change(__global const float *data, __global const float *weights,
                     __global const float *blurred, __global const float *earlier_blurred,
                     __global const float *sharp, __global const float *earlier_sharp,

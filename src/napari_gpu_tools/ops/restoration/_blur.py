@@ -1,7 +1,9 @@
 """A point spread function (PSF) as deconvolution takes it."""
 
+import copy
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from ._psf import line_widths
 _NOTICED_SHIFT = 0.75  # voxels; the middle of an even PSF is half a voxel off
 # Guo et al.'s alpha, beta and n, and how many widths of the PSF their filter is kept for.
 _WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.07, 0.1, 8, 2.5
+_SHARPENING = 0.05  # Wiener's alpha, for the estimates that the automatic stop compares
+_GAUSSIAN_POWER = 0.664  # the integral of its square, times its width at half maximum
 
 
 class PsfInput(SmallImage):
@@ -43,7 +47,7 @@ class Psf:
     """A PSF that sums to 1, without its zero margins, and how far it spreads a voxel.
 
     With `is_unmatched`, `boost` is what the Wiener-Butterworth back projector has beyond the PSF
-    within its pass band, and `weights` has a margin that gives it the same shape.
+    within its pass band. `weights` then has a margin, as in `roomy`.
     """
 
     def __init__(self, given: NDArray[np.float64], is_unmatched: bool = False) -> None:
@@ -65,6 +69,16 @@ class Psf:
             self.boost = self.inverse(_WIENER) - self.inverse(math.inf)
         self.key = cache_key(self.weights)
 
+    @cached_property
+    def roomy(self) -> "Psf":
+        """With a margin of zeros, so that its `inverse` fits in the same shape."""
+        if self.boost is not None:
+            return self
+        roomy = copy.copy(self)
+        roomy._make_room()
+        roomy.key = cache_key(roomy.weights)
+        return roomy
+
     def _make_room(self) -> None:
         peak = np.unravel_index(self.weights.argmax(), self.weights.shape)
         self._fwhm = line_widths(np.pad(self.weights, 1), tuple([int(at) + 1 for at in peak]))
@@ -74,8 +88,15 @@ class Psf:
         self.before, self.after = (ends + margins).tolist()
         self.weights = np.pad(self.weights, margins.T)
 
-    def inverse(self, wiener: float) -> NDArray[np.float64]:
-        """The Wiener-Butterworth filter of an unmatched PSF, mirrored to lie as that does."""
+    @cached_property
+    def sharpening(self) -> NDArray[np.float64]:
+        """An inverse of a roomy PSF that undoes most of its blur, however faint its spectrum."""
+        # What it passes, beside a Gaussian of its width. For a widefield's that is about 0.05.
+        power = np.sum(self.weights**2) * np.prod(self._fwhm[self._fwhm > 0] / _GAUSSIAN_POWER)
+        return self.inverse(_SHARPENING * min(float(power), 1))
+
+    def inverse(self, alpha: float) -> NDArray[np.float64]:
+        """The Wiener-Butterworth filter of a roomy PSF, mirrored to lie as that does."""
         from scipy import fft
 
         # Longer than what is kept, so that the filter's ringing does not wrap around into that.
@@ -83,10 +104,10 @@ class Psf:
         spectrum = fft.rfftn(self.weights, lengths)
         pitches = np.ix_(*map(fft.fftfreq, lengths[:-1]), fft.rfftfreq(lengths[-1]))
         q = sum((k * width) ** 2 for k, width in zip(pitches, self._fwhm, strict=True))
-        spectrum /= np.abs(spectrum) ** 2 / wiener + 1
+        spectrum *= (1 / alpha + 1) / (np.abs(spectrum) ** 2 / alpha + 1)
         spectrum /= np.sqrt(1 + (_GAIN_AT_CUTOFF**-2 - 1) * q**_ORDER)
         back: NDArray[np.float64] = fft.irfftn(spectrum, lengths)[*map(slice, self.weights.shape)]
-        return back / float(back.sum())
+        return back + (1 - float(back.sum())) * self.weights  # for what was cut off
 
     def influence(self, plain_iterations: float) -> list[int]:
         """How far along each axis a cut through the image still changes the estimate.

@@ -3,6 +3,9 @@
 One voxel in eight of a sample is hidden from the iterations. While they restore detail, the
 blurred estimate predicts the hidden voxels better and better; once they fit noise, worse. That
 needs no gain or offset, only noise that is independent from voxel to voxel.
+
+The blur hides fine noise in the estimate, above all a widefield's, and would let the iterations run
+twice as long as they should. So each change is weighed by how it looks with the blur mostly undone.
 """
 
 import itertools
@@ -26,7 +29,7 @@ _SAMPLE_VOXELS = 2**19
 _FOLDS = round(1 / (1 - KNOWN_SHARE))
 _LATTICE = (5, 3, 1)  # voxels with the same remainder of this dot product are never side by side
 _STEP = 1.2  # between the numbers that are tried; the error changes by about 1 % over one
-_SHARPENING = 0.015  # Wiener's alpha, for the estimates that are compared
+_LATENESS = 1.1  # the estimate is less noisy at hidden voxels, so their best comes a little late
 _ROUNDING = 2e-6
 _PATIENCE = 2  # steps past the best
 
@@ -35,7 +38,7 @@ def best_iterations(volume: Volume, psf: Psf, settings: Settings, most: int) -> 
     """The same number however much memory there is, since the sample's blocks never meet."""
     if not volume.whole.size:
         return 1
-    trial = _Trial(volume, psf, settings)
+    trial = _Trial(volume, psf.roomy, settings)
     numbers = sorted({min(round(_STEP**n), most) for n in range(int(math.log(most, _STEP)) + 2)})
     best, least = 0, math.inf
     for at, error in enumerate(trial.errors(numbers)):
@@ -43,7 +46,7 @@ def best_iterations(volume: Volume, psf: Psf, settings: Settings, most: int) -> 
             best, least = at, error
         elif at - best >= _PATIENCE:
             break
-    return numbers[best]
+    return most if numbers[best] == most else round(numbers[best] / _LATENESS)
 
 
 class _Trial:
@@ -53,8 +56,6 @@ class _Trial:
         self._psf, self._settings = psf, settings
         edges = list(map(max, _BLOCK_EDGES[len(volume.shape)], psf.weights.shape))
         self._blocks, self._shares = sample_of(volume, edges, _SAMPLE_VOXELS, settings.unit)
-        # The noise that an unmatched back projector adds is too fine to show in the model.
-        self._sharpening = None if psf.boost is None else psf.inverse(_SHARPENING)
         self._gap = psf.before[0] + psf.after[0] + 1
         # A small image is tried several times, each with other voxels hidden.
         padded = math.prod(np.add(self._blocks.shape[1:], psf.weights.shape)) * len(self._blocks)
@@ -83,16 +84,13 @@ class _Trial:
         hidden = domain.grid.place(upload(image), corner, lowest=0, scale=1 / unit)
         shares = domain.grid.place(upload(weights), corner)
         solver = Solver(upload(image * known), self._psf, domain, self._settings, upload(known))
-        sharpening = None
-        if self._sharpening is not None:
-            sharpening = domain.grid.spectrum(self._sharpening, (self._psf.key, "sharpening"))
+        sharpening = domain.grid.spectrum(self._psf.sharpening, (self._psf.key, "sharpening"))
         error, earlier = 0.0, None
         for done, _ in zip(range(1, numbers[-1] + 1), solver.iterations(), strict=False):
             heartbeat()
             if done not in numbers:
                 continue
-            blurred = solver.blurred()
-            sharp = blurred if sharpening is None else solver.blurred(sharpening)
+            blurred, sharp = solver.blurred(), solver.blurred(sharpening)
             if earlier is not None:
                 error += solver.sum_of(
                     "error_change",
@@ -126,8 +124,7 @@ class _Trial:
 
     def _need(self, group: Box) -> Need:
         size = math.prod(self._shape(group))
-        # Besides the solver's own: the hidden voxels, their weights, two models, and two uploads.
-        # Sharpening needs its spectrum and two models more.
-        more = 4 if self._sharpening is None else 7
-        scratch = Solver.scratch(self._domain(group), self._psf, self._settings.accelerate, more)
+        # Besides the solver's own: the hidden voxels, their weights, four models, the sharpening's
+        # spectrum, and two uploads.
+        scratch = Solver.scratch(self._domain(group), self._psf, self._settings.accelerate, 7)
         return Need.of([*scratch, 4 * size, 4 * size], size)
