@@ -68,4 +68,4 @@ def test_portable_and_safe_to_slice(family):
     )
     assert re.findall(banned, code) == []
     assert "..." not in code  # OpenCL C 1.2 has no variadic macros, and NVIDIA refuses them
-    assert code.count("__kernel") == 1  # the KERNEL macro
+    assert code.count("__kernel") == code.count("#define KERNEL __kernel")
