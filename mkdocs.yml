@@ -17,6 +17,7 @@ nav:
   - How to:
       - how-to/count-nuclei.md
       - how-to/nuclei-and-cytoplasm.md
+      - how-to/segment-nuclei.md
       - how-to/classify-pixels.md
       - how-to/count-foci.md
       - how-to/keep-and-colour.md
@@ -34,6 +35,7 @@ nav:
       - measurements.md
       - time.md
       - deconvolution.md
+      - nuclei-model.md
       - nn.md
       - large-data.md
       - migration.md

@@ -246,6 +246,9 @@ contributions:
   - id: napari-gpu-tools.watershed_step
     title: Seeded watershed
     python_name: napari_gpu_tools.gui.commands:watershed
+  - id: napari-gpu-tools.segment_nuclei_step
+    title: Segment nuclei
+    python_name: napari_gpu_tools.gui.commands:segment_nuclei
   - id: napari-gpu-tools.select_step
     title: Select
     python_name: napari_gpu_tools.gui.commands:select
@@ -643,6 +646,7 @@ contributions:
     - command: napari-gpu-tools.classify_step
     - command: napari-gpu-tools.ring_step
     - command: napari-gpu-tools.watershed_step
+    - command: napari-gpu-tools.segment_nuclei_step
     - command: napari-gpu-tools.split_touching_widget
     - command: napari-gpu-tools.threshold_widget
     napari-gpu-tools/classify:

@@ -74,8 +74,13 @@ def denoiser(score, pairs):
             yield name, {"best Gaussian, dB": best, "ours": ours, "gain": ours - best}
 
 
+def nuclei(score, pairs):
+    for name, (image, truth) in pairs.items():
+        yield name, {"F1": score.f1(gt.segment_nuclei(image), truth)}
+
+
 def main():
-    parts = {part.__name__: part for part in (classifier, scikit, denoiser)}
+    parts = {part.__name__: part for part in (classifier, scikit, denoiser, nuclei)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -31,8 +31,11 @@ from .learn.classify import classify
 from .learn.denoise import denoise
 from .learn.load_model import load_model
 from .learn.model import Model
+from .learn.nuclei_model import nuclei_model
+from .learn.segment_nuclei import segment_nuclei
 from .learn.train_classifier import train_classifier
 from .learn.train_denoiser import train_denoiser
+from .learn.train_nuclei import train_nuclei
 from .ops.filters.combine import combine
 from .ops.filters.convolve import convolve
 from .ops.filters.difference_of_gaussians import difference_of_gaussians
@@ -149,6 +152,7 @@ __all__ = [
     "median_filter",
     "non_local_means",
     "normalize",
+    "nuclei_model",
     "opening",
     "outlines",
     "prepare_psf",
@@ -164,6 +168,7 @@ __all__ = [
     "ring",
     "rotate",
     "run_batch",
+    "segment_nuclei",
     "select",
     "select_device",
     "series",
@@ -181,6 +186,7 @@ __all__ = [
     "track",
     "train_classifier",
     "train_denoiser",
+    "train_nuclei",
     "usage",
     "variance_filter",
     "watershed",

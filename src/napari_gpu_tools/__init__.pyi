@@ -25,8 +25,10 @@ from .io.formats.reading import read, read_optics, series
 from .io.formats.writing import write
 from .learn.load_model import load_model
 from .learn.model import Model
+from .learn.nuclei_model import nuclei_model
 from .learn.train_classifier import train_classifier
 from .learn.train_denoiser import train_denoiser
+from .learn.train_nuclei import train_nuclei
 
 __version__: str
 __all__ = [
@@ -81,6 +83,7 @@ __all__ = [
     "median_filter",
     "non_local_means",
     "normalize",
+    "nuclei_model",
     "opening",
     "outlines",
     "prepare_psf",
@@ -96,6 +99,7 @@ __all__ = [
     "ring",
     "rotate",
     "run_batch",
+    "segment_nuclei",
     "select",
     "select_device",
     "series",
@@ -113,6 +117,7 @@ __all__ = [
     "track",
     "train_classifier",
     "train_denoiser",
+    "train_nuclei",
     "usage",
     "variance_filter",
     "watershed",
@@ -3148,6 +3153,74 @@ def rotate(
     plane: Literal["YX", "ZX", "ZY"] = "YX",
     resize: bool = True,
     order: Literal[0, 1, 3] = 1,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Any: ...
+@overload
+def segment_nuclei(
+    image: Array,
+    *,
+    diameter: float | None = None,
+    model: Model | None = None,
+    axes: str | None = None,
+    spacing: PerAxis | None = None,
+    out: Any = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Label nuclei in fluorescence, stained tissue or bright field, with a trained network.
+
+    It needs no settings where nuclei are about 10 to 40 pixels wide. Each frame is scaled by its
+    own percentiles, so brightness does not matter. Red, green and blue along S or a last axis C are
+    taken as grey, as is a plain array whose last length is 3 or 4; other channels are looped over.
+    A stack is done plane by plane, and nuclei that overlap in neighbouring planes are joined. A
+    frame that is larger than the device must fit in the computer's memory.
+
+    Parameters
+    ----------
+    image
+        An array or `Image` of any real dtype. It is never modified.
+    diameter
+        That of a typical nucleus. The image is rescaled to suit the model; by default it is
+        taken as it is. Must be a finite number (above 0).
+    model
+        By default, the one that comes with it. Must be a model of nuclei, from train_nuclei or
+        load_model.
+    axes
+        A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
+        other letter is looped over. Needed above three dimensions.
+    spacing
+        The voxel size along each spatial axis. With it, sizes are in its units.
+    out
+        A NumPy, memory-mapped, zarr or device array to write the result into.
+    progress
+        True for a bar, or a callable that gets the fraction done. An exception from it cancels
+        the work.
+
+    Returns
+    -------
+    labels
+        int32, with 0 for the background, and without the axis of colours.
+
+    See Also
+    --------
+    train_nuclei : Tune the model on your own images.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:48, :64]
+    >>> discs = (np.hypot(y - 24, x - 22) < 11) | (np.hypot(y - 24, x - 42) < 11)
+    >>> int(gt.segment_nuclei(gt.gaussian_blur(discs, 1)).max())
+    2
+    """
+
+@overload
+def segment_nuclei(
+    image: ArrayLike,
+    *,
+    diameter: float | None = None,
+    model: Model | None = None,
     axes: str | None = None,
     spacing: PerAxis | None = None,
     out: Any = None,

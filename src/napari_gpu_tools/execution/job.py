@@ -186,7 +186,7 @@ class Job:
         name = declaration.takes if declaration.takes and declaration.reads == "pixels" else "image"
         array = readable(image)
         others = image_inputs(declaration, values)
-        axes = first_axes(image, array, given, others)
+        axes = first_axes(image, array, given, others, declaration.axes_of_plain(array.shape))
         together = declaration.axes_together(axes, values)
         first = Operand.of(name, image, array, axes, together, kinds.get(name, Kind.IMAGE))
         self.operands, self.arrays = {name: first}, {name: array}

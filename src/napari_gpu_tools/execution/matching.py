@@ -73,14 +73,19 @@ def with_inputs_replaced(values: Mapping[str, Any], inputs: Mapping[str, Any]) -
     return replaced
 
 
-def first_axes(image: Any, array: Any, axes: str | None, others: Mapping[str, Any]) -> str:
-    """The first input's letters. `axes` may be those of another input that has more."""
+def first_axes(
+    image: Any, array: Any, axes: str | None, others: Mapping[str, Any], plain: str | None = None
+) -> str:
+    """The first input's letters, which are `plain` if nobody states any.
+
+    `axes` may be those of another input that has more.
+    """
     if isinstance(axes, str) and len(axes) > len(array.shape):
         is_one_frame = len(spatial_axes(axes.upper())) == len(array.shape)
         if is_one_frame and len(axes) in map(np.ndim, others.values()):
             axes = spatial_axes(axes.upper())
     known = image.axes if isinstance(image, Image) and axes is None else axes
-    return resolve_axes(known, array.shape)
+    return resolve_axes(plain if known is None else known, array.shape)
 
 
 def other_axes(name: str, image: Any, first: Operand, given: str | None, is_guess: bool) -> str:

@@ -123,7 +123,10 @@ def _annotation(parameter: Parameter[Any]) -> Any:
     if isinstance(parameter, parameters.Text):
         return Annotated[str, options]
     if isinstance(parameter, ModelInput):
-        return Annotated[object, options | {"widget_type": ModelControl}]
+        return Annotated[
+            object,
+            options | {"widget_type": ModelControl, "is_optional": parameter.default is None},
+        ]
     if isinstance(parameter, Options):
         own = {"widget_type": OptionsControl, "names": parameter.options}
         return Annotated[object, options | own]

@@ -6,9 +6,10 @@ from pathlib import Path
 from ._classifier import Classifier
 from ._denoiser import Denoiser
 from ._model_file import decode
+from ._nuclei import NucleiModel
 from .model import Model
 
-_KINDS: list[type[Model]] = [Classifier, Denoiser]
+_KINDS: list[type[Model]] = [Classifier, Denoiser, NucleiModel]
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -18,13 +18,13 @@ MOST_CHANNELS = 64
 class Model:
     """What a training gives. It never changes, and holds no device memory.
 
-    `train_denoiser`, `train_classifier` and `load_model` make one, and
+    `train_denoiser`, `train_classifier`, `train_nuclei` and `load_model` make one, and
     ``model.save(path)`` keeps it. Models with the same content are equal.
 
     Attributes
     ----------
     kind
-        ``"denoiser"`` or ``"classifier"``.
+        ``"denoiser"``, ``"classifier"`` or ``"nuclei"``.
     axes
         The spatial axes that it takes together.
     channel_count, channels

@@ -19,6 +19,7 @@ class ModelInput(Parameter[Kind]):
     """A model of one kind. Workflows and scripts save it beside them."""
 
     annotation = "Model"
+    verb = "Train or open"
 
     def __init__(self, kind: type[Kind], doc: str, default: Any = REQUIRED) -> None:
         super().__init__(default, doc)

@@ -333,7 +333,7 @@ def _plan_of_step(step: Step) -> Plan:
         raise NotReadyError("Choose an input layer.")
     for name, parameter in step.declaration.parameters.items():
         if parameter.default is REQUIRED and settings.values.get(name) is None:
-            raise NotReadyError(f"Choose the {parameter.caption}.")
+            raise NotReadyError(f"{parameter.verb} the {parameter.caption}.")
     declaration, source = step.declaration, plan_of_channel(settings.source.plan, settings.channel)
     values = replaced(values_of(step), Node, lambda node: node.plan) | step.callbacks
     spacing = source.image.spacing if settings.in_units or declaration.takes is None else None

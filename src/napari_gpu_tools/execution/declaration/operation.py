@@ -231,6 +231,11 @@ class Operation:
         raise NotImplementedError
 
     @classmethod
+    def axes_of_plain(cls, shape: Sequence[int]) -> str | None:
+        """The letters of an array that comes without any, if those are not the usual ones."""
+        return None
+
+    @classmethod
     def axes_together(cls, axes: str, values: Mapping[str, Any]) -> str:
         """The axes of one frame, in array order. All others are looped over."""
         return spatial_axes(axes)

@@ -36,6 +36,7 @@ class Parameter(Generic[Value]):
     is_extent = False  # likewise, but an area in 2D and a volume in 3D
     is_per_axis = True  # several lengths are one for each axis, rather than a list of scales
     hint = "auto"  # what an empty field shows, where None is allowed
+    verb = "Choose"  # what a widget asks the user to do about a missing value
     label: str | None = None
     is_advanced = False
     words: Mapping[Any, str] = {}

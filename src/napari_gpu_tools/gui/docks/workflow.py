@@ -27,7 +27,7 @@ from ..editor.inputs import offers_channel
 from ..editor.scrolling import ScrollingPage
 from ..editor.status import WARNING_STYLE, text_label
 from ..panels import panels_for
-from ..panels.brush import step_painted_for
+from ..panels.training import step_painted_for
 from ..session import regions_of, session_of, unwrapped
 from .device import DeviceLine
 from .picker import Picker

@@ -29,8 +29,12 @@ class InputRows:
         self._session, self._declaration = session, declaration
         self._root: Source | None = None
         self.input = LayerControl(name="input", label=declaration.takes or "voxels of")
+        has_model = "model" in declaration.parameters  # which may take channels together
         self.channel = ChannelControl(
-            "each on its own", name="input_channel", label="channel", tooltip=_CHANNEL_HELP
+            "all" if has_model else "each on its own",
+            name="input_channel",
+            label="channel",
+            tooltip=_CHANNEL_HELP,
         )
         self.axes = LineEdit(name="axes", tooltip=AXES_HELP)
         self.level = ChoiceControl(name="level", tooltip="Which level of the pyramid to process")

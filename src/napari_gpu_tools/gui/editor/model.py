@@ -18,10 +18,14 @@ _FILTER = f"Models (*{SUFFIX})"
 class ModelControl(Control):
     """A file that cannot be opened or saved is reported here, and the model stays as it was."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, is_optional: bool = False, **options: Any) -> None:
+        self._none = "The built-in one." if is_optional else "None yet: train or open one."
         self.open_button, self.save_button = PushButton(text="Open…"), PushButton(text="Save…")
         self.text = text_label()
-        super().__init__([row(self.open_button, self.save_button)], "vertical", **options)
+        self.reset_button = PushButton(text="Built-in")
+        buttons = [self.open_button, self.save_button, *[self.reset_button] * is_optional]
+        super().__init__([row(*buttons)], "vertical", **options)
+        self.reset_button.changed.connect(lambda: self.set_value(None))
         self.native.layout().addWidget(self.text)
         self.open_button.changed.connect(self._ask_to_open)
         self.save_button.changed.connect(self._ask_to_save)
@@ -41,8 +45,8 @@ class ModelControl(Control):
             self._say(success)
 
     def _display(self, value: Any) -> None:
-        self.save_button.enabled = isinstance(value, Model)
-        self._say(value._summary if isinstance(value, Model) else "None yet: train or open one.")
+        self.save_button.enabled = self.reset_button.enabled = isinstance(value, Model)
+        self._say(value._summary if isinstance(value, Model) else self._none)
 
     def _say(self, text: str, style: str = "") -> None:
         if style != self.text.styleSheet():

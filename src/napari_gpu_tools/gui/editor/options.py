@@ -55,7 +55,8 @@ class OptionsControl(Control):
 def any_control_for(parameter: Parameter[Any]) -> Control:
     """As `control_for`, with the controls that have modules of their own too."""
     if isinstance(parameter, ModelInput):
-        return ModelControl(name=parameter.name, tooltip=tooltip_of(parameter))
+        is_optional = parameter.default is None
+        return ModelControl(is_optional, name=parameter.name, tooltip=tooltip_of(parameter))
     shown = {"name": parameter.name, "label": parameter.caption, "tooltip": tooltip_of(parameter)}
     if isinstance(parameter, Options):
         return OptionsControl(parameter.options, value=parameter.default, **shown)

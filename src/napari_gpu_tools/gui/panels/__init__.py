@@ -9,6 +9,7 @@ from .convergence import ConvergencePanel
 from .count import CountPanel
 from .denoiser import DenoiserPanel
 from .measured_range import MeasuredRange
+from .nuclei import NucleiPanel
 from .optics import OpticsPanel
 from .psf_steps import PsfSteps
 from .psf_warning import PsfWarning
@@ -25,6 +26,7 @@ _PANELS: list[type[Panel]] = [
     CountPanel,
     DenoiserPanel,
     MeasuredRange,
+    NucleiPanel,
     OpticsPanel,
     PsfWarning,
     PsfSteps,

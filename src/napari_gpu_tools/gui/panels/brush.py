@@ -9,6 +9,7 @@ from napari.layers import Labels
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton
 
+from ...engine import keep, to_device, usage
 from ...execution import Image, Kind
 from ...execution.axes import without
 from ...execution.image import blank
@@ -22,7 +23,7 @@ from ..editor.editor import Editor
 from ..editor.status import text_label
 from ..session import Session
 from ..session.placement import Placement
-from .training import Training, TrainingPanel, trainings
+from .training import Training, TrainingPanel
 
 _BRUSH_SIZE, _OPACITY = 3, 0.35
 _OFFERED_CLASSES = 4
@@ -33,20 +34,16 @@ _HINT = (
 
 
 class BrushTraining(Training):
-    """`strokes` has the layer that was painted for each image that has been the step's input."""
+    """Trains again after each stroke."""
 
     def __init__(self, session: Session, step: Step) -> None:
         super().__init__(session, step)
-        self.strokes: dict[Node, Node] = {}
         self._is_arranged = False
         self._read: Any = None  # what the last training saw of the images
 
     def use(self, strokes: Node | None) -> None:
-        """Take these as the strokes on the step's present input."""
-        if (step := self.step) and (image := step.settings.source):
-            self.strokes.pop(image, None)
-            self.strokes |= {} if strokes is None else {image: strokes}
-            self.request()
+        super().use(strokes)
+        self.request()
 
     def request(self) -> None:
         if self.strokes:  # without any, the step keeps its model
@@ -65,11 +62,7 @@ class BrushTraining(Training):
             new.brush_size = _BRUSH_SIZE
             strokes: Any = session.node_of(new)
             self.strokes[image] = strokes
-        layer = session.layer_of(self.strokes[image])
-        layer.visible, layer.mode, layer.selected_label = True, "paint", number
-        session.layers.selection.active = None  # so that views hear of it, now that it is ours
-        session.layers.selection.active = layer
-        self.changed.emit()
+        self._take_up_brush(image, number)
 
     def _placement_on(self, node: Node) -> tuple[Placement, tuple[int, ...]]:
         """Where a node's strokes lie in the viewer, and their shape: its own without channels."""
@@ -93,24 +86,19 @@ class BrushTraining(Training):
             data, (placement, shape) = self.session.layer_of(strokes).data, self._placement_on(node)
             is_placed = data.shape == placement.to_layer(blank(shape, bool)).shape
             painted.append(placement.to_array(data) if is_placed else data)
-        several: Any = (images, painted) if len(images) > 1 else (images[0], painted[0])
-        return partial(train_classifier, *several)
+        keys = [(node.plan and node.plan.key, step.settings.channel) for node in self.strokes]
+        return partial(_train, images, keys, painted)
 
     def _images_now(self, step: Step) -> Any:
         return step.settings.channel, [node.plan and node.plan.key for node in self.strokes]
 
-    def _hand_over(self, model: Model) -> None:
-        if step := self.step:
-            self.session.step_layers[step].is_new = False  # or it would take the brush's selection
-        super()._hand_over(model)
-
     def _on_event(self, event: Event, node: Node) -> None:
+        count = len(self.strokes)
         super()._on_event(event, node)
         if (step := self.step) is None:
             return
-        if event == "removed" and any(node in pair for pair in self.strokes.items()):
+        if len(self.strokes) < count:
             # The model stays, with what it has learnt from them, until the next stroke.
-            self.strokes = {k: v for k, v in self.strokes.items() if node not in (k, v)}
             self._read = self._images_now(step)
             self.is_wanted &= bool(self.strokes)
             self.changed.emit()
@@ -139,12 +127,13 @@ class BrushTraining(Training):
                 layers.selection.active = active
 
 
-def step_painted_for(node: Node | None) -> Node | None:
-    """The step whose strokes a node is, so that its form stays open. Else the node itself."""
-    for training in trainings.values():
-        if isinstance(training, BrushTraining) and node in training.strokes.values():
-            return training.step or node
-    return node
+def _train(images: list[Any], keys: list[Any], strokes: list[Any]) -> Model:
+    """Images that take little of the device stay there, so that a stroke uploads none again."""
+    is_small = sum(np.prod(one.shape) * one.dtype.itemsize for one in images) < usage().limit / 16
+    for at, (image, key) in enumerate(zip(images, keys, strict=True)):
+        if is_small and isinstance(image.data, np.ndarray):
+            images[at] = image.with_data(keep((BrushTraining, key), partial(to_device, image.data)))
+    return train_classifier(*((images, strokes) if len(images) > 1 else (images[0], strokes[0])))
 
 
 class BrushPanel(TrainingPanel[BrushTraining]):
@@ -171,11 +160,8 @@ class BrushPanel(TrainingPanel[BrushTraining]):
 
     def refresh(self) -> None:
         super().refresh()
-        session, source = self.editor.session, self.editor.source
-        others = [node for node in session.source_layers if node is not source]
-        self.strokes.offer([n for n in others if isinstance(session.layer_of(n), Labels)])
-        own = self.training.strokes.get(source) if self.training and source else None
-        self.strokes.show_value(own)
+        source = self.editor.source
+        self._offer_labels(self.strokes)
         for button in self.class_buttons:
             button.setEnabled(source is not None and source.plan is not None)
 
@@ -183,7 +169,3 @@ class BrushPanel(TrainingPanel[BrushTraining]):
         button: Any = self.sender()
         if training := self.begin():
             training.paint(button.property("number"))
-
-    def _on_strokes_chosen(self, strokes: Any) -> None:
-        if training := self.begin():
-            training.use(self.editor.session.node_of(strokes) or strokes)

@@ -9,7 +9,7 @@ from ..editor.status import text_label
 class CountPanel(Panel):
     """For operations that number their objects from 1 without gaps."""
 
-    operations = ("label", "split_touching")
+    operations = ("label", "segment_nuclei", "split_touching")
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)

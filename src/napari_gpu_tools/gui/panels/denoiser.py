@@ -1,117 +1,33 @@
-"""Training a denoiser on the step's input, with the curve of its loss and a button to stop."""
+"""Training a denoiser on the step's input."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
-from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QHBoxLayout, QPushButton, QSpinBox
-
-from ...engine import ceil_div
-from ...learn._training import STEPS_PER_REPORT, steps_per_report
 from ...learn.model import Model
 from ...learn.train_denoiser import STEPS, train_denoiser
 from ...workflow.nodes import Step
 from ..editor.editor import Editor
-from ..editor.status import text_label
-from ..session import Session
-from .convergence import FitPlot
-from .training import Training, TrainingPanel
-
-_PICTURE_SECONDS = 0.4  # at the least, between two previews
+from .network import NetworkPanel, NetworkTraining
 
 
-class DenoiserTraining(Training):
-    _reported = Signal(int, float, object)
-
-    def __init__(self, session: Session, step: Step) -> None:
-        super().__init__(session, step)
-        self.steps, self.done, self.wants_stop = STEPS, 0, False
-        self.losses: list[float] = []
-        self._shown_at = 0.0
-        self._reported.connect(self._on_reported, Qt.ConnectionType.QueuedConnection)
-
-    def stop(self) -> None:
-        self.is_wanted, self.wants_stop = False, True
-        self.changed.emit()
-
-    def _work(self, step: Step) -> Callable[[], Model] | None:
+class DenoiserTraining(NetworkTraining):
+    def _trainer(self, step: Step) -> Callable[..., Model] | None:
         settings = step.settings.in_effect()
-        if (image := self._image_of(settings.source, settings.channel)) is None:
-            return None
-        self.losses, self.done, self.wants_stop = [], 0, False
-        self.session.drag(lambda: self.is_running)  # so that one Undo takes back all its models
-        return partial(train_denoiser, image, steps=self.steps, callback=self._report)
-
-    def _report(self, done: int, loss: float, model: Model) -> bool:
-        """On the training's thread."""
-        self._reported.emit(done, loss, model)
-        return self.wants_stop
-
-    def _on_reported(self, done: int, loss: float, model: Model) -> None:
-        self.done = done
-        self.losses.append(loss)
-        step, is_due = self.step, time.monotonic() > self._shown_at + _PICTURE_SECONDS
-        if step and is_due and step.progress is None and not self.session.live.is_previewing(step):
-            self._shown_at = time.monotonic()
-            self._hand_over(model)
-        self.changed.emit()
+        image = self._image_of(settings.source, settings.channel)
+        return None if image is None else partial(train_denoiser, image)
 
 
-class DenoiserPanel(TrainingPanel[DenoiserTraining]):
+class DenoiserPanel(NetworkPanel[DenoiserTraining]):
     operations = ("denoise",)
     trains = DenoiserTraining
+    usual_steps = STEPS
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
-        self.steps = QSpinBox()
-        self.steps.setRange(STEPS_PER_REPORT, 10**6)
-        self.steps.setSingleStep(500)
-        self.steps.setValue(STEPS)
-        self.steps.setSuffix(" steps")
-        self.train_button, self.stop_button = QPushButton("Train"), QPushButton("Stop and keep")
         self.train_button.setToolTip(
             "<p>Learn from the input itself, which should be raw: not blurred or resampled.</p>"
         )
-        self.train_button.clicked.connect(self._train)
-        self.stop_button.clicked.connect(self._stop)
-        self.plot, self.label = FitPlot(), text_label()
-        self.plot.caption = "loss"
         self.plot.setToolTip(
             "<p>The error at hidden pixels, on a log scale. It levels off at the noise's share, "
             "and the picture goes on improving for a while after that.</p>"
         )
-        line = QHBoxLayout()
-        for part in (self.train_button, self.stop_button, self.steps):
-            line.addWidget(part, 1)
-        self.column.insertLayout(0, line)
-        self.column.insertWidget(1, self.plot)
-        self.column.insertWidget(2, self.label)
-
-    def refresh(self) -> None:
-        super().refresh()
-        training = self.training
-        is_busy = training is not None and training.is_busy
-        self.train_button.setHidden(is_busy)
-        self.train_button.setEnabled(self.editor.source is not None)
-        self.stop_button.setHidden(not is_busy)
-        self.steps.setEnabled(not is_busy)
-        self.plot.fits = [] if training is None else list(training.losses)
-        self.plot.setHidden(not self.plot.fits)
-        self.label.setHidden(not (self.plot.fits or is_busy))
-        if training is not None:
-            self.stop_button.setEnabled(training.is_wanted or not training.wants_stop)
-            self.plot.planned = ceil_div(training.steps, steps_per_report(training.steps))
-            self.plot.update()
-            start = "Stopped at step" if not is_busy and training.done < training.steps else "Step"
-            progress = f"{start} {training.done} of {training.steps}"
-            self.label.setText("Waiting for its input…" if training.is_wanted else progress)
-
-    def _train(self) -> None:
-        if training := self.begin():
-            training.steps = self.steps.value()
-            training.request()
-
-    def _stop(self) -> None:
-        if self.training is not None:
-            self.training.stop()

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from napari.layers import Labels
 from qtpy.QtCore import QObject, Qt, Signal  # type: ignore[attr-defined]
 
 from ...engine import listening
@@ -15,6 +16,7 @@ from ...workflow.graph import Event
 from ...workflow.nodes import Node, Step
 from ...workflow.plans import plan_of_channel
 from ...workflow.worker import CancelledError, explain
+from ..editor.controls import LayerControl
 from ..editor.editor import Editor, Panel
 from ..editor.status import PROBLEM_STYLE, WARNING_STYLE, text_label
 from ..session import Session
@@ -29,6 +31,8 @@ class Training(QObject):
 
     Attributes
     ----------
+    strokes
+        The Labels layer to learn from, for each image that has been the step's input and has one.
     is_wanted
         Whether to train as soon as the inputs are there, and the last training has ended.
     """
@@ -40,6 +44,7 @@ class Training(QObject):
         super().__init__()
         self.session, self._step = weakref.proxy(session), weakref.ref(step)
         self.problem = ""
+        self.strokes: dict[Node, Node] = {}
         self.is_wanted = self.is_running = self._is_cancelled = False
         self._ended.connect(self._on_ended, Qt.ConnectionType.QueuedConnection)
         session.workflow.observe(self._on_event)
@@ -57,6 +62,20 @@ class Training(QObject):
     def request(self) -> None:
         self.is_wanted, self.problem = True, ""
         self._start()
+
+    def use(self, strokes: Node | None) -> None:
+        """Take these as the strokes on the step's present input."""
+        if (step := self.step) and (image := step.settings.source):
+            self.strokes.pop(image, None)
+            self.strokes |= {} if strokes is None else {image: strokes}
+            self.changed.emit()
+
+    def _take_up_brush(self, image: Node, number: int) -> None:
+        layer, selection = self.session.layer_of(self.strokes[image]), self.session.layers.selection
+        layer.visible, layer.mode, layer.selected_label = True, "paint", number
+        selection.active = None  # so that views hear of it, now that it is ours
+        selection.active = layer
+        self.changed.emit()
 
     def _work(self, step: Step) -> Callable[[], Model] | None:
         """What the thread is to do, or None while an input is still being computed."""
@@ -101,6 +120,8 @@ class Training(QObject):
 
     def _hand_over(self, model: Model) -> None:
         if (step := self.step) and step.settings.values.get("model") != model:
+            if self.strokes:
+                self.session.step_layers[step].is_new = False  # or it would take their selection
             self.session.workflow.set_values(step, model=model)
 
     def _on_ended(self, model: Model | None, problem: str) -> None:
@@ -110,6 +131,8 @@ class Training(QObject):
         self._start()
 
     def _on_event(self, event: Event, node: Node) -> None:
+        if event == "removed":
+            self.strokes = {k: v for k, v in self.strokes.items() if node not in (k, v)}
         if (step := self.step) is None or step.settings.source is None:
             self.is_wanted, self._is_cancelled = False, True
         elif event == "result" and self.is_wanted:
@@ -117,6 +140,14 @@ class Training(QObject):
         elif event == "status" and self.is_wanted and not self.session.live.is_busy:
             self.is_wanted = False  # its input's run was cancelled, or has failed
             self.changed.emit()
+
+
+def step_painted_for(node: Node | None) -> Node | None:
+    """The step whose strokes a node is, so that its form stays open. Else the node itself."""
+    for training in trainings.values():
+        if node in training.strokes.values():
+            return training.step or node
+    return node
 
 
 Own = TypeVar("Own", bound=Training)
@@ -143,6 +174,17 @@ class TrainingPanel(Panel, Generic[Own]):
             self.editor.apply(self.editor.settings())
         self.refresh()
         return self.training
+
+    def _offer_labels(self, control: LayerControl) -> None:
+        """Let a control choose among the user's Labels layers, and show the input's strokes."""
+        session, source = self.editor.session, self.editor.source
+        others = [node for node in session.source_layers if node is not source]
+        control.offer([node for node in others if isinstance(session.layer_of(node), Labels)])
+        control.show_value(self.training.strokes.get(source) if self.training and source else None)
+
+    def _on_strokes_chosen(self, strokes: Any) -> None:
+        if training := self.begin():
+            training.use(self.editor.session.node_of(strokes) or strokes)
 
     def refresh(self) -> None:
         step = self.editor.step

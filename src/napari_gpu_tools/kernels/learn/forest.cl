@@ -6,6 +6,7 @@
 #include "common.h"
 
 #define FEATURE_BITS 11
+#define EACH_BYTE 0x0101010101010101UL
 #define ABREAST 4  // trees that are walked together, so that their reads overlap
 
 // Either `winners` gets the number of the class with the most votes, the first on a tie; or
@@ -42,6 +43,9 @@ KERNEL vote(__global const float *restrict features, int pitch, __global const i
             low += chosen < 8 ? one : 0;
             high += chosen < 8 ? 0 : one;
         }
+        // A class that has over half of all votes has won. Its byte then reaches 128 in this sum.
+        const ulong slack = EACH_BYTE * (127 - trees / 2);
+        if (!shares && (((low + slack) | (high + slack)) & EACH_BYTE * 128)) break;
     }
 
     int best = 0, most = -1;
