@@ -7,10 +7,11 @@ from napari_gpu_tools.gui.docks.workflow import WorkflowDock
 from napari_gpu_tools.gui.panels.convergence import ConvergencePanel
 from napari_gpu_tools.gui.panels.optics import OpticsPanel
 from napari_gpu_tools.gui.panels.psf_steps import PsfSteps
+from napari_gpu_tools.gui.panels.psf_widths import PsfWidths
 from napari_gpu_tools.gui.reader import read_layers
 from support import assert_same, blobs, real_image
 from support.gui import names, run, settle, wait_for, widget_for
-from support.psfs import gaussian_psf
+from support.psfs import gaussian_psf, widths
 from support.scenes import photographed, textured_nuclei
 
 IMAGE = blobs((40, 50))
@@ -160,6 +161,8 @@ def test_wavelength_is_typed_in_nanometres_and_the_psf_fits_the_image(viewer, si
     assert widget.wavelength.field.value == "520"
     expected = gt.theoretical_psf(spacing=(0.02, 0.02), shape=(39, 49), **OPTICS)
     np.testing.assert_allclose(run(viewer, widget).data, expected, atol=1e-7)
+    width = f"{widths(expected, size)[0]:.3g}"
+    assert panel_of(widget, PsfWidths).label.text() == f"FWHM: {width} × {width} {unit}"
 
 
 def test_another_microscope_drops_the_settings_of_the_last(viewer):

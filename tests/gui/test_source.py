@@ -190,4 +190,5 @@ def test_an_uncalibrated_psf_is_drawn_at_its_images_voxel_size(viewer):
     dock = WorkflowDock(viewer)
     settle(viewer)
     assert viewer.dims.nsteps == (9, 20, 20)
+    assert (psf.visible, viewer.layers.selection.active) == (False, viewer.layers[0])
     assert dock.session.node_of(psf).image.spacing is None

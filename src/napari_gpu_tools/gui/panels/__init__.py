@@ -13,6 +13,7 @@ from .nuclei import NucleiPanel
 from .optics import OpticsPanel
 from .psf_steps import PsfSteps
 from .psf_warning import PsfWarning
+from .psf_widths import PsfWidths
 from .rescale import RescalePanel
 from .rows import RowsPanel
 from .strength import StrengthSliders
@@ -30,6 +31,7 @@ _PANELS: list[type[Panel]] = [
     OpticsPanel,
     PsfWarning,
     PsfSteps,
+    PsfWidths,
     RescalePanel,
     StrengthSliders,
     ThresholdPanel,

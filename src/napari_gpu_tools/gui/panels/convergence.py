@@ -155,6 +155,8 @@ class ConvergencePanel(Panel):
             "<p>End after this iteration, and keep the estimate. Other frames, channels and tiles "
             "then get as many iterations as the first.</p>"
         )
+        # If a click gave it the focus, that would jump on when it is disabled, and scroll the form.
+        self.stop_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.stop_button.clicked.connect(self._stop)
         line = QHBoxLayout()
         line.addWidget(self.label, 1)

@@ -15,6 +15,7 @@ from ..editor.editor import Editor, Panel
 from ..session.sources import unit_ratio
 from .automatic import AutomaticValues
 from .optics import OpticsPanel
+from .psf_widths import PsfWidths
 
 
 class PsfSteps(Panel):
@@ -58,7 +59,7 @@ class PsfSteps(Panel):
             self.form = None
         if is_made and self.form is None:
             panels = [OpticsPanel, AutomaticValues] if psf.declaration is TheoreticalPsf else []
-            self.form = Editor(self.editor.session, psf.declaration, panels)
+            self.form = Editor(self.editor.session, psf.declaration, [*panels, PsfWidths])
             self.form.bind(psf)
             set_row_hidden(self.form.rows.axes, True)
             self.form.native.destroyed.connect(self.form.dispose)

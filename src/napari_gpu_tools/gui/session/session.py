@@ -211,6 +211,9 @@ class Session(QObject):
         self._watch_layers()
         self.focus.apply()
         if self._mirror.fit_kernels():
+            if not getattr(self.layers.selection.active, "visible", True):  # as the PSF now is
+                in_sight = (layer for layer in reversed(self.layers) if layer.visible)
+                self.layers.selection.active = next(in_sight, None)
             self.dims.current_step = [(count - 1) // 2 for count in self.dims.nsteps]
             self.fit_view()
         arrivals, self._arrivals = self._arrivals, {}

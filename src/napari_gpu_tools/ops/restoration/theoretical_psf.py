@@ -133,6 +133,7 @@ class TheoreticalPsf(MakesPsf):
     along = Choice("Y", "The axis along which a skewed stack drifts.", ("Y", "X")).shown(
         "drifts along", advanced=True
     )
+    pinhole.hint, sheet_na.hint, skew_angle.hint = "closed", "", "none"
 
     def prepare(self) -> None:
         if self.na > self.refractive_index:
