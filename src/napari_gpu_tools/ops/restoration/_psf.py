@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...engine import DeviceArray, upload
 from ...execution import Box, Layout, Operation, Tile, Volume
 from ...execution.declaration.parameters import Number, Parameter, optional
-from ...execution.tiling.planning import plan_tiles
+from ._sample import on_host
 
 MOST_PSF_VOXELS = 2**26
 
@@ -44,9 +44,7 @@ def check_bead_image(measured: Layout) -> None:
 
 
 def bead_image(volume: Volume) -> NDArray[np.float64]:
-    measured = np.empty(volume.shape)
-    for box in plan_tiles(volume.whole, volume.need):
-        measured[box.slices] = np.asarray(volume.read(box))[0]
+    measured = on_host(volume, np.float64)
     if not np.isfinite(measured).all():
         raise ValueError("measured must be finite, but it holds NaN or infinity")
     return measured

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ...engine import empty, heartbeat, kernels
 from ...execution import Box, Volume, as_3d
 from ...execution.tiling.planning import Need, plan_tiles
+
+_READ_WHOLE = 4  # times the sample's size
 
 
 class Sample(NamedTuple):
@@ -38,10 +40,20 @@ def sample_of(volume: Volume, edges: Sequence[int], voxels: int, unit: float) ->
         drawn, hits = np.unique(np.searchsorted(chances.cumsum(), points), return_counts=True)
         taken, shares = taken[drawn], hits / chances[drawn]
     blocks = np.empty((len(taken), *shape), np.float32)
+    # Each read is a wait for the device, so a small image is read at once.
+    whole = on_host(volume, np.float32) if volume.whole.size <= _READ_WHOLE * voxels else None
     for block, at in zip(blocks, np.transpose(np.unravel_index(taken, counts)), strict=True):
-        box = Box(tuple(at.tolist()), tuple((at + 1).tolist()))
-        block[...] = np.asarray(volume.read(_voxels(box, shape)))[0]
+        box = _voxels(Box(tuple(at.tolist()), tuple((at + 1).tolist())), shape)
+        block[...] = np.asarray(volume.read(box))[0] if whole is None else whole[box.slices]
     return Sample(blocks, shares / shares.sum())
+
+
+def on_host(volume: Volume, dtype: DTypeLike) -> NDArray[Any]:
+    """All of a volume's only frame."""
+    voxels = np.empty(volume.shape, dtype)
+    for box in plan_tiles(volume.whole, volume.need):
+        voxels[box.slices] = np.asarray(volume.read(box))[0]
+    return voxels
 
 
 def _voxels(blocks: Box, shape: Sequence[int]) -> Box:
