@@ -73,7 +73,7 @@ def test_a_chain_on_an_acquisition_equals_the_python_api(
     labels = window.layers["Label"]
     assert_same(labels.data, expected)
     assert (list(labels.scale), labels.units) == (list(source.scale), source.units)
-    assert names(window)[1:] == ["Gaussian blur", "Threshold", "Label"]
+    assert names(window)[1:] == ["Gaussian blur", "Label"]
 
 
 def test_search_finds_titles_first_and_words_of_summaries():

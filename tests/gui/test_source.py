@@ -124,8 +124,8 @@ def test_one_click_splits_the_channels_and_the_steps_go_on(viewer, tmp_path):
     measured(viewer, dock)
     dock.header.split_button.click()
     settle(viewer)
-    assert names(viewer) == ["DAPI", "GFP", "Threshold", "Label"]
-    assert [layer.ndim for layer in viewer.layers] == [3] * 4
+    assert names(viewer) == ["DAPI", "GFP", "Label"]
+    assert [layer.ndim for layer in viewer.layers] == [3] * 3
     measure = dock.workflow.steps[-1]
     assert np.shares_memory(measure.settings.values["intensity"].image.data, viewer.layers[0].data)
     for table in (measure.result.value, *replayed(dock, tmp_path, STACK)):

@@ -79,12 +79,26 @@ def test_steps_are_inserted_moved_and_switched_off(viewer):
     check(gt.gaussian_blur(gt.erode(IMAGE)))
     dock.steps.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
     check(gt.gaussian_blur(IMAGE))
-    assert "Erode (off)" in set(names(viewer)) - set(visible(viewer))
+    assert not [name for name in visible(viewer) if name.startswith("Erode")]
     dock.undo_button.click()
     check(gt.gaussian_blur(gt.erode(IMAGE)))
     for _ in range(2):
         dock.undo_button.click()
     check(gt.gaussian_blur(IMAGE))
+
+
+def test_steps_between_have_a_layer_only_while_they_are_looked_at(viewer):
+    dock = dock_with(viewer, "gaussian_blur", "erode", "threshold", "fill_holes", "label")
+    assert names(viewer) == ["raw", "Fill holes", "Label"]
+    dock.select(dock.workflow.steps[1])
+    settle(viewer)
+    assert names(viewer) == ["raw", "Gaussian blur", "Erode", "Label"]
+    assert_same(viewer.layers["Erode"].data, gt.erode(gt.gaussian_blur(IMAGE)))
+    viewer.layers["Erode"].name = "thinner"
+    dock.add("top_hat")
+    dock.select(dock.workflow.steps[4])
+    settle(viewer)
+    assert names(viewer) == ["raw", "thinner", "Top-hat", "Fill holes", "Label"]
 
 
 def test_a_moved_step_takes_over_the_channel_and_a_table_stays_last(viewer):

@@ -109,6 +109,7 @@ class WorkflowDock(QWidget):
         self._is_adding = True
         step = self.workflow.add_step(declaration, settings, before)
         self._is_adding = False
+        self.session.step_layers[step].is_passing = True
         self.select(step)
         return editor
 

@@ -54,7 +54,7 @@ class Session(QObject):
         self.workflow = Workflow()
         self.live = Live(self.workflow, self._woken.emit)
         self.live.worker.call_first(restore_device())
-        self.live.worker.call_first(_import_what_labels_need)
+        self.live.worker.call_first(_prepare_what_labels_need)
         self._mirror, self._viewer = Mirror(self.workflow), weakref.ref(viewer)
         self.source_layers = self._mirror.entries
         self.axes_of, self.channels_of = self._mirror.axes_of, self._mirror.channels_of
@@ -404,6 +404,8 @@ class Session(QObject):
             self._painted.append(layer)
             self._update_soon()
         elif kind == "name":
+            if isinstance(node, Step):
+                self.step_layers[node].is_passing = False  # whoever names a layer wants to keep it
             self.workflow.rename(
                 node, plain_name(layer.name) if node in self.step_layers else layer.name
             )
@@ -435,10 +437,11 @@ class Session(QObject):
         return timer
 
 
-def _import_what_labels_need() -> None:
+def _prepare_what_labels_need() -> None:
     """napari would do so on Qt's thread for the first labels layer, and stall the window."""
     for module in ("pandas", "skimage.color.colorconv"):
         importlib.import_module(module)
+    importlib.import_module("vispy.visuals.line.dash_atlas").DashAtlas()  # its patterns are cached
 
 
 def _is_painting(layer: Any, node: Node) -> bool:
