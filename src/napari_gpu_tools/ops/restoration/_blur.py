@@ -15,8 +15,8 @@ from ._psf import line_widths
 
 _NOTICED_SHIFT = 0.75  # voxels; the middle of an even PSF is half a voxel off
 # Guo et al.'s alpha, beta and n, and how many widths of the PSF their filter is kept for.
-_WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.07, 0.1, 8, 2.5
-_SHARPENING = 0.05  # Wiener's alpha, for the estimates that the automatic stop compares
+_WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.2, 0.15, 8, 2.5
+_SHARPENING, _SHARP_GAIN = 0.05, 0.1  # alpha and beta for the estimates that the stop compares
 _GAUSSIAN_POWER = 0.664  # the integral of its square, times its width at half maximum
 
 
@@ -66,7 +66,9 @@ class Psf:
         self.boost = None
         if is_unmatched:
             self._make_room()
-            self.boost = self.inverse(_WIENER) - self.inverse(math.inf)
+            self.boost = self.inverse(_WIENER, _GAIN_AT_CUTOFF) - self.inverse(
+                math.inf, _GAIN_AT_CUTOFF
+            )
         self.key = cache_key(self.weights)
 
     @cached_property
@@ -93,9 +95,9 @@ class Psf:
         """An inverse of a roomy PSF that undoes most of its blur, however faint its spectrum."""
         # What it passes, beside a Gaussian of its width. For a widefield's that is about 0.05.
         power = np.sum(self.weights**2) * np.prod(self._fwhm[self._fwhm > 0] / _GAUSSIAN_POWER)
-        return self.inverse(_SHARPENING * min(float(power), 1))
+        return self.inverse(_SHARPENING * min(float(power), 1), _SHARP_GAIN)
 
-    def inverse(self, alpha: float) -> NDArray[np.float64]:
+    def inverse(self, alpha: float, beta: float) -> NDArray[np.float64]:
         """The Wiener-Butterworth filter of a roomy PSF, mirrored to lie as that does."""
         from scipy import fft
 
@@ -105,7 +107,7 @@ class Psf:
         pitches = np.ix_(*map(fft.fftfreq, lengths[:-1]), fft.rfftfreq(lengths[-1]))
         q = sum((k * width) ** 2 for k, width in zip(pitches, self._fwhm, strict=True))
         spectrum *= (1 / alpha + 1) / (np.abs(spectrum) ** 2 / alpha + 1)
-        spectrum /= np.sqrt(1 + (_GAIN_AT_CUTOFF**-2 - 1) * q**_ORDER)
+        spectrum /= np.sqrt(1 + (beta**-2 - 1) * q**_ORDER)
         back: NDArray[np.float64] = fft.irfftn(spectrum, lengths)[*map(slice, self.weights.shape)]
         return back + (1 - float(back.sum())) * self.weights  # for what was cut off
 
