@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from magicgui.widgets import Container, LineEdit
+from napari.components import LayerList
 from napari.layers import Image, Labels
 
 from napari_gpu_tools.gui import private
@@ -20,6 +21,18 @@ def test_the_paint_history_is_counted_and_forgotten():
     assert private.history_size(layer) == (2, 1)
     private.forget_history(layer)
     assert private.history_size(layer) == (0, 0)
+
+
+def test_a_layer_is_added_unselected_and_gets_its_outlines_later():
+    layers, labels = LayerList([Image(np.eye(3))]), Labels(np.eye(3, dtype=int))
+    selected = layers.selection.active = layers[0]
+    private.insert_lightly(layers, 1, labels)
+    assert (layers[1], layers.selection.active) == (labels, selected)
+    assert not labels._overlays["polygon"].visible
+    private.show_tool_outlines(labels)
+    assert labels._overlays["polygon"].visible
+    layers.append(Image(np.eye(3)))
+    assert layers.selection.active is layers[2]
 
 
 def test_a_layer_is_given_its_file():

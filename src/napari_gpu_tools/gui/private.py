@@ -15,6 +15,22 @@ def forget_history(layer: Any) -> None:
     layer._reset_history()
 
 
+def insert_lightly(layers: Any, at: int, layer: Any) -> None:
+    """Add a layer without selecting it or making its tools' outlines, which take half the time."""
+    show_tool_outlines(layer, False)
+    layers._activate_on_insert = False
+    try:
+        layers.insert(at, layer)
+    finally:
+        layers._activate_on_insert = True
+
+
+def show_tool_outlines(layer: Any, is_shown: bool = True) -> None:
+    """Those of a labels layer's polygon and brush. napari makes them when they are first shown."""
+    for name in {"polygon", "brush_stroke"}.intersection(layer._overlays):
+        layer._overlays[name].visible = is_shown
+
+
 def opened_from(path: str | None) -> AbstractContextManager[None]:
     """Layers that are made within this have that file as their `source`."""
     context: AbstractContextManager[None] = layer_source(path=path)

@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 
 from ...workflow.nodes import Node, Outcome, Step
 from ...workflow.worker import PATIENCE_SECONDS
-from ..private import forget_history
+from ..private import forget_history, insert_lightly
 from .appearance import copy_looks, make_layer, mark_as_preview, set_limits, suitable_limits
 from .markers import make_markers, marker_type, update_markers
 from .placement import Anchor, Placement
@@ -172,11 +172,7 @@ class Slot:
             self.layer = make_markers(outcome.value, outcome.kind, placement, model)
         self.layer.name, self.placement = self.name, placement
         self._limits = tuple(getattr(self.layer, "contrast_limits", ()))
-        selected = list(layers.selection)
-        layers.insert(at, self.layer)
-        if selected:
-            layers.selection.clear()
-            layers.selection.update(selected)
+        insert_lightly(layers, at, self.layer)
 
 
 class Waits(NamedTuple):

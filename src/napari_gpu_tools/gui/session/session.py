@@ -19,7 +19,7 @@ from ...workflow.live import Live, is_quick
 from ...workflow.nodes import Node, Settings, Source, Step, View, chain_of
 from ...workflow.worker import PATIENCE_SECONDS
 from ..preferences import restore_device
-from ..private import history_size
+from ..private import history_size, show_tool_outlines
 from .focus import Focus
 from .mirror import Mirror
 from .placement import Anchor, Placement
@@ -29,6 +29,7 @@ from .splitting import show_volumes
 
 REST_SECONDS = 0.6
 _RELEASE_SECONDS = 0.03  # how often a drag is checked for its end
+_TURN_MILLISECONDS = 20  # for drawing and the mouse, between two slow changes of the layers
 _CALIBRATION_EVENTS = ("scale", "units", "axis_labels", "metadata")
 _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
 
@@ -200,11 +201,13 @@ class Session(QObject):
         with self._rearranging():
             for step in [step for step in self.step_layers if step not in self.workflow.steps]:
                 self._clear_away(step)
-            count = len(self.layers)
+            for layer in self._watched:
+                show_tool_outlines(layer)
+            before = list(self.layers)
             for step in list(self.workflow.steps):
                 self._show(step)
-                if len(self.layers) != count:  # which is slow, so the user gets a turn in between
-                    self._update_soon()
+                if list(self.layers) != before:  # which is slow, so the user gets a turn in between
+                    self._update_timer.start(_TURN_MILLISECONDS)
                     break
         # Showing a new result clears a layer's paint history, which must not be taken for an undo.
         self._watched |= {layer: _history_size(layer) for layer in histories}
@@ -249,9 +252,10 @@ class Session(QObject):
             images = [place for place, layer in enumerate(self.layers) if isinstance(layer, Image)]
             at = min(at, max(images, default=-1) + 1)  # below labels, points and shapes
         like = next((one for one in map(self.layer_of, chain_of(source)) if one is not None), None)
+        had_layer = shown.front is not None
         if shown.update(self.layers, like, at, waits) and not self._mark_timer.isActive():
             self._mark_timer.start()
-        if shown.is_new and shown.front is not None:
+        if shown.is_new and had_layer and shown.front is not None:  # a turn after it was added
             shown.is_new = False
             if not places or step is self.focus.node:
                 self.layers.selection.active = shown.front
@@ -427,7 +431,7 @@ class Session(QObject):
 
     def _update_soon(self) -> None:
         if not self._update_timer.isActive():
-            self._update_timer.start()
+            self._update_timer.start(0)
 
     def _timer(self, seconds: float, slot: Any) -> QTimer:
         timer = QTimer(self)
