@@ -86,7 +86,9 @@ def describe(row):
     for figure, ms in row["times"]["ours"].items():
         best = fastest_peer(row, figure)
         against = f" ({best[1]} {best[0]:.2f}, {best[0] / ms:.1f}×)" if best else ""
-        parts.append(f"{figure} {ms:.2f} ms{against}")
+        target = row["targets"][figure == "host"]
+        missed = f", short of {target:g}×" if best and best[0] / ms < target else ""
+        parts.append(f"{figure} {ms:.2f} ms{against}{missed}")
     return f"{row['name']}: {', '.join(parts)}"
 
 

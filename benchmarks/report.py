@@ -1,6 +1,6 @@
 """Writes docs/performance.md and its chart from benchmarks/results/.
 
-The prose is in performance.md.in; every figure in it comes from a results file.
+The prose is in performance.md.in, and so is the table of time-lapses on the GPU.
 """
 
 import json
@@ -57,23 +57,45 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
 
-def race_table(rows, with_targets):
-    def cells(row):
-        yield row["name"]
-        yield number(row["floor_ms"]) if row["floor_ms"] >= 0.005 else "under 0.01"
-        for figure, target in zip(FIGURES, row["targets"], strict=True):
-            yield number(row["times"]["ours"][figure])
-            if not (best := fastest_peer(row, figure)):
-                yield from ("none", "")
-                continue
-            yield f"{number(best[0])} {best[1]}"
-            shown = f"{number(ratio(row, figure))}×"
-            if with_targets:
-                shown += f" ({target:g})"
-            yield f"**{shown}**" if ratio(row, figure) < (target if with_targets else 1) else shown
+def against_peers(row, figure):
+    """Our time, the fastest peer's, and their ratio."""
+    ours = number(row["times"]["ours"][figure])
+    if not (best := fastest_peer(row, figure)):
+        return [ours, "none", ""]
+    return [ours, f"{number(best[0])} {best[1]}", f"{number(ratio(row, figure))}×"]
 
+
+def floor(row):
+    return number(row["floor_ms"]) if row["floor_ms"] >= 0.005 else "under 0.01"
+
+
+def race_table(rows):
     header = ["workload", "floor", "resident", "best peer", "ratio", "host", "best peer", "ratio"]
-    return table(header, [list(cells(row)) for row in rows])
+    cells = [
+        [row["name"], floor(row), *against_peers(row, "resident"), *against_peers(row, "host")]
+        for row in rows
+    ]
+    return table(header, cells)
+
+
+def cells_table(on_gpu, on_cpu):
+    by_name = {row["name"]: row for row in on_gpu}
+
+    def cells(row):
+        same = by_name.get(row["name"])
+        gpu = number(same["times"]["ours"]["resident"]) if same else ""
+        times = [*row["times"]["ours"].values(), row["times"]["SciPy"]["host"]]
+        return [row["name"], *map(number, times), f"{ratio(row, 'host'):.1f}×", gpu]
+
+    header = ["workload", "resident", "host", "SciPy", "ratio", "GPU, resident"]
+    return table(header, map(cells, on_cpu))
+
+
+def growth_range(scaling, key):
+    """Of the cost of one object or frame, from the middle count to the largest."""
+    costs = [row[key] for row in scaling["rows"].values() if row[key][1]]
+    growths = [largest / (10 * middle) for _, middle, largest in costs]
+    return f"{min(growths):.1f} to {max(growths):.1f}"
 
 
 def cpu_table(rows):
@@ -91,36 +113,18 @@ def live_table(rows):
     return table(["workload", "to the visible plane", "its operations alone"], cells)
 
 
-def sweep_table(sweep):
-    def worst(costs):
-        if not costs:
-            return ""
-        name = max(costs, key=costs.get)
-        return f"{costs[name]:.1f} at {name}"
+def frames_table(results):
+    def cells(name, frames, volume):
+        return [name, number(frames), number(volume), f"{frames / volume:.1f}×"]
 
-    def cells(name, row):
-        larger = ", ".join(f"{cost:.1f} at {size}" for size, cost in row["larger size"].items())
-        return [name, *[worst(row[group]) for group in ("size", "shape", "dtype")], larger]
-
-    header = ["row", "nearby size", "odd shape", "dtype", "larger sizes"]
-    return table(header, [cells(name, row) for name, row in sweep["rows"].items()])
-
-
-def depth_table(sweep):
-    shown = ("1", "4", "8", "16", "32", "64")
-
-    def cells(name, row):
-        pairs = [f"{row['depth first'][n]:.1f} / {row['depth last'][n]:.1f}" for n in shown]
-        return [name, number(row["ms"]), number(row["fixed ms"]), *pairs]
-
-    rows = [cells(name, row) for name, row in sweep["rows"].items() if row["depth first"]]
-    return table(["row", "ms", "on 8³, ms", *[f"depth {n}" for n in shown]], rows)
+    rows = [cells(name, *ms) for name, ms in results["ms"].items()]
+    return table(["workload", "frames", "one volume", "ratio"], rows)
 
 
 def scratch_table(scratch):
     def cells(name, found):
         most = [max(v for k, v in found.items() if k.startswith(kind)) for kind in ("2D", "3D")]
-        return [name, *[f"**{v:.2f}**" if round(v, 2) > 2 else f"{v:.2f}" for v in most]]
+        return [name, *[f"{v:.2f}" for v in most]]
 
     rows = [cells(*row) for row in scratch["copies"].items()]
     return table(["filter", "2048²", "64×256×256"], rows)
@@ -157,25 +161,35 @@ def chart(rows):
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
 
 
+def load(name):
+    return json.loads((HERE / "results" / f"{name}.json").read_text(encoding="utf-8"))
+
+
 def page():
-    gpu, cpu, sweep, overhead, scratch = (
-        json.loads((HERE / "results" / f"{name}.json").read_text(encoding="utf-8"))
-        for name in ("gpu", "cpu", "sweep", "overhead", "scratch")
-    )
+    gpu, cpu, overhead, scratch = map(load, ("gpu", "cpu", "overhead", "scratch"))
+    frames, scaling, plate = map(load, ("frames-cpu", "scaling", "plate-cpu"))
+    cells, cells_cpu = load("cells"), load("cells-cpu")
     main = main_rows(gpu)
     others = [row for row in gpu["rows"] if row not in main and not row.get("latency")]
     first_calls = sorted(overhead["first_call_s"].items(), key=lambda pair: -pair[1])
     figures = {
-        "main_table": race_table(main, with_targets=True),
-        "other_table": race_table(others, with_targets=False),
+        "main_table": race_table(main),
+        "other_table": race_table(others),
+        "plate_files": plate["files"],
+        "plate_ms": number(plate["rows"]["run_batch"]["ms"]),
+        "plate_loop_ms": number(plate["rows"]["SciPy with scikit-image"]["ms"]),
+        "cells_table": cells_table(cells["rows"], cells_cpu["rows"]),
+        "time_growth": growth_range(scaling, "ms"),
+        "memory_growth": growth_range(scaling, "host MiB"),
         "live_table": live_table(gpu["rows"]),
         "cpu_table": cpu_table(main_rows(cpu)),
         "cpu_mean": geometric_mean(main_rows(cpu), "host"),
         "cpu_least": f"{min(ratio(row, 'host') for row in main_rows(cpu)):.1f}",
-        "sweep_table": sweep_table(sweep),
-        "depth_table": depth_table(sweep),
         "scratch_table": scratch_table(scratch),
-        "scratch_device": scratch["device"],
+        "frames_table": frames_table(frames),
+        "frames_shape": "×".join(map(str, frames["shape"])),
+        "frames_objects": f"{frames['objects']['TYX']:,}",
+        "volume_objects": f"{frames['objects']['ZYX']:,}",
         "import_s": number(overhead["import_s"]),
         "tiny_calls": ", ".join(f"`{k}` {number(v)}" for k, v in overhead["tiny_call_ms"].items()),
         "first_call_median": number(statistics.median(overhead["first_call_s"].values())),
@@ -184,8 +198,7 @@ def page():
         "large": (HERE / "results" / "large.txt").read_text(encoding="utf-8").strip(),
     }
     figures |= {f"{figure}_mean": geometric_mean(main, figure) for figure in FIGURES}
-    figures |= {f"{name}_ms": number(ms) for name, ms in sweep["label_ms"].items()}
-    for name, results in {"gpu": gpu, "cpu": cpu, "sweep": sweep, "overhead": overhead}.items():
+    for name, results in {"gpu": gpu, "cpu": cpu}.items():
         figures[f"{name}_device"] = results["device"]
         versions = {"driver": results.get("driver")} | results.get("versions", {})
         figures[f"{name}_versions"] = ", ".join(
