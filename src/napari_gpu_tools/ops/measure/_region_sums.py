@@ -66,7 +66,8 @@ def sum_regions(
     while waiting:
         box = waiting.pop()
         if (rows := _count(labels, intensity, box)) is None:
-            waiting += _halves(box)
+            # In four, since a pass that overflows costs more than one that fits.
+            waiting += [quarter for half in _halves(box) for quarter in _halves(half)]
         else:
             frames = ~rows[:, _STARTS] // depth
             rows = rows.take(_order(_field(rows, _ID, labels.dtype)[:, 0], frames), axis=0)
