@@ -202,10 +202,10 @@ def test_reading_computing_and_writing_overlap(folder, out, monkeypatch):
     together = threading.Barrier(3, timeout=30)
 
     def meeting(stage, stem):
-        def method(self, work):
+        def method(self, work, *more):
             if getattr(work, "outcome", work).stem == stem:
                 together.wait()
-            return stage(self, work)
+            return stage(self, work, *more)
 
         return method
 
@@ -214,19 +214,20 @@ def test_reading_computing_and_writing_overlap(folder, out, monkeypatch):
     assert run(blurring(), folder, "--out", out) == 0
 
 
-def test_files_are_written_together_and_reported_in_order(folder, out, monkeypatch):
+def test_files_are_written_together_and_appear_in_order(folder, out, monkeypatch):
     fill(folder, "1.tif", "2.tif", "3.tif")
-    save, is_last_saved = stages.Stages.save, threading.Event()
+    write, is_last_written = stages.write, threading.Event()
 
-    def first_ends_last(self, work):
-        assert work.outcome.stem != "1" or is_last_saved.wait(30)
-        outcome = save(self, work)
-        if outcome.stem == "3":
-            is_last_saved.set()
-        return outcome
+    def first_ends_last(path, image):
+        write(path, image)
+        if path.name.startswith("3"):
+            is_last_written.set()
+        elif path.name.startswith("1"):
+            assert is_last_written.wait(30)
+            assert not list(out.glob("*.tif"))
 
     monkeypatch.setattr(pipeline, "_LANES", 3)
-    monkeypatch.setattr(stages.Stages, "save", first_ends_last)
+    monkeypatch.setattr(stages, "write", first_ends_last)
     reported = []
     out.mkdir(exist_ok=True)
     pending = [stages.Outcome(str(folder / f"{stem}.tif"), stem) for stem in "123"]
@@ -243,8 +244,8 @@ def test_large_files_are_held_three_at_a_time(folder, out, monkeypatch):
         counts.append(len(held))
         return load(self, outcome)
 
-    def saving(self, work):
-        outcome = save(self, work)
+    def saving(self, *given):
+        outcome = save(self, *given)
         held.remove(outcome.stem)
         return outcome
 

@@ -29,7 +29,7 @@ def run_here(
     def save(work: Work, earlier: list[Future[None]]) -> None:
         try:
             with listening(check):  # a lazy result is computed as it is written
-                outcome = stages.save(work)
+                outcome = stages.save(work, lambda: wait(earlier))
         finally:
             wait(earlier)
         finish(outcome)

@@ -16,7 +16,7 @@ from ..engine import DeviceArray, DeviceMemoryError, get_device, to_device, usag
 from ..execution import Image, as_image
 from ..execution.interop.cluster import claim_device
 from ..io import write
-from ..io.atomic import remove
+from ..io.atomic import holding_back, remove
 from ..io.formats import fits_ome
 from ..io.stored import Stored, as_dask, fits_host
 from ..workflow.recording.recipe import Recipe, numbered
@@ -79,11 +79,13 @@ class Stages:
                 self._compute_where_it_fits(work, stored)
         return work
 
-    def save(self, work: Work) -> Outcome:
+    def save(self, work: Work, await_turn: Callable[[], Any] = lambda: None) -> Outcome:
+        """Its files appear after `await_turn`, so a kill leaves one image's unrecorded at most."""
         outcome = work.outcome
         if outcome.error is not None:
             return outcome
-        with _reported(outcome):
+        paths: dict[str, Path] = {}
+        with _reported(outcome), holding_back():
             taken: set[str] = set()
             for name, image in work.images.items():
                 free = next(n for n in numbered(slug(name), "{}_{}") if n.casefold() not in taken)
@@ -92,10 +94,14 @@ class Stages:
                 path = self.out / f"{outcome.stem}-{free}{suffix}"
                 _make_way(path, outcome)
                 write(path, image)
-                outcome.outputs[name], outcome.output_stamps[name] = path.name, stamp(path)
+                paths[name] = path
             if work.summary is not None:
                 save_rows(self.out, outcome, work.tables, work.summary)
+            await_turn()
             outcome.status = "done"
+        for name, path in paths.items():
+            if written := stamp(path):
+                outcome.outputs[name], outcome.output_stamps[name] = path.name, written
         if outcome.error is not None:  # a part of its results would pass for the whole
             for result, name in list(outcome.outputs.items()):
                 with suppress(OSError):  # it stays in the record, for the next run to take back

@@ -6,10 +6,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 _PREFIX, _SUFFIX = ".gpu-tools-", ".partial"
+_held_back: ContextVar[ExitStack | None] = ContextVar("held back", default=None)
 
 
 @contextmanager
@@ -20,13 +22,31 @@ def replacing(path: Path, *, rescue: bool = False) -> Iterator[Path]:
     cannot replace a file that is open or mapped: with `rescue`, the new one is then kept under
     another name, which the `PermissionError` gives.
     """
-    path = Path(os.path.realpath(path))
-    draft = _hidden_beside(path)
-    try:
-        yield draft
+    with ExitStack() as stack:
+        yield (draft := stack.enter_context(_draft_of(Path(os.path.realpath(path)), rescue)))
         if draft.is_file():
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
+        if (held := _held_back.get()) is not None:
+            held.enter_context(stack.pop_all())
+
+
+@contextmanager
+def holding_back() -> Iterator[None]:
+    """What this thread writes by `replacing` takes its place only when this block ends well."""
+    with ExitStack() as held:
+        token = _held_back.set(held)
+        try:
+            yield
+        finally:
+            _held_back.reset(token)
+
+
+@contextmanager
+def _draft_of(path: Path, rescue: bool) -> Iterator[Path]:
+    draft = _hidden_beside(path)
+    try:
+        yield draft
         _inherit_permissions(draft, path)
         try:
             _swap(draft, path)
