@@ -132,7 +132,10 @@ def million_rows(clock, viewer):
     for name, action in actions.items():
         clock.longest.clear()
         until = time.monotonic() + 0.2  # dots are drawn by a timer
-        clock.perform(action, lambda until=until: time.monotonic() > until)
+        clock.perform(
+            action,
+            lambda until=until: time.monotonic() > until and not dock.table.rows.sorting.is_busy,
+        )
         longest[name] = clock.longest["all"]
     return longest
 

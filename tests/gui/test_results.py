@@ -122,6 +122,21 @@ def test_sorting_is_stable_with_missing_values_last_and_keeps_the_selection(dock
     assert sorted(dock.table.in_order(only_selected=True).index) == dock.selected.tolist() == [2, 7]
 
 
+def test_a_long_table_is_sorted_aside_and_the_newest_request_wins(dock, qtbot):
+    values, model = np.random.default_rng(0).integers(0, 999, 100_001), dock.table.rows
+    listed(dock, value=values)
+    dock.select(np.array([2, 7]))
+    for order in (DOWN, UP):
+        dock.table.sortByColumn(0, order)
+    qtbot.waitUntil(lambda: not model.sorting.is_busy)
+    assert np.array_equal(model.order, np.argsort(values, kind="stable"))
+    assert sorted(dock.table.in_order(only_selected=True).index) == [2, 7]
+    dock.table.sortByColumn(0, DOWN)
+    listed(dock, value=[1, 3, 2])
+    qtbot.waitUntil(lambda: not model.sorting.is_busy)
+    assert model.order.tolist() == [1, 2, 0]
+
+
 def test_copy_and_csv_hold_every_digit_in_the_order_shown(
     viewer, dock, qtbot, tmp_path, monkeypatch
 ):

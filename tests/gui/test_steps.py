@@ -90,6 +90,7 @@ def test_steps_are_inserted_moved_and_switched_off(viewer):
 def test_steps_between_have_a_layer_only_while_they_are_looked_at(viewer):
     dock = dock_with(viewer, "gaussian_blur", "erode", "threshold", "fill_holes", "label")
     assert names(viewer) == ["raw", "Fill holes", "Label"]
+    assert viewer.layers["Label"]._overlays["polygon"].visible  # which is put off at first
     dock.select(dock.workflow.steps[1])
     settle(viewer)
     assert names(viewer) == ["raw", "Gaussian blur", "Erode", "Label"]

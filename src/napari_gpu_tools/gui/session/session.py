@@ -30,6 +30,7 @@ from .splitting import show_volumes
 REST_SECONDS = 0.6
 _RELEASE_SECONDS = 0.03  # how often a drag is checked for its end
 _TURN_MILLISECONDS = 20  # for drawing and the mouse, between two slow changes of the layers
+_OUTLINE_SECONDS = 0.15  # after a layer was added, by when it is drawn and selected
 _CALIBRATION_EVENTS = ("scale", "units", "axis_labels", "metadata")
 _POSITION_EVENTS = ("translate", "rotate", "shear", "affine")
 
@@ -69,7 +70,8 @@ class Session(QObject):
         self.focus = Focus(self)
         self.is_rearranging = self._needs_previews = self._was_edited = False
         self._update_timer = self._timer(0, self.update)
-        self._mark_timer = self._timer(PATIENCE_SECONDS, self.update)
+        self._mark_timer = self._timer(PATIENCE_SECONDS, self._update_soon)
+        self._outline_timer = self._timer(_OUTLINE_SECONDS, self._show_tool_outlines)
         self._rest_timer = self._timer(REST_SECONDS, self._on_rest)
         self._release_timer = self._timer(_RELEASE_SECONDS, self._check_release)
         self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
@@ -86,7 +88,7 @@ class Session(QObject):
     @property
     def is_busy(self) -> bool:
         """Whether anything is still to happen without the user."""
-        timers = (self._update_timer, self._mark_timer, self._rest_timer)
+        timers = (self._update_timer, self._mark_timer, self._rest_timer, self._outline_timer)
         return self.live.is_busy or any(timer.isActive() for timer in timers)
 
     @property
@@ -201,13 +203,12 @@ class Session(QObject):
         with self._rearranging():
             for step in [step for step in self.step_layers if step not in self.workflow.steps]:
                 self._clear_away(step)
-            for layer in self._watched:
-                show_tool_outlines(layer)
             before = list(self.layers)
             for step in list(self.workflow.steps):
                 self._show(step)
                 if list(self.layers) != before:  # which is slow, so the user gets a turn in between
                     self._update_timer.start(_TURN_MILLISECONDS)
+                    self._outline_timer.start()
                     break
         # Showing a new result clears a layer's paint history, which must not be taken for an undo.
         self._watched |= {layer: _history_size(layer) for layer in histories}
@@ -345,6 +346,10 @@ class Session(QObject):
     def _on_woken(self) -> None:
         self._take_paint()
         self.live.collect()
+
+    def _show_tool_outlines(self) -> None:
+        for layer in self._watched:
+            show_tool_outlines(layer)
 
     def _on_quit(self) -> None:
         self.live.cancel()  # or Python would wait for the run to end

@@ -1,5 +1,6 @@
 """A table that can be sorted, and in which any number of rows can be selected."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,13 @@ from qtpy.QtCore import QAbstractTableModel, QIdentityProxyModel, QModelIndex, Q
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QStyle, QStyledItemDelegate, QTableView, QWidget
 
+from ..background import Background
 from .canvas import SELECTED
 from .listing import NO_ROWS, Listing, Rows
 
 _TOP = QModelIndex()
 _ROWS_THAT_SET_WIDTHS = 12
+_MOST_SORTED_AT_ONCE = 100_000  # rows; more would stall the window
 _WIDEST_CELL = 190
 _LONGEST_ONE_LINE = 10
 
@@ -27,8 +30,11 @@ class TableModel(QAbstractTableModel):
         For each of the table's rows. Qt's own selection is slow with many scattered rows.
     """
 
+    reordered = Signal()
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self.sorting = Background(self)
         self.table: Any = None
         self.order, self.is_selected = NO_ROWS, np.empty(0, bool)
         self.names: list[str] = []
@@ -36,6 +42,7 @@ class TableModel(QAbstractTableModel):
         self._columns: list[Any] = []
 
     def show(self, listing: Listing | None) -> None:
+        self.sorting.forget()
         self.beginResetModel()
         self.table = table = None if listing is None else listing.table
         count = 0 if table is None else len(table)
@@ -75,11 +82,17 @@ class TableModel(QAbstractTableModel):
         return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.5g}"
 
     def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
-        """Equal values keep their order, and missing ones come last."""
+        """A long table keeps its present order until a thread has found the new one."""
         if 0 <= column < len(self._columns):
-            ranks = _ranks(self._columns[column], order == Qt.SortOrder.AscendingOrder)
-            # NumPy's plain sort is several times as quick as its stable argsort.
-            self.order = np.sort(ranks << 32 | np.arange(len(ranks))) & 0xFFFFFFFF
+            work = partial(_sorted, self._columns[column], order == Qt.SortOrder.AscendingOrder)
+            if len(self.order) > _MOST_SORTED_AT_ONCE:
+                self.sorting.start(work, lambda done: self._take_order(done.result()))
+            else:
+                self._take_order(work())
+
+    def _take_order(self, order: Rows) -> None:
+        self.order = order
+        self.reordered.emit()
 
 
 class _FoldedHeadings(QIdentityProxyModel):
@@ -97,6 +110,13 @@ def _folded(heading: str) -> str:
         return heading
     at = min(breaks, key=lambda at: abs(2 * at - len(heading)))
     return f"{heading[:at]}\n{heading[at:]}"
+
+
+def _sorted(values: Any, is_rising: bool) -> Any:
+    """The rows in order. Equal values keep theirs, and missing ones come last."""
+    ranks = _ranks(values, is_rising)
+    # NumPy's plain sort is several times as quick as its stable argsort.
+    return np.sort(ranks << 32 | np.arange(len(ranks))) & 0xFFFFFFFF
 
 
 def _ranks(values: Any, is_rising: bool) -> Any:
@@ -148,6 +168,7 @@ class TableView(QTableView):
         self._header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         view.setSortingEnabled(True)
         self._header.sortIndicatorChanged.connect(self._on_sorted)
+        self.rows.reordered.connect(self._on_reordered)
         view.selectionModel().selectionChanged.connect(self._on_selection)
         view.clicked.connect(self._on_selection)  # a click on the selected row shows it again
 
@@ -198,7 +219,9 @@ class TableView(QTableView):
     def _on_sorted(self, column: int, order: Any) -> None:
         if 0 <= column < self.rows.columnCount():
             self._sorted_by = (self.rows.names[column], order)
-            self.show_selection(np.flatnonzero(self.rows.is_selected))
+
+    def _on_reordered(self) -> None:
+        self.show_selection(np.flatnonzero(self.rows.is_selected))
 
     def _on_selection(self) -> None:
         if not self._is_quiet:
