@@ -1447,9 +1447,9 @@ def find_spots(
     takes away a smooth background. It is the highest within two sigmas, and falls off in every
     direction of its plane, so that edges and fibres give none. A saturated spot counts once.
 
-    Without a `threshold`, a spot must stand about five deviations above the noise near it. That
+    Without a threshold, a spot must stand about five deviations above the noise near it. That
     follows shot noise from dim parts of an image to bright ones. Noise is read from differences
-    between neighbouring pixels, so give a `threshold` for an image that has been smoothed,
+    between neighbouring pixels, so give a threshold for an image that has been smoothed,
     deconvolved or enlarged. No spot is found within about seven sigmas of a NaN.
 
     Parameters
@@ -2736,6 +2736,10 @@ def register(
         pixels, or in the units of `spacing`. ``correlation`` says how well the detail of the two
         then agrees: near 0, they have nothing in common and the shift means nothing.
 
+    See Also
+    --------
+    correct_drift : The same along a time-lapse.
+
     Examples
     --------
     >>> y, x = np.ogrid[:48, :48]
@@ -2745,10 +2749,6 @@ def register(
     >>> shifts.round(1)
        shift_y  shift_x  correlation
     0      4.0     -3.5          1.0
-
-    See Also
-    --------
-    correct_drift : The same along a time-lapse.
     """
 
 class _RelateResults(NamedTuple):
@@ -2893,10 +2893,9 @@ def richardson_lucy(
     """Undo the blur of a known point spread function (PSF) by Richardson-Lucy iterations.
 
     The estimate starts flat. The PSF is normalised, and its centre is at ``shape // 2``. Negative
-    values in the image and the PSF count as zero; NaN and infinity are refused. The device holds
-    five float32 copies of the image padded by the PSF, or six with `accelerate`. A larger image
-    is cut into overlapping tiles, which changes the result by under 1 % of its peak, or 3 % with
-    `accelerate`.
+    values in the image and the PSF count as zero; NaN and infinity are refused. An image that is
+    too large for the device is cut into overlapping tiles, which changes the result slightly. The
+    manual's page on deconvolution says how much, and what memory it needs.
 
     With ``iterations="auto"``, each volume gets the number that `choose_iterations` returns. A
     `callback` sees it too, as the last iteration.
@@ -3798,6 +3797,11 @@ def track(
         the time between them, or NaN for its first. That is per second for an `Image` with an
         interval, and otherwise per frame. ``table.attrs["units"]`` has each column's unit.
 
+    References
+    ----------
+    Jaqaman et al. (2008), Robust single-particle tracking in live-cell time-lapse sequences.
+    Nature Methods 5, 695-702.
+
     Examples
     --------
     >>> labels = np.array([[1, 0, 0, 0, 2], [0, 0, 0, 0, 5], [0, 0, 1, 2, 0]])
@@ -3808,11 +3812,6 @@ def track(
     2  1      5      2             0         4.0    0.0
     3  2      1      1             0         2.0    1.0
     4  2      2      2             0         3.0    1.0
-
-    References
-    ----------
-    Jaqaman et al. (2008), Robust single-particle tracking in live-cell time-lapse sequences.
-    Nature Methods 5, 695-702.
     """
 
 @overload

@@ -40,9 +40,9 @@ class FindSpots(Operation):
     takes away a smooth background. It is the highest within two sigmas, and falls off in every
     direction of its plane, so that edges and fibres give none. A saturated spot counts once.
 
-    Without a `threshold`, a spot must stand about five deviations above the noise near it. That
+    Without a threshold, a spot must stand about five deviations above the noise near it. That
     follows shot noise from dim parts of an image to bright ones. Noise is read from differences
-    between neighbouring pixels, so give a `threshold` for an image that has been smoothed,
+    between neighbouring pixels, so give a threshold for an image that has been smoothed,
     deconvolved or enlarged. No spot is found within about seven sigmas of a NaN.
 
     Returns

@@ -40,10 +40,9 @@ class RichardsonLucy(Deconvolution):
     """Undo the blur of a known point spread function (PSF) by Richardson-Lucy iterations.
 
     The estimate starts flat. The PSF is normalised, and its centre is at ``shape // 2``. Negative
-    values in the image and the PSF count as zero; NaN and infinity are refused. The device holds
-    five float32 copies of the image padded by the PSF, or six with `accelerate`. A larger image
-    is cut into overlapping tiles, which changes the result by under 1 % of its peak, or 3 % with
-    `accelerate`.
+    values in the image and the PSF count as zero; NaN and infinity are refused. An image that is
+    too large for the device is cut into overlapping tiles, which changes the result slightly. The
+    manual's page on deconvolution says how much, and what memory it needs.
 
     With ``iterations="auto"``, each volume gets the number that `choose_iterations` returns. A
     `callback` sees it too, as the last iteration.

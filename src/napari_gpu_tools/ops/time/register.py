@@ -34,6 +34,10 @@ class Register(Shifting):
         pixels, or in the units of `spacing`. ``correlation`` says how well the detail of the two
         then agrees: near 0, they have nothing in common and the shift means nothing.
 
+    See Also
+    --------
+    correct_drift : The same along a time-lapse.
+
     Examples
     --------
     >>> y, x = np.ogrid[:48, :48]
@@ -43,10 +47,6 @@ class Register(Shifting):
     >>> shifts.round(1)
        shift_y  shift_x  correlation
     0      4.0     -3.5          1.0
-
-    See Also
-    --------
-    correct_drift : The same along a time-lapse.
     """
 
     name = "register"

@@ -52,6 +52,11 @@ class Track(AlongTime):
         the time between them, or NaN for its first. That is per second for an `Image` with an
         interval, and otherwise per frame. ``table.attrs["units"]`` has each column's unit.
 
+    References
+    ----------
+    Jaqaman et al. (2008), Robust single-particle tracking in live-cell time-lapse sequences.
+    Nature Methods 5, 695-702.
+
     Examples
     --------
     >>> labels = np.array([[1, 0, 0, 0, 2], [0, 0, 0, 0, 5], [0, 0, 1, 2, 0]])
@@ -62,11 +67,6 @@ class Track(AlongTime):
     2  1      5      2             0         4.0    0.0
     3  2      1      1             0         2.0    1.0
     4  2      2      2             0         3.0    1.0
-
-    References
-    ----------
-    Jaqaman et al. (2008), Robust single-particle tracking in live-cell time-lapse sequences.
-    Nature Methods 5, 695-702.
     """
 
     name = "track"
