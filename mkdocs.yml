@@ -28,18 +28,20 @@ nav:
       - how-to/process-a-folder.md
   - Guide:
       - napari.md
-      - Results: results.md
+      - results.md
       - batch.md
       - files.md
       - python.md
+      - migration.md
+  - Topics:
       - measurements.md
       - time.md
       - deconvolution.md
       - nuclei-model.md
       - nn.md
       - large-data.md
-      - migration.md
       - performance.md
+  - Development:
       - architecture.md
       - adding-an-operation.md
   - Reference:  # made by the hook

@@ -58,7 +58,7 @@ def test_deconvolve(tmp_path):
     result = np.asarray(gt.read(tmp_path / "deconvolved.tif"))
     assert result.max() > 5 * before.max()
     assert result.sum() == pytest.approx(before.sum(), rel=0.05)
-    flat = names["process"](gt.Image(blobs((2, 8, 30, 20)), "TZYX", (0.4, 0.1, 0.1)))
+    flat = names["process"](gt.Image(blobs((2, 8, 30, 20)), "TZYX", (0.4, 0.1, 0.1)))["deskewed"]
     assert (flat.axes, flat.spacing) == ("TZYX", (0.1, 0.1, 0.1))
     assert np.asarray(names["ideal"]).sum() == pytest.approx(1, rel=1e-4)
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import napari_gpu_tools as gt
-from support import blobs, run_python
+from napari_gpu_tools import cli
+from support import blobs, how_tos
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-SINGLE, MACRO = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+[EXAMPLE] = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
 
 
 @pytest.fixture
@@ -25,14 +26,15 @@ def nuclei(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("nuclei")
 def test_the_python_example():
     names = {}
-    exec(SINGLE, names)
+    exec(EXAMPLE, names)
     assert len(names["table"]) == names["labels"].data.max() > 1
 
 
 @pytest.mark.usefixtures("nuclei")
-def test_the_batch_example():
-    run = run_python(f"import sys; sys.argv[1:] = ['images/', '--out', 'results/']\n{MACRO}")
-    assert run.returncode == 0, run.stderr
+def test_the_batch_example_with_the_manuals_workflow():
+    Path("workflow.json").write_text(*how_tos.blocks("batch.md", "json"), encoding="utf-8")
+    [arguments] = re.findall(r"^napari-gpu-tools (run .*)", README, re.MULTILINE)
+    assert cli.main(arguments.split()) == 0
     assert gt.read("results/a-nuclei.ome.tif").spacing == (0.5, 0.5)
 
 
