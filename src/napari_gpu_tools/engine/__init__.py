@@ -24,7 +24,7 @@ from .keys import cache_key
 from .memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from .memory.host_pool import host_array, release_host_memory
 from .memory.pool import lending_exactly, rounded_size
-from .programs.program import Program, build_ahead, build_meanwhile, kernels
+from .programs.program import Program, build_ahead, build_meanwhile, kernels, variants
 
 __all__ = [
     "CpuDeviceWarning",
@@ -67,5 +67,6 @@ __all__ = [
     "traits",
     "upload",
     "usage",
+    "variants",
     "zeros",
 ]

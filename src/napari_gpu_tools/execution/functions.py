@@ -108,7 +108,7 @@ def _docstring(declaration: type[Operation], shared: list[str]) -> str:
         entries[name] = f"{parameter.doc} Must be {parameter.allowed}."
     entries |= {name: SHARED_KEYWORDS[name] for name in shared}
     section = "\n".join(
-        f"{name}\n{textwrap.fill(text, 92, initial_indent='    ', subsequent_indent='    ')}"
+        f"{name}\n{textwrap.indent(textwrap.fill(text, 88, break_on_hyphens=False), '    ')}"
         for name, text in entries.items()
     )
     summary, heading, rest = inspect.cleandoc(declaration.__doc__ or "").partition("\n\nReturns\n")

@@ -41,4 +41,13 @@ INLINE int border_index(int i, int n, int mode)
     return phase < (uint)n ? phase : period - phase - (mode == MODE_REFLECT);
 }
 
+// The same without branches, for an i that is less than n places beyond either end.
+INLINE int near_border_index(int i, int n, int mode)
+{
+    const int slope = mode == MODE_WRAP ? 1 : mode == MODE_REFLECT || mode == MODE_MIRROR ? -1 : 0;
+    const int before = mode == MODE_WRAP ? n : mode == MODE_REFLECT || mode == MODE_CONSTANT ? -1 : 0;
+    const int beyond = mode == MODE_CONSTANT ? -1 : (1 - slope) * (n - 1) - before;
+    return (uint)i < (uint)n ? i : slope * i + (i < 0 ? before : beyond);
+}
+
 #endif

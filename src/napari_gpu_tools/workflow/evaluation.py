@@ -16,6 +16,7 @@ from ..engine import (
     release_host_memory,
     usage,
 )
+from ..engine.device.runtime import Runtime
 from ..execution import (
     SILENT,
     ArrayVolume,
@@ -62,6 +63,7 @@ class Evaluator:
         self._keys: frozenset[Hashable] = frozenset()
         self._settled: frozenset[Hashable] = frozenset()
         self._in_view: list[Position] = []
+        self._runtime: Runtime | None = None  # that the copies and statistics are on
         self._may_keep = True  # not after memory has run out
 
     def retain(self, keys: frozenset[Hashable]) -> None:
@@ -74,21 +76,19 @@ class Evaluator:
 
     def forget(self) -> None:
         """Drop every device copy, and free what was held on a device that is no longer in use."""
-        runtimes = {copy.runtime for copy in self._copies.values()}
         self._copies.clear()
         self._statistics.clear()
         self._tables.clear()
         release_host_memory()
-        for runtime in runtimes:
-            if runtime is not current_runtime():
-                runtime.release()
+        if self._runtime is not None and self._runtime is not current_runtime():
+            self._runtime.release()
 
     def attempt(self, work: Callable[[], Result]) -> Result:
         """Do some work on the current device, and again in less memory if that runs out."""
         runtime = current_runtime()
-        if any(copy.runtime is not runtime for copy in self._copies.values()):
+        if self._runtime not in (None, runtime):
             self.forget()
-        self._may_keep = True
+        self._runtime, self._may_keep = runtime, True
         with pinned_to(runtime):
             return with_retries(work, self._stop_keeping)
 

@@ -1,6 +1,8 @@
 """What a device array holds: making, copying, converting and slicing it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Self, TypeVar
 
@@ -116,6 +118,16 @@ class Storage:
             raise ValueError(f"target must have shape {self.shape}, not {target.shape}")
         if self.size:
             transfer.download(self.runtime, self.buffer_on(self.runtime), self.dtype, target)
+
+    @contextmanager
+    def downloading(self) -> Iterator[NDArray[Any]]:
+        """A small array's present values, which are there once the block ends.
+
+        The device need not pause for the host if the block gives it more to do.
+        """
+        host = np.empty(self.shape, self.dtype)
+        with transfer.downloading(self.runtime, self.buffer_on(self.runtime), host):
+            yield host
 
     def download_run(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
         """The elements from number `first` on, as a NumPy array of this shape."""

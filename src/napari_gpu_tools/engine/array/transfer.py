@@ -9,7 +9,7 @@ import contextlib
 import os
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -66,6 +66,21 @@ def download(
         _copy(runtime, target, buffer, src_offset=start)
     else:
         _move_in_pieces(runtime, target, dtype, move, _DOWNLOAD_LANES)
+
+
+@contextlib.contextmanager
+def downloading(runtime: Runtime, buffer: Any, target: NDArray[Any]) -> Iterator[None]:
+    """Fill a small C-ordered array by the end of the block, without waiting for its launches."""
+    stage = _borrow_stage(runtime) if target.nbytes <= STAGE_BYTES else None
+    landing = target if stage is None else stage[: target.nbytes].view(target.dtype)
+    event = runtime.call(opencl().enqueue_copy, runtime.queue, landing, buffer, is_blocking=False)
+    try:
+        yield
+    finally:
+        runtime.call(event.wait)
+    if stage is not None:
+        target.reshape(-1)[:] = landing
+        runtime.stages.append(stage)
 
 
 def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:

@@ -40,6 +40,7 @@ class Traits:
     compute_units: int
     local_memory: int
     vector_floats: int  # that one of a CPU's registers holds
+    compares_pairs: bool  # whether one instruction takes the minima of two pairs of 16 bits
     operations_per_second: float  # a guess, which each kernel's first slices correct
 
     @classmethod
@@ -48,12 +49,14 @@ class Traits:
         is_cpu = os.environ.get(TUNING_VARIABLE, device.kind) == "cpu"
         largest = min(handle.max_work_group_size, handle.max_work_item_sizes[0])
         lanes = 1 if device.kind == "cpu" else 8 if handle.vendor_id == _INTEL else 16
+        is_nvidia = "cl_nv_device_attribute_query" in handle.extensions
         return cls(
             is_cpu=is_cpu,
             group=min(64 if is_cpu else 256, 1 << (largest.bit_length() - 1)),
             compute_units=handle.max_compute_units,
             local_memory=handle.local_mem_size,
             vector_floats=handle.native_vector_width_float,
+            compares_pairs=is_nvidia and not is_cpu and handle.compute_capability_major_nv >= 9,
             operations_per_second=handle.max_compute_units * lanes * 1e9,
         )
 

@@ -46,6 +46,16 @@ def kernels(family: str, **defines: Define) -> "Program":
     return program
 
 
+def variants(
+    family: str, macro: str, values: tuple[int, ...], **defines: Define
+) -> list["Program"]:
+    """A file's programs for each value of a macro, made together so that a slider makes none."""
+    first = kernels(family, **defines, **{macro: values[0]})
+    if not first.variants:
+        first.variants = [kernels(family, **defines, **{macro: value}) for value in values]
+    return first.variants
+
+
 def build_meanwhile(program: Callable[[], "Program"]) -> None:
     """Start on a program that a call will soon need, while the caller builds and runs others.
 
@@ -88,6 +98,7 @@ class Program:
         self.defines = {"IS_CPU": runtime.traits.is_cpu, "GROUP": traits().group} | defines
         self.group = int(str(self.defines["GROUP"]))
         self.launched: dict[str, _Kernel] = {}
+        self.variants: list[Program] = []
         self._is_split = is_slow_to_build(family) and not runtime.traits.is_cpu
         self._built: dict[str | None, Any] = {}
         self._build_locks: dict[str | None, threading.Lock] = {}

@@ -1,5 +1,6 @@
 """What the tasks of a lazy result do: compute a run of frames, or a block of one frame."""
 
+import copy
 import uuid
 from collections import OrderedDict
 from dataclasses import dataclass, field
@@ -124,7 +125,8 @@ class Tasks:
         with planning_within(Allowance(current_runtime().pool.available() // 2)):
             if self.job.operation.merges:
                 result.merge(refined(result.plan(), self.cuts))
-            return Gathered(result.statistics, result.merged)
+            # A copy holds host data alone, and so can wait for blocks on any device.
+            return Gathered(copy.copy(result.statistics), result.merged)
 
     def _reading(self, arrays: tuple[Any, ...]) -> Job:
         return self.job.reading(dict(zip(self.job.operands, arrays, strict=True)))

@@ -16,11 +16,11 @@ typedef Keys Held;
 #endif
 
 // Where a work-item's run of outputs along y starts. Lanes lie along x.
-INLINE int3 start_of_run(int item, int4 shape, int run)
+INLINE int3 start_of_run(int item, int4 shape, int run, int lanes)
 {
-    const int across = divide_up(shape.s2, LANES), runs = divide_up(shape.s1, run);
+    const int across = divide_up(shape.s2, lanes), runs = divide_up(shape.s1, run);
     const int line = item / across, z = line / runs;
-    return (int3)(z, (line - z * runs) * run, (item - line * across) * LANES);
+    return (int3)(z, (line - z * runs) * run, (item - line * across) * lanes);
 }
 
 INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, int step, T flip)
@@ -32,10 +32,40 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
 
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
+// Some GPUs compare both halves of a register at once. Networks then take 16-bit keys in pairs.
+#if PAIRED
+#if defined(__NV_CL_C_VERSION) && PAIRED == 1
+INLINE uint least(uint a, uint b) { asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
+INLINE uint most(uint a, uint b) { asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
+#else
+INLINE uint least(uint a, uint b) { return as_uint(min(as_ushort2(a), as_ushort2(b))); }
+INLINE uint most(uint a, uint b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
+#endif
+#define NETWORK_LANES 2
+
+INLINE uint load_wire(__global const T *row, int x)
+{
+    __global const uint *pairs = (__global const uint *)row + x / 2;
+    return x % 2 ? as_uint((ushort2)(as_ushort2(pairs[0]).y, as_ushort2(pairs[1]).x)) : pairs[0];
+}
+
+INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, int step, T flip)
+{
+    store_median(as_ushort2(pair).x, target, shape, start, step, flip);
+    if (++start.s2 < shape.s2) store_median(as_ushort2(pair).y, target, shape, start, step, flip);
+}
+#else
+#define least min
+#define most max
+#define NETWORK_LANES LANES
+#define load_wire(row, x) LOAD_VECTOR(row + x)
+#define store_wire store_median
+#endif
+
 // The host writes each network as a list of these two steps.
 #define ORDER(a, b) {                                                                         \
-        const Held low = min(wires[a], wires[b]);                                             \
-        wires[b] = max(wires[a], wires[b]);                                                   \
+        const Held low = least(wires[a], wires[b]);                                           \
+        wires[b] = most(wires[a], wires[b]);                                                  \
         wires[a] = low;                                                                       \
     }
 #define TAKE(rank, wire) sorted[rank] = wires[wire];
@@ -45,7 +75,7 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
 // that could be the median. Each output then picks among those and its own slice.
 #define MEDIAN_BY_NETWORKS(Z, Y, X)                                                           \
     enum { S = Z * X };                                                                       \
-    const int3 start = start_of_run(item_index(), shape, run);                                \
+    const int3 start = start_of_run(item_index(), shape, run, NETWORK_LANES);                 \
     if (start.s0 >= shape.s0) return;                                                         \
     const long area = (long)padded.s1 * padded.s2;                                            \
     keys += start.s0 * area + start.s2;                                                       \
@@ -58,7 +88,7 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
             const int y = min(start.s1 + step + Y - 1 + slice, padded.s1 - 1);                \
             __global const T *row = keys + (long)y * padded.s2;                               \
             Held wires[S], *sorted = slices + (Y - 1 + slice) * S;                            \
-            UNROLLED(i, S) wires[i] = LOAD_VECTOR(row + i / X * area + i % X);                \
+            UNROLLED(i, S) wires[i] = load_wire(row + i / X * area, i % X);                   \
             SORT_##Z##Y##X                                                                    \
         }                                                                                     \
         if (step < 0) continue;                                                               \
@@ -67,8 +97,8 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
         MERGE_##Z##Y##X                                                                       \
         UNROLLED(output, 2) {                                                                 \
             Held median = sorted[S], *own = slices + output * Y * S;                          \
-            UNROLLED(i, S) median = min(median, max(sorted[i], own[S - 1 - i]));              \
-            store_median(median, target, shape, start, step + output, flip);                  \
+            UNROLLED(i, S) median = least(median, most(sorted[i], own[S - 1 - i]));           \
+            store_wire(median, target, shape, start, step + output, flip);                    \
         }                                                                                     \
     }
 
@@ -105,7 +135,7 @@ typedef VECTOR(WIDE) Wide;
 KERNEL median_by_bits(__global const T *restrict keys, __global T *restrict target, int4 padded,
                       int4 shape, T flip, int4 taps)
 {
-    const int3 start = start_of_run(item_index(), shape, SEARCH_RUN);
+    const int3 start = start_of_run(item_index(), shape, SEARCH_RUN, LANES);
     if (start.s0 >= shape.s0) return;
     const int rows = min(taps.s1 + SEARCH_RUN - 1, padded.s1 - start.s1);
     const long area = (long)padded.s1 * padded.s2;

@@ -77,8 +77,13 @@ INLINE void fetch_column(Lanes *into, __global const T *column, int from, int le
     }
 #if LANES == 1
     int positions[COLUMN_RUN];
+    if (from > -length && from + COLUMN_RUN < 2 * length) {
 #pragma unroll
-    for (int i = 0; i < COLUMN_RUN; i++) positions[i] = border_index(from + i, length, mode);
+        for (int i = 0; i < COLUMN_RUN; i++) positions[i] = near_border_index(from + i, length, mode);
+    } else {
+#pragma unroll
+        for (int i = 0; i < COLUMN_RUN; i++) positions[i] = border_index(from + i, length, mode);
+    }
 #pragma unroll
     for (int i = 0; i < COLUMN_RUN; i++) {
         const float value = column[max(positions[i], 0) * stride];

@@ -25,12 +25,9 @@ INLINE Values entering(VECTOR(T) pixels, ulong option, float scale)
 {
     return CONVERT_VECTOR(float, pixels) * scale;
 }
-INLINE Values leaving(Values sums, ulong option, float count)
-{
-    // One Newton step rounds as a division would, so that a constant image stays as it is.
-    const Values inverse = 1.0f / count, rough = sums * inverse;
-    return isfinite(rough) ? fma(fma(-rough, (Values)count, sums), inverse, rough) : rough;
-}
+#include "filters/quotient.h"
+DEFINE_QUOTIENT(Values)
+INLINE Values leaving(Values sums, ulong option, float count) { return quotient(sums, count); }
 #else  // sum as pairs of floats, of pixels (2; squared if `option` is set) or of pairs (3)
 #include "filters/pairs.h"
 #define COMBINE pair_sum

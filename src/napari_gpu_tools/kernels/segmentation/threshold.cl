@@ -22,7 +22,7 @@ KERNEL above(__global const T *restrict source, int count, T level, int all,
     if (at >= divide_up(count, PACK_LENGTH)) return;
     const Pack pack = read_pack(source, at);
     union { MaskBits bits; uchar values[PACK_LENGTH]; } result;
-    const int first = at * PACK_LENGTH, frame = levels ? first / frame_size : 0;
+    const int first = at * PACK_LENGTH, frame = frame_size < count ? first / frame_size : 0;
     if (levels && first + PACK_LENGTH > (frame + 1) * frame_size) {
 #pragma unroll
         for (int k = 0; k < PACK_LENGTH; k++)

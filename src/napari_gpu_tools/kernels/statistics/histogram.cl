@@ -5,6 +5,8 @@
 
 #define SLOW_TO_BUILD
 
+#pragma OPENCL FP_CONTRACT OFF  // a value and an edge that are equal must be placed alike
+
 #if T_IS_FLOAT
 #define IS_FINITE(value) isfinite(value)
 #define ABOVE(value, low) ((value) - (low))
@@ -146,62 +148,113 @@ KERNEL extent(__global const T *restrict source, int count, int groups, int chun
     }
 }
 
-#define UNCLAIMED (-1)
+// A work-group's counters. 65,536 do not fit in local memory, so it holds those of a window of
+// SLOTS bins from `base`, and the rest count in global memory.
+typedef struct {
+    int base, slots;
+    int usual, usual_count;  // one bin counts in a register, which spares a flat image contention
+    int far, far_count;      // as do equal bins in a row that lie outside the window
+} Tally;
 
-// 65,536 counters do not fit in local memory, so it holds a direct-mapped cache of them: a slot
-// belongs to the first bin that asks. Frequent bins ask early; the rest count in global memory.
-INLINE void tally(int bin, uint amount, __local int *owners, __local uint *cached,
-                  __global uint *counts)
+INLINE void count_bin(int bin, Tally *tally, __local uint *cached, __global uint *counts)
 {
-    const int slot = bin & (SLOTS - 1);
-#if GROUP == 1
-    if (owners[slot] == UNCLAIMED) owners[slot] = bin;
-    if (owners[slot] == bin) cached[slot] += amount;
-#else
-    const int owner = atomic_cmpxchg(owners + slot, UNCLAIMED, bin);
-    if (owner == bin || owner == UNCLAIMED) atomic_add(cached + slot, amount);
-#endif
-    else atomic_add(counts + bin, amount);
+    const uint slot = bin - tally->base;
+    if (!IS_CPU && bin == tally->usual) {
+        tally->usual_count++;
+    } else if (slot < tally->slots) {
+        if (GROUP == 1) cached[slot]++;
+        else atomic_inc(cached + slot);
+    } else if (bin >= 0) {
+        if (bin != tally->far && tally->far_count)
+            atomic_add(counts + tally->far, tally->far_count), tally->far_count = 0;
+        tally->far = bin, tally->far_count++;
+    }
 }
 
-INLINE int bin_between(T value, T low, float scale, __global const T *edges, int bins)
+// Where a value lies among the edges, in bins. That decides its bin, unless it is within `doubt`
+// of a whole number. Values that are not finite get -1.
+#define PLACE_OF(value) ((float)ABOVE(value, low) * scale)
+INLINE int bin_between(T value, T low, float scale, float doubt, __global const T *edges, int bins)
 {
-    int bin = clamp(convert_int_sat((float)ABOVE(value, low) * scale), 0, bins - 1);
-    while (value < edges[bin]) bin--;
+    const float place = PLACE_OF(value);
+    int bin = (int)fmin(fmax(place, 0.0f), bins - 1.0f);
+    if (fabs(place - bin - 0.5f) < 0.5f - doubt) return bin;
+    if (!IS_FINITE(value)) return -1;
+    while (bin > 0 && value < edges[bin]) bin--;
     while (bin < bins - 1 && value >= edges[bin + 1]) bin++;
     return bin;
 }
+#define BINNED(value) bin_between(value, low, scale, doubt, edges, bins)
+#define WHOLE(value) (int)ABOVE(value, low)
+
+#define COUNT_VALUES(BIN_OF)                                                                 \
+    {                                                                                        \
+        _Pragma("unroll 2") for (int at = first_pack + me; at < end_pack; at += GROUP) {     \
+            const Pack pack = read_pack(source, at);                                         \
+            _Pragma("unroll") for (int k = 0; k < PACK_LENGTH; k++)                          \
+                count_bin(BIN_OF(pack.values[k]), &tally, cached, counts);                   \
+        }                                                                                    \
+        const int head = min(first_pack * PACK_LENGTH, end) - begin;                         \
+        const int packed = max(end_pack - first_pack, 0) * PACK_LENGTH;                      \
+        for (int at = me; at < end - begin - packed; at += GROUP)                            \
+            count_bin(BIN_OF(source[begin + at + (at < head ? 0 : packed)]), &tally, cached, counts); \
+    }
+
+#define PAGE (SLOTS / 8)  // the window begins at a multiple of it
+#define PAGES (65536 / PAGE)
+#define SAMPLES 256
+#define MOST_CHECKED_EDGES 1024
 
 // Each frame has `bins` + 1 edges, and a row of `width` counts. Bin i starts at edges[i], unless
 // the edges are all one value: then there is a bin for each integer from that value on.
 KERNEL histogram(__global const T *restrict source, int count, int groups, int chunk,
                  __global const T *restrict edges, int bins, __global uint *counts, int width)
 {
-    __local int owners[SLOTS];
-    __local uint cached[SLOTS];
-    edges += group_index() / groups * (bins + 1);
-    counts += group_index() / groups * width;
+    __local uint cached[SLOTS], votes[PAGES], best_window, doubt_bits;
+    const int me = local_index(), frame = group_index() / groups;
+    const int skipped = group_index() % groups * chunk * PACK_LENGTH, begin = frame * count + skipped;
+    const int end = begin + min(chunk * PACK_LENGTH, count - skipped);
+    const int first_pack = divide_up(begin, PACK_LENGTH), end_pack = end / PACK_LENGTH;
+    edges += frame * (bins + 1), counts += frame * width;
     const T low = edges[0];
-    const bool is_binned = (T_IS_FLOAT || T_BYTES > 2) && edges[bins - 1] > low;
-    // For a first guess of the bin.
+    const bool is_binned = T_IS_FLOAT || (T_BYTES > 2 && edges[bins - 1] > low);
     const float scale = clamp((bins - 1) / (float)ABOVE(edges[bins - 1], low), 1e-37f, 1e37f);
-    const int slots = min(width, SLOTS);
-    for (int slot = local_index(); slot < slots; slot += GROUP)
-        owners[slot] = UNCLAIMED, cached[slot] = 0;
+    Tally tally = {0, min(width, SLOTS), -2, 0, 0, 0};
+    for (int slot = me; slot < tally.slots; slot += GROUP) cached[slot] = 0;
+    for (int page = me; page < PAGES; page += GROUP) votes[page] = 0;
+    if (me == 0) best_window = doubt_bits = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // Equal bins in a row are tallied once, which spares a flat image its contention.
-    int last = 0;
-    uint repeats = 0;
-    FOR_EACH_FINITE_VALUE(
-        const int bin = is_binned ? bin_between(value, low, scale, edges, bins)
-                                  : (int)ABOVE(value, low);
-        if (bin != last && repeats) { tally(last, repeats, owners, cached, counts); repeats = 0; }
-        last = bin;
-        repeats++;)
-    if (repeats) tally(last, repeats, owners, cached, counts);
+    // The window goes where a sample of the values lies, with a margin if it can.
+    float doubt = 1.0f;
+    for (int at = me; at < (width > SLOTS || !IS_CPU ? SAMPLES : 0); at += GROUP) {
+        const T value = source[begin + (long)(end - begin) * at / SAMPLES];
+        const int bin = is_binned ? BINNED(value) : WHOLE(value);
+        if (bin >= 0) tally.usual = bin, atomic_inc(votes + bin / PAGE);
+    }
+    float most_doubt = bins > MOST_CHECKED_EDGES || edges[bins - 1] == low;
+    for (int at = me; is_binned && at < min(bins, MOST_CHECKED_EDGES); at += GROUP)
+        most_doubt = fmax(most_doubt, fmin(fabs(PLACE_OF(edges[at]) - at), 1.0f));
+    atomic_max(&doubt_bits, as_uint(most_doubt));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int page = me; page * PAGE + SLOTS <= width; page += GROUP) {
+        uint score = 0;
+        for (int k = 0; k < 8; k++) score += votes[page + k] * (k % 7 ? 8 : 7);
+        atomic_max(&best_window, score << 16 | page);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tally.base = (best_window & 0xFFFF) * PAGE, doubt = as_float(doubt_bits) + 1e-6f;
+
+    if (is_binned) COUNT_VALUES(BINNED)
+    else COUNT_VALUES(WHOLE)
+    if (tally.far_count) atomic_add(counts + tally.far, tally.far_count);
+    if (tally.usual_count) {
+        const uint slot = tally.usual - tally.base;
+        if (slot < tally.slots) atomic_add(cached + slot, tally.usual_count);
+        else atomic_add(counts + tally.usual, tally.usual_count);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (int slot = local_index(); slot < slots; slot += GROUP)
-        if (cached[slot]) atomic_add(counts + owners[slot], cached[slot]);
+    for (int slot = me; slot < tally.slots; slot += GROUP)
+        if (cached[slot]) atomic_add(counts + tally.base + slot, cached[slot]);
 }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...engine import DeviceArray, Traits, ceil_div, empty, kernels, table, traits
 from ...execution import Box
+from ._marching import fills_patches, march_sums, sum_program
 
 _FLOAT32 = np.dtype(np.float32)
 _ROW_RUN = 15  # odd, so that neighbours' runs start in different banks of local memory
@@ -53,6 +54,11 @@ def correlate_axes(
     on_floats = kernels("filters/separable", T=_FLOAT32, **defines)
     taps = tuple(map(len, weights))
     is_idle = [len(axis) == 1 and axis[0] == 1 for axis in weights]
+    marching = sum_program(data.dtype, [count // 2 for count in taps])
+    if marching and _suits_marching(data.shape, part, taps, is_idle):
+        frames, box = data.reshape((-1, *data.shape[-3:])), Box(part.start[-3:], part.stop[-3:])
+        lists = [axis.tolist() for axis in weights[-3:]]
+        return march_sums(marching, frames, lists, box, mode, [cval] * 3).reshape(part.shape)
     is_idle[-1] &= data.dtype == _FLOAT32 or not all(is_idle)  # one pass has to convert
     all_weights = table(np.concatenate(weights), _FLOAT32)
     for step in _passes(data.shape, part, taps, tuple(is_idle), sizes):
@@ -82,6 +88,15 @@ def scratch_bytes(source: Box, target: Box, taps: Sequence[int]) -> list[int]:
     if len(sizes) == 2:
         sizes[0] = max(sizes[0] - 4 * target.size, 0) + sizes[0] // 32
     return [*sizes, 4 * sum(taps)]
+
+
+def _suits_marching(
+    shape: tuple[int, ...], part: Box, taps: tuple[int, ...], is_idle: list[bool]
+) -> bool:
+    """Marching takes z last and passes take it first, so with z the choice is not a tile's own."""
+    if len(shape) < 3 or not all(is_idle[:-3]) or part.shape[:-3] != shape[:-3]:
+        return False
+    return fills_patches(part.shape) if is_idle[-3] else min(taps[-3:]) > 1
 
 
 @lru_cache

@@ -13,6 +13,7 @@ import numpy as np
 from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits
 from ...execution import Box, as_3d
 from ._borders import BORDER_MODES
+from ._marching import fills_patches, march_minima, march_sums, minimum_program, sum_program
 from ._sort_keys import key_flip, key_macros, lane_count
 
 PAIRS = np.dtype(np.uint64)  # two floats, as in pairs.h
@@ -59,6 +60,9 @@ def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool)
     macros = key_macros(data.dtype)
     program = _program(_MINIMUM, V=macros["T"], **macros)
     flip = key_flip(data.dtype, descending=not least)
+    marching = minimum_program(data.dtype, radii)
+    if marching and len(radii) == 3 and fills_patches((len(data), *part.shape)):
+        return march_minima(marching, data, tuple(radii), part, flip)
     # Repeating the edge adds no new value to a box, so it is as good as ignoring what is outside.
     reduction = _Reduction(program, program, data.dtype, "nearest", flip)
     axes = _axes(tuple(radii), Box.whole(data.shape[1:]), part)
@@ -72,6 +76,14 @@ def box_mean(
     first, later = [_program(_FLOAT_SUM, V=_FLOATS, T=dtype) for dtype in (data.dtype, _FLOATS)]
     count = box_size(radii)
     scale = 2.0 ** -(count - 1).bit_length()  # exact, and keeps a sum of huge values finite
+    marching = sum_program(data.dtype, radii)
+    # It sums in another order, so the choice must not depend on the tile.
+    if marching and len(radii) == 3 and min(radii) > 0:
+        z, y, x = [2 * radius + 1 for radius in radii]
+        weights = [[1.0] * z, [scale] * y, [1.0] * x]
+        outside = [cval * scale * y * x, cval, cval * scale * y]
+        part, number = target.within(source), BORDER_MODES.index(mode)
+        return march_sums(marching, data, weights, part, number, outside, count * scale)
     reduction = _Reduction(first, later, _FLOATS, mode, 0, scale, cval * scale, count * scale)
     axes = _axes(tuple(radii), source, target)
     return _slide(data, axes, reduction, target.shape)

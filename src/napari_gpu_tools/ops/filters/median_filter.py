@@ -11,6 +11,7 @@ from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits
 from ...engine.array.windows import Window
 from ...execution import Box, Kind, Layout, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
+from ._bit_planes import Blocks, plane_programs
 from ._borders import BorderedFilter
 from ._box import box_halo
 from ._sliding import box_size
@@ -77,6 +78,7 @@ class MedianFilter(BorderedFilter):
         self._busy_axes = [axis for axis, (n, radius) in pairs if n > 1 or radius]
         self._radii = self._in_volume(self.halo, 0)
         self._taps = tuple([2 * radius + 1 for radius in self._radii])
+        self._blocks = Blocks(self._taps)
         self._geometry = lru_cache(maxsize=4)(self._find_geometry)
 
     def describe(self) -> Layout:
@@ -86,7 +88,12 @@ class MedianFilter(BorderedFilter):
         itemsize = self.source.dtype.itemsize
         geometry = self._geometry(source, target, lane_count())
         buffers = [geometry.key_count * itemsize]
-        if self._is_ranked():
+        if self._is_by_planes():
+            # The keys are gone before the result is made, and a run's frames have planes between.
+            shape = (geometry.padded.shape[0], *geometry.shape[1:])
+            buffers = [max(buffers[0] - target.size * itemsize, 0) + buffers[0] // 32]
+            buffers += self._blocks.scratch(shape, itemsize)
+        elif self._is_ranked():
             lists = _Lists(geometry, self._taps, itemsize)
             buffers += [lists.batch * lists.length * size for size in (itemsize, 4)] * 2
         return buffers
@@ -109,7 +116,11 @@ class MedianFilter(BorderedFilter):
         dtype, taps = self.source.dtype, self._taps
         boxes = _network_boxes(dtype)
         macros = padding_macros(dtype)
-        program = kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, **_networks(boxes))
+        is_paired = traits().compares_pairs and dtype.itemsize == 2
+        program = kernels(
+            "filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired, **_networks(boxes)
+        )
+        plane_programs(dtype)  # so that no later radius has to make them
         # Keys in falling order have the same median, and put NaN above all numbers.
         flip = key_flip(dtype, descending=True)
         frames, lanes, shape = data.shape[0], macros["LANES"], (planes, *frame.shape[1:])
@@ -117,7 +128,13 @@ class MedianFilter(BorderedFilter):
         keys = empty(key_count, dtype)
         pad_keys(program, data, keys, frame.padded, self.mode, self._outside, flip)
         depth, *plane = frame.padded.shape
-        padded, result = (frames * depth, *plane), empty(shape, dtype)
+        padded = (frames * depth, *plane)
+        if self._is_by_planes():
+            words = self._blocks.transposed(keys, padded, shape)
+            del keys
+            self._blocks.select(words, result := empty(shape, dtype), flip)
+            return result
+        result = empty(shape, dtype)
         if self._is_ranked():
             geometry = frame._replace(shape=shape, key_count=key_count)
             lists = _Lists(geometry, taps, dtype.itemsize, frames)
@@ -128,6 +145,7 @@ class MedianFilter(BorderedFilter):
         )
         columns = shape[0] * ceil_div(shape[2], lanes)
         if taps in boxes:
+            columns = shape[0] * ceil_div(shape[2], lanes << is_paired)
             work = _NETWORK_RUN * 8 * math.prod(taps)
             items = columns * ceil_div(shape[1], _NETWORK_RUN)
             launch(f"median_{_name(taps)}", items, run=_NETWORK_RUN, work=work)
@@ -136,6 +154,10 @@ class MedianFilter(BorderedFilter):
             items = columns * ceil_div(shape[1], _SEARCH_RUN)
             launch("median_by_bits", items, taps=taps, work=work)
         return result
+
+    def _is_by_planes(self) -> bool:
+        dtype = self.source.dtype
+        return self._taps not in _network_boxes(dtype) and self._blocks.suit(dtype)
 
     def _is_ranked(self) -> bool:
         most = _MOST_SEARCHED_ON_CPU if traits().is_cpu else _MOST_SEARCHED_ON_GPU
@@ -147,7 +169,7 @@ class MedianFilter(BorderedFilter):
     def _find_geometry(self, source: Box, target: Box, lanes: int) -> _Geometry:
         start, stop = target.within(source)
         part = Box(self._in_volume(start, 0), self._in_volume(stop, 1))
-        padded = whole_vectors(part.grown(self._radii), lanes)
+        padded = whole_vectors(part.grown(self._radii), max(lanes, 2))  # or whole pairs
         return _Geometry(self._in_volume(source.shape, 1), part.shape, padded, padded.size + lanes)
 
 

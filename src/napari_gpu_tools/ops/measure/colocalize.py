@@ -86,7 +86,7 @@ class Colocalize(Operation):
         thresholds = []
         for volume, given in zip((image, other), self._given, strict=True):
             thresholds.append(choose_thresholds(volume, "otsu") if given is None else [given])
-        return thresholds
+        return list(map(list, thresholds))
 
     def chosen(self, statistics: list[list[float]] | None) -> dict[str, Any]:
         return dict(zip(("threshold", "other_threshold"), statistics or (), strict=False))

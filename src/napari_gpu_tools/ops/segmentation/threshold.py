@@ -1,5 +1,6 @@
 """Global thresholds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...engine import DeviceArray, ceil_div, empty, kernels, table
@@ -17,6 +18,7 @@ from ...execution.declaration.parameters import (
     optional,
 )
 from ..statistics._extent import numeric
+from ..statistics._otsu import Levels
 from ..statistics._threshold_methods import METHODS, choose_thresholds, device_levels
 
 METHOD_DOC = "How the threshold is chosen from the histogram, as in scikit-image."
@@ -61,29 +63,32 @@ class Threshold(Operation):
     def describe(self) -> Layout:
         return self.source.holding(Kind.MASK, bool)
 
-    def statistics(self, volume: Volume) -> list[float]:
+    def statistics(self, volume: Volume) -> Sequence[float]:
         return choose_thresholds(volume, self.method)
 
     def compute(self, tile: Tile) -> DeviceArray:
         return _mask_above(tile.data, tile.statistics or [self.value])
 
 
-def _mask_above(data: DeviceArray, values: list[Any]) -> DeviceArray:
+def _mask_above(data: DeviceArray, values: Sequence[Any]) -> DeviceArray:
     """``data > value``, with one value or one for each frame.
 
     It is exact for integers, and in float32 for floats, as in NumPy.
     """
     dtype = numeric(data.dtype)
-    levels, is_below_all = device_levels(values, dtype)
+    level, is_below_all = 0, False
+    if (levels := values.on_device() if isinstance(values, Levels) else None) is None:
+        known, is_below_all = device_levels(values, dtype)
+        level, levels = known[0], table(known, dtype) if len(known) > 1 else None
     mask, count = empty(data.shape, bool), data.size
     kernels("segmentation/threshold", T=dtype).launch(
         "above",
         ceil_div(count * dtype.itemsize, 16),
         source=data,
         count=count,
-        level=levels[0],
+        level=level,
         all=is_below_all,
-        levels=table(levels, dtype) if len(levels) > 1 else None,
+        levels=levels,
         frame_size=count // data.shape[0],
         mask=mask,
     )

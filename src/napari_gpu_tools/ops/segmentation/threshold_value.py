@@ -38,7 +38,7 @@ class ThresholdValue(Operation):
         return self.source.holding(Kind.NUMBER, np.float64)
 
     def statistics(self, volume: Volume) -> list[float]:
-        return choose_thresholds(volume, self.method)
+        return list(choose_thresholds(volume, self.method))
 
     def report(self, findings: Findings) -> dict[str, list[float]]:
         return {"level": findings.statistics}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import Program, bits_of, ceil_div, empty, kernels, traits
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, traits
 from ...execution import Volume
 
 MOST_LEVELS = 65536
@@ -52,25 +52,30 @@ def finite_extents(volume: Volume, *, with_means: bool = True) -> Extents:
     """Without means, which then have no meaning, floats take a fraction of the time."""
     parts = []
     for tile in volume.tiles(spare_bytes=4096):
-        program, count = histogram_program(tile.dtype), tile.size // len(tile)
-        # A frame is shared out as if it were alone, so that its sum does not depend on the run.
-        groups, chunk = share_out(program, count * tile.dtype.itemsize, frames=1)
-        partials = empty((len(tile), groups, 5), np.uint64)
-        items = len(tile) * groups * program.group
-        program.launch(
-            "extent",
-            items,
-            source=tile,
-            count=count,
-            groups=groups,
-            chunk=chunk,
-            is_summed=with_means,
-            partials=partials,
-            work=8 * tile.size / items,
-        )
-        parts.append(np.asarray(partials))
+        parts.append(np.asarray(extent_rows(tile, with_means)))
     rows = np.concatenate(parts, axis=1) if parts else np.zeros((volume.frames, 1, 5), np.uint64)
     return Extents(rows, numeric(volume.dtype))
+
+
+def extent_rows(tile: DeviceArray, with_means: bool) -> DeviceArray:
+    """For each frame, what each work-group of the extent kernel found."""
+    program, count = histogram_program(tile.dtype), tile.size // len(tile)
+    # A frame is shared out as if it were alone, so that its sum does not depend on the run.
+    groups, chunk = share_out(program, count * tile.dtype.itemsize, frames=1)
+    partials = empty((len(tile), groups, 5), np.uint64)
+    items = len(tile) * groups * program.group
+    program.launch(
+        "extent",
+        items,
+        source=tile,
+        count=count,
+        groups=groups,
+        chunk=chunk,
+        is_summed=with_means,
+        partials=partials,
+        work=8 * tile.size / items,
+    )
+    return partials
 
 
 def finite_extent(volume: Volume) -> Extent:
@@ -80,7 +85,7 @@ def finite_extent(volume: Volume) -> Extent:
 
 def histogram_program(dtype: np.dtype[Any]) -> Program:
     device = traits()
-    room = device.local_memory // 16 if device.is_cpu else min(device.local_memory // 9, 4096)
+    room = device.local_memory // 5 if device.is_cpu else min(device.local_memory // 5, 8192)
     return kernels(
         "statistics/histogram",
         T=dtype,

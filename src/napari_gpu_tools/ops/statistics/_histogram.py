@@ -101,7 +101,7 @@ def histograms(volume: Volume, bins: int = 256) -> Iterator[Histograms]:
     if dtype.kind != "f":
         spans = _spans(lows, highs)
         width, make = int(np.where(spans < MOST_LEVELS, spans + 1, bins).max()), _of_integers
-    step = max(min(_MOST_COUNTERS, current_runtime().pool.available() // 32) // width, 1)
+    step = max(min(_MOST_COUNTERS, current_runtime().pool.available() // 128) // width, 1)
     for first in range(0, volume.frames, step):
         frames = slice(first, first + step)
         edges, unusual = make(lows[frames], highs[frames], bins)
@@ -164,7 +164,7 @@ def _count(
 ) -> tuple[Any, DeviceArray | None]:
     """A row of at least `width` counts for each of these frames; and `edges`, if on the device."""
     # A power of two, so that a changing range of values finds its buffer in the pool.
-    shape = (len(edges), 1 << (width - 1).bit_length())
+    shape = (len(edges), max(1 << (width - 1).bit_length(), 4))
     if volume.frames > 1:
         return _count_tile(volume.read(volume.whole), frames, edges, shape)
     total: Any = None
@@ -177,23 +177,28 @@ def _count(
 def _count_tile(
     tile: DeviceArray, frames: slice, edges: NDArray[Any], shape: tuple[int, int]
 ) -> tuple[DeviceArray, DeviceArray]:
-    tile = tile if len(tile) == len(edges) else tile[frames]
-    program, counts = histogram_program(tile.dtype), zeros(shape, np.uint32)
-    count = tile.size // len(edges)
-    groups, chunk = share_out(program, count * tile.dtype.itemsize, len(edges))
-    items = len(edges) * groups * program.group
     device_edges = table(edges, edges.dtype)
+    tile = tile if len(tile) == len(edges) else tile[frames]
+    return count_bins(tile, device_edges, shape[1]), device_edges
+
+
+def count_bins(tile: DeviceArray, edges: DeviceArray, width: int) -> DeviceArray:
+    """A row of `width` counts for each frame and its row of `edges`."""
+    frames = len(tile)
+    program, counts = histogram_program(tile.dtype), zeros((frames, width), np.uint32)
+    count = tile.size // frames
+    groups, chunk = share_out(program, count * tile.dtype.itemsize, frames)
     program.launch(
         "histogram",
-        items,
+        frames * groups * program.group,
         source=tile,
         count=count,
         groups=groups,
         chunk=chunk,
-        edges=device_edges,
+        edges=edges,
         bins=edges.shape[1] - 1,
         counts=counts,
-        width=shape[1],
-        work=16 * count * len(edges) / items,
+        width=width,
+        work=8 * count / (groups * program.group),
     )
-    return counts, device_edges
+    return counts

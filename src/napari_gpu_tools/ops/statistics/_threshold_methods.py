@@ -1,7 +1,7 @@
 """Choosing each frame's threshold from its histogram."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from ...execution import Volume
 from ._extent import MOST_LEVELS, Extent, finite_extents, integer_range
 from ._histogram import Histogram, histograms
-from ._otsu import BINS, is_ordinary, otsu, otsu_of_frames
+from ._otsu import BINS, is_ordinary, otsu, otsu_of_frames, otsu_on_device
 
 METHODS = ("otsu", "yen", "isodata", "triangle", "li", "mean")
 _MOST_LI_ITERATIONS = 1000
 
 
-def choose_thresholds(volume: Volume, method: str) -> list[float]:
+def choose_thresholds(volume: Volume, method: str) -> Sequence[float]:
     """One for each frame: NaN if no value is finite, and the value itself if there is only one."""
+    if method == "otsu" and (chosen := otsu_on_device(volume)) is not None:
+        return chosen
     means: list[float | None] = [None] * volume.frames
     if method == "mean":
         means = list(map(_mean, map(finite_extents(volume).at, range(volume.frames))))
@@ -28,7 +30,7 @@ def choose_thresholds(volume: Volume, method: str) -> list[float]:
         for found in histograms(volume, MOST_LEVELS if method in ("li", "mean") else BINS):
             known = means[len(levels) : len(levels) + len(found.edges)]
             if method == "otsu":
-                known = otsu_of_frames(found, volume.whole.size)
+                known = otsu_of_frames(found)
             for frame, level in enumerate(known):
                 levels.append(
                     _level(found.at(frame), method, volume.dtype) if level is None else level
@@ -36,7 +38,7 @@ def choose_thresholds(volume: Volume, method: str) -> list[float]:
     return levels
 
 
-def device_levels(values: list[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], bool]:
+def device_levels(values: Sequence[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], bool]:
     """Thresholds in the pixels' own dtype, and whether a lone one is below all that it holds."""
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
