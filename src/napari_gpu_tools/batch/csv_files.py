@@ -1,37 +1,21 @@
-"""Rows are kept image by image as a run goes, and joined into its two CSV files at the end."""
+"""A run's two CSV files, which are joined from its images' rows at the end."""
 
-import csv
-import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..io.atomic import replacing, write_text
+from .csv_text import FORMULA, Section, write_csv, write_sections
+from .kept_rows import summary_rows_of, table_rows_of
 from .outcome import Outcome
 from .stems import short_names
-from .tables import Table, by_column, distinct, from_pandas, one_unit
+from .tables import distinct, flattened, listed_rows, one_unit
 
 RESULTS_NAME, SUMMARY_NAME = "results.csv", "summary.csv"
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 _ROWS_AT_ONCE = 2000  # as Python's objects they are large, and other threads wait meanwhile
 
-Rows = Iterator[list[Any]]
 
-
-def save_rows(out: Path, outcome: Outcome, tables: Mapping[str, Table], summary: Table) -> None:
-    """The outcome gets the columns, so that a header can be written before any row is read."""
-    rows = {name: table.rows for name, table in tables.items()}
-    write_text(outcome.rows_path(out), json.dumps([rows, summary.rows], default=_for_json))
-    outcome.tables = {name: table.columns for name, table in tables.items()}
-    outcome.units = {name: table.unit for name, table in tables.items() if table.unit is not None}
-    outcome.summary = summary.columns
-
-
-def result_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
-    """The header and all the tables' rows. With several tables, a column tells which.
+def write_results(path: Path, out: Path, outcomes: Sequence[Outcome]) -> None:
+    """All the tables' rows. With several tables, a column tells which.
 
     The series, the parts of the name and the unit come last, so that no table's column moves.
     """
@@ -40,20 +24,25 @@ def result_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
     leading = ["file", "result"][: min(len({name for o in done for name in o.tables}), 2)]
     columns = _union(names for outcome in done for names in outcome.tables.values())
     trailing = described + ["unit"] * any(outcome.units for outcome in done)
-    yield distinct(leading + columns + trailing)
-    for outcome in done:
-        for name, rows in json.loads(outcome.rows_path(out).read_bytes())[0].items():
-            start = [files[outcome.path], name][: len(leading)]
-            about = _description(outcome) | {"unit": outcome.units.get(name)}
-            own, end = outcome.tables[name], [about.get(column) for column in trailing]
-            if own != columns:
-                cells, blanks = by_column(own, rows), [None] * len(rows)
-                rows = zip(*[cells.get(column, blanks) for column in columns], strict=True)
-            for row in rows:
-                yield [*start, *row, *end]
+
+    def sections() -> Iterator[Section]:
+        for outcome in done:
+            for name, rows in table_rows_of(outcome, out).items():
+                start = [files[outcome.path], name][: len(leading)]
+                about = _description(outcome) | {"unit": outcome.units.get(name)}
+                own = {column: at for at, column in enumerate(outcome.tables[name])}
+                yield Section(
+                    start, rows, tuple(map(own.get, columns)), [*map(about.get, trailing)]
+                )
+
+    write_sections(path, distinct(leading + columns + trailing), sections())
 
 
-def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
+def write_summary(path: Path, out: Path, outcomes: Sequence[Outcome]) -> None:
+    write_csv(path, _summary_rows(out, outcomes))
+
+
+def _summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Iterator[list[Any]]:
     """The header and a row for every frame. An image that is not done has one, with no numbers."""
     files, described = short_names(outcomes), _describing_columns(outcomes)
     columns = _union(o.summary or ["t"] * bool(o.frames) for o in outcomes if o.status == "done")
@@ -65,7 +54,7 @@ def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
     for outcome in outcomes:
         frames: list[dict[str, Any]] = [{}]
         if outcome.status == "done" and outcome.tables:
-            rows = json.loads(outcome.rows_path(out).read_bytes())[1]
+            rows = summary_rows_of(outcome, out)
             frames = [dict(zip(outcome.summary, row, strict=True)) for row in rows]
         elif outcome.status == "done" and outcome.frames:
             frames = [{"t": t} for t in range(outcome.frames)]
@@ -74,27 +63,15 @@ def summary_rows(out: Path, outcomes: Sequence[Outcome]) -> Rows:
             yield [*start, *map(values.get, columns), one_unit(outcome.units), outcome.status]
 
 
-def table_rows(table: Any, file: str | None = None) -> Rows:
+def table_rows(table: Any, file: str | None = None) -> Iterator[list[Any]]:
     """The header and rows of a pandas table. With its image's `file`, as in results.csv."""
-    empty = from_pandas(table[:0], [])
+    table, columns, unit = flattened(table)
     before = {} if file is None else {"file": file}
-    after = {} if file is None or empty.unit is None else {"unit": empty.unit}
-    yield distinct([*before, *empty.columns, *after])
+    after = {} if file is None or unit is None else {"unit": unit}
+    yield distinct([*before, *columns, *after])
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        for row in from_pandas(table[start : start + _ROWS_AT_ONCE], []).rows:
+        for row in listed_rows(table.iloc[start : start + _ROWS_AT_ONCE]):
             yield [*before.values(), *row, *after.values()]
-
-
-def write_csv(path: Path, rows: Rows) -> None:
-    with (
-        replacing(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
-            # Nearly all cells are numbers, for which a call would double the time.
-            [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in rows
-        )
 
 
 def read_csv(path: Path, texts: Iterable[str] = ()) -> Any:
@@ -102,14 +79,10 @@ def read_csv(path: Path, texts: Iterable[str] = ()) -> Any:
     import pandas as pd
 
     def restored(cell: str) -> str:
-        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+        return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
     converters = dict.fromkeys(["file", "series", "result", "unit", *texts], restored)
     return pd.read_csv(path, converters=converters)
-
-
-def _for_json(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _description(outcome: Outcome) -> dict[str, str | None]:
@@ -123,8 +96,3 @@ def _describing_columns(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _union(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
-
-
-def as_cell(value: Any) -> Any:
-    """Text that a spreadsheet would take for a formula gets an apostrophe."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ..io.atomic import remove, remove_drafts
 from .aside import ASIDE, in_use, kept_as, set_aside
-from .csv_files import RESULTS_NAME, SUMMARY_NAME, result_rows, summary_rows, write_csv
+from .csv_files import RESULTS_NAME, SUMMARY_NAME, write_results, write_summary
+from .kept_rows import remove_unused_rows
 from .outcome import PRIVATE, Outcome
 from .record import RECORD_NAME, Record, foreign
 from .stamps import digest, stamp
 
-_TABLES = {RESULTS_NAME: result_rows, SUMMARY_NAME: summary_rows}
+_TABLES = {RESULTS_NAME: write_results, SUMMARY_NAME: write_summary}
 
 
 class Folder:
@@ -51,7 +52,6 @@ class Folder:
             except OSError as error:
                 new.outputs[result], new.output_stamps[result] = name, written
                 new.fail(in_use(path, error))
-        old.rows_path(self.out).unlink(missing_ok=True)
 
     def add(self, outcome: Outcome) -> None:
         self.record.add(outcome)
@@ -60,6 +60,7 @@ class Folder:
 
     def close(self) -> None:
         """Write the tables and the record. What cannot be written now, the next run writes."""
+        self.record.close()
         for name in _TABLES:
             self._write_table(name)
         if self._outdated:
@@ -70,6 +71,9 @@ class Folder:
             self.record.fold()
         except PermissionError as error:
             self.errors.append(f"{in_use(self.out / RECORD_NAME, error)}, and run this again")
+        else:
+            with suppress(OSError):
+                remove_unused_rows(self.record.done, self.out)
         with suppress(OSError):
             remove_drafts(self.out)
             remove_drafts(self.out / PRIVATE)
@@ -95,7 +99,7 @@ class Folder:
         path = self.out / name
         self._make_way(name)
         if has_rows:
-            write_csv(path, _TABLES[table](self.out, list(self.record.outcomes.values())))
+            _TABLES[table](path, self.out, list(self.record.outcomes.values()))
             self.record.tables[name] = digest(path)
         else:
             path.unlink(missing_ok=True)

@@ -9,8 +9,8 @@ import numpy as np
 from ..execution.axes import spatial_axes
 from ..io.formats import TIFF_SUFFIXES, read_stored, series
 from ..io.stored import Stored
-from .csv_files import save_rows
 from .fingerprint import Fingerprint, changed_parameter
+from .kept_rows import pack_rows
 from .outcome import Outcome
 from .record import Record
 from .stamps import stamp
@@ -90,7 +90,7 @@ def _add_summary(outcome: Outcome, out: Path, lengths: Lengths | None) -> None:
         for name, values in zip(table.columns, np.array(table.rows, object).T, strict=True):
             if name not in table.looped:
                 numbers[name] = Number(values.reshape(shape), table.looped)
-    save_rows(out, outcome, tables, summarize(counted, numbers))
+    pack_rows(outcome, tables, summarize(counted, numbers))
 
 
 def _seen_lengths(axes: str | None, columns: list[str], rows: list[list[object]]) -> Lengths:

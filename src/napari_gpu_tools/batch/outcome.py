@@ -43,7 +43,11 @@ class Outcome:
     tables, units
         Each table's columns, and its unit if it states one.
     summary
-        Its columns in summary.csv. Like the tables' rows, its rows are kept in `rows_path`.
+        Its columns in summary.csv. Its rows are kept with those of the tables.
+    rows_file, rows_at
+        The file that has its rows, and their start, length and checksum there.
+    packed_rows
+        Its rows, until the record takes them over.
     frames
         How many frames its results have, where they are all images.
     stamp
@@ -66,6 +70,9 @@ class Outcome:
     tables: dict[str, list[str]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     summary: list[str] = field(default_factory=list)
+    rows_file: str = ""
+    rows_at: list[int] = field(default_factory=list)
+    packed_rows: bytes = field(default=b"", repr=False)
     frames: int | None = None
     axes: str | None = None
     device: str | None = None
@@ -84,7 +91,7 @@ class Outcome:
         return [Path(os.path.normpath(path.parent / f)) for f in self.joined.values()] or [path]
 
     def rows_path(self, out: Path) -> Path:
-        return out / PRIVATE / f"{self.stem}.json"
+        return out / PRIVATE / (self.rows_file or f"{self.stem}.json")
 
     def afresh(self) -> "Outcome":
         """The same image, with nothing done."""

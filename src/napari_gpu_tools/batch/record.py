@@ -9,20 +9,21 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .._version import __version__
 from ..io.atomic import write_text
 from .aside import ASIDE
+from .kept_rows import RowsFile
 from .outcome import PRIVATE, BatchError, Key, Outcome
 from .stems import folded, stem_of_output
 
 RECORD_NAME = "run.json"
-_FORMAT, _VERSION = "napari-gpu-tools run", 2
+_FORMAT, _VERSION = "napari-gpu-tools run", 3
 
 
 class Record:
@@ -45,6 +46,8 @@ class Record:
         self.read: dict[str, str | None] = {}
         self.tables: dict[str, str] = {}
         self._journal = out / PRIVATE / "journal"
+        self._open_journal: TextIO | None = None
+        self._rows = RowsFile(out)
         if os.path.lexists(out / RECORD_NAME):
             try:
                 self._load()
@@ -72,20 +75,33 @@ class Record:
         self.fold()
 
     def add(self, outcome: Outcome) -> None:
-        line = json.dumps(vars(outcome) | {"run": self.heading["run"]})
+        self._rows.take(outcome)
+        line = json.dumps(_entry(outcome) | {"run": self.heading["run"]})
         self._take(outcome)
-        with self._journal.open("a", encoding="ascii") as journal:
-            journal.write(f"{line}\n")
+        self._open_journal = self._open_journal or self._journal.open("a", encoding="ascii")
+        self._open_journal.write(f"{line}\n")
+        self._open_journal.flush()
+
+    def close(self) -> None:
+        """Close the files that `add` appends to."""
+        journal, self._open_journal = self._open_journal, None
+        with journal or nullcontext():
+            self._rows.close()
 
     def fold(self) -> None:
         outcomes = self.outcomes.values()
+        for outcome in outcomes:
+            self._rows.take(outcome)  # those of a migration
+        self.close()
         record = self.heading | {
             "read": self.read,
             "tables": self.tables,
             "devices": sorted({outcome.device for outcome in outcomes if outcome.device}),
-            "files": list(map(vars, outcomes)),
         }
-        write_text(self.out / RECORD_NAME, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+        # An image on each line, since `indent` makes the encoder several times slower.
+        files = ",".join([f"\n    {json.dumps(_entry(o), ensure_ascii=False)}" for o in outcomes])
+        start = json.dumps(record, indent=2, ensure_ascii=False).removesuffix("\n}")
+        write_text(self.out / RECORD_NAME, f'{start},\n  "files": [{files}\n  ]\n}}\n')
         self._journal.unlink(missing_ok=True)
 
     def _take(self, outcome: Outcome) -> None:
@@ -98,7 +114,7 @@ class Record:
 
     def _load(self) -> None:
         self.heading = json.loads((self.out / RECORD_NAME).read_bytes())
-        if self.heading["format"] != _FORMAT or self.heading["format_version"] not in (1, _VERSION):
+        if self.heading["format"] != _FORMAT or self.heading["format_version"] not in (1, 2, 3):
             raise ValueError
         self.read, self.tables = self.heading.pop("read", {}), self.heading.pop("tables", {})
         entries = self.heading.pop("files")
@@ -109,8 +125,15 @@ class Record:
                 entries += [entry] if entry.pop("run", None) == self.heading.get("run") else []
         for entry in entries:
             self._take(outcome := Outcome(**entry))
-            if any(re.search(r"[/\\]", name) for name in (outcome.stem, *outcome.outputs.values())):
+            names = [outcome.stem, outcome.rows_file, *outcome.outputs.values()]
+            if any(re.search(r"[/\\]", name) for name in names):
                 raise ValueError
+
+
+def _entry(outcome: Outcome) -> dict[str, Any]:
+    entry = vars(outcome).copy()
+    del entry["packed_rows"]
+    return entry
 
 
 def foreign(out: Path, what: str) -> BatchError:

@@ -8,6 +8,7 @@ from .datasets import Images, stamps_now
 from .fingerprint import Fingerprint, changed_file, changed_parameter
 from .folder import Folder
 from .inputs import some_of
+from .kept_rows import are_rows_whole
 from .migration import changed_since_format_1, migrate
 from .moves import follow_inputs, follow_used_files
 from .outcome import MixedResultsError, Outcome
@@ -75,10 +76,11 @@ def enrol(
 def _holds(old: Outcome, new: Outcome, record: Record) -> bool:
     """Whether `old` is a whole result of the image that `new` stands for."""
     files = [record.out / name for name in old.outputs.values()]
-    files += [old.rows_path(record.out)] if old.tables else []
     if old.status != "done" or new.error or not all(map(Path.exists, files)):
         return False
     if old.stamp != new.stamp or list(old.joined) != list(new.joined):
+        return False
+    if old.tables and not are_rows_whole(old, record.out):
         return False
     old.joined, old.fields = new.joined, new.fields  # a folder in the pattern may be renamed
     return not record.is_format_1 or migrate(old, record.out, record.heading["axes"])

@@ -160,4 +160,5 @@ def _run_on_cluster(
         except Exception as error:
             outcome = before.afresh()
             outcome.fail(describe_error(error))
+        future.release()  # or the worker would keep every file's rows
         finish(outcome)

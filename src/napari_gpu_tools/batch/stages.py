@@ -19,16 +19,17 @@ from ..io import write
 from ..io.atomic import holding_back, remove
 from ..io.formats import fits_ome
 from ..io.stored import Stored, as_dask, fits_host
+from ..workflow.host import result_array
 from ..workflow.recording.recipe import Recipe, numbered
 from ..workflow.recording.recipe_file import slug
 from .aside import in_use, kept_as, set_aside
-from .csv_files import save_rows
 from .datasets import read_image
 from .file_image import FileImage
+from .kept_rows import pack_rows
 from .outcome import Outcome
 from .stamps import stamp
 from .summary import summarize
-from .tables import Table, longest, looped_lengths, sort_results, with_numbers
+from .tables import Results, Table, longest, looped_lengths, sort_results, with_numbers
 from .used_files import noting_files
 
 Process = Callable[[Image], Mapping[str, Any]]
@@ -48,7 +49,7 @@ class Work:
     stored: Stored | None = None
     images: dict[str, Image] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
-    summary: Table | None = None
+    results: Results | None = None  # for the summary, which is left to the thread that saves
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,9 @@ class Stages:
                 _make_way(path, outcome)
                 write(path, image)
                 paths[name] = path
-            if work.summary is not None:
-                save_rows(self.out, outcome, work.tables, work.summary)
+            if work.results is not None:
+                summary = summarize(work.results.tables, work.results.numbers)
+                pack_rows(outcome, work.tables, summary)
             await_turn()
             outcome.status = "done"
         for name, path in paths.items():
@@ -145,7 +147,7 @@ class Stages:
         work.images = {name: _on_host(name, array, like) for name, array in kinds.arrays.items()}
         work.tables = with_numbers(kinds, looped)
         if work.tables:
-            work.summary = summarize(kinds.tables, kinds.numbers)
+            work.results = kinds._replace(arrays={})
         else:
             lengths = [looped_lengths(one.axes, one.shape) for one in work.images.values()]
             outcome.frames = longest(lengths).get("t")
@@ -189,5 +191,7 @@ def _on_host(name: str, result: Any, like: Image) -> Image:
             f"the result {name!r} must be an image, a table or a number: {result!r:.99}"
         )
     geometry = like if not isinstance(result, Image) and image.shape == like.shape else image
-    data = np.asarray(image.data) if isinstance(image.data, DeviceArray) else image.data
+    if isinstance(data := image.data, DeviceArray):
+        data = result_array(image.shape, image.dtype)
+        image.data.download_into(data)
     return geometry.with_data(data)

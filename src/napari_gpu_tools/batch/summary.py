@@ -1,12 +1,14 @@
 """One image's rows of summary.csv: counts, means and numbers for every frame, empty ones too."""
 
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..execution.declaration.tables import is_measurement
-from .tables import Number, Table, by_column, distinct, longest, value_at
+from .tables import Number, NumericRows, Table, by_column, distinct, longest, value_at
 
 
 def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Table:
@@ -43,21 +45,28 @@ def summarize(tables: Mapping[str, Table], numbers: Mapping[str, Number]) -> Tab
 
 def _count_and_means(table: Table) -> Iterator[tuple[str, Number]]:
     shape = tuple(table.looped.values())
-    size = int(np.prod(shape))
-    columns = by_column(table.columns, table.rows)
+    size, columns = math.prod(shape), _numeric_columns(table)
     frame = np.zeros(len(table.rows), int)  # each row's, counted through all the looped axes
     for axis, length in table.looped.items():
         frame = frame * length + np.array(columns.pop(axis), int)
     yield "count", Number(np.bincount(frame, minlength=size).reshape(shape), table.looped)
-    for name, cells in columns.items():
-        if is_measurement(name) and _are_numbers_or_missing(cells):
-            values = np.array(cells, float)
-            is_known = ~np.isnan(values)
-            counts = np.bincount(frame[is_known], minlength=size)
-            sums = np.bincount(frame[is_known], values[is_known], minlength=size)
-            means = (sums / counts.clip(1)).astype(object)
-            means[counts == 0] = None
-            yield f"mean_{name}", Number(means.reshape(shape), table.looped)
+    names = list(filter(is_measurement, columns))
+    values = np.array([columns[name] for name in names], float).reshape(len(names), len(frame))
+    is_known = ~np.isnan(values)
+    bins = (size * np.arange(len(names))[:, None] + frame)[is_known]  # for each column and frame
+    counts = np.bincount(bins, minlength=size * len(names))
+    sums = np.bincount(bins, values[is_known], minlength=len(counts))
+    means = (sums / np.maximum(counts, 1)).astype(object)
+    means[counts == 0] = None
+    for name, own in zip(names, means.reshape(len(names), size), strict=True):
+        yield f"mean_{name}", Number(own.reshape(shape), table.looped)
+
+
+def _numeric_columns(table: Table) -> dict[str, Any]:
+    if isinstance(table.rows, NumericRows):
+        return dict(zip(table.columns, table.rows.values, strict=True))
+    columns = by_column(table.columns, table.rows)
+    return {name: cells for name, cells in columns.items() if _are_numbers_or_missing(cells)}
 
 
 def _are_numbers_or_missing(cells: Sequence[Any]) -> bool:
@@ -65,4 +74,5 @@ def _are_numbers_or_missing(cells: Sequence[Any]) -> bool:
 
 
 def _positions(lengths: Mapping[str, int]) -> Iterator[dict[str, int]]:
-    return (dict(zip(lengths, at, strict=True)) for at in np.ndindex(*lengths.values()))
+    places = itertools.product(*map(range, lengths.values()))
+    return (dict(zip(lengths, at, strict=True)) for at in places)

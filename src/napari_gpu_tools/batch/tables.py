@@ -1,10 +1,12 @@
 """Sorting what `process` returns into tables, numbers and images."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..execution import Image
 from ..execution.axes import SPATIAL_LETTERS
@@ -14,12 +16,39 @@ NUMBERS = "numbers"  # the name of the table that all numbers go into
 
 Lengths = dict[str, int]  # of looped axes, by the name of their column
 
+_LARGEST_EXACT = 2**53  # of the integers that a float holds
+
+
+@dataclass(frozen=True)
+class NumericRows:
+    """The rows of a table of numbers alone, with no Python object for each cell.
+
+    Attributes
+    ----------
+    values
+        Column by column. NaN is a missing value.
+    kinds
+        NumPy's letter for what each column stands for: ``f``, ``i`` or ``b``.
+    """
+
+    values: NDArray[np.float64]
+    kinds: str
+
+    def __len__(self) -> int:
+        return int(self.values.shape[1])
+
+    def __getitem__(self, rows: slice) -> "NumericRows":
+        return NumericRows(self.values[:, rows], self.kinds)
+
+
+Rows = list[list[Any]] | NumericRows
+
 
 class Table(NamedTuple):
     """`looped` has the columns that say which frame a row is of, and `unit` is None if unstated."""
 
     columns: list[str]
-    rows: list[list[Any]]
+    rows: Rows
     looped: Lengths
     unit: str | None = None
 
@@ -52,7 +81,7 @@ def sort_results(results: Mapping[str, Any], of_input: Lengths, notes: list[str]
         if isinstance(result, str | int | float | np.generic):
             numbers[name] = Number(np.asarray(result, object), {})
         elif (looped := _axes_of_numbers(name, result, of_input, known, notes)) is not None:
-            numbers[name] = Number(result, looped)
+            numbers[name] = Number(result.copy(), looped)  # `process` may fill it again
         elif name not in tables:
             arrays[name] = result
     return Results(tables, numbers, arrays)
@@ -91,12 +120,12 @@ def looped_lengths(axes: str | None, shape: Sequence[int]) -> Lengths:
     return {letter.lower(): int(n) for letter, n in pairs if letter not in SPATIAL_LETTERS}
 
 
-def looped_columns(columns: list[str], rows: list[list[Any]], known: list[Lengths]) -> Lengths:
+def looped_columns(columns: list[str], rows: Rows, known: list[Lengths]) -> Lengths:
     """The columns that count along a looped axis, each with the first known length that fits."""
     looped: Lengths = {}
     for at, name in enumerate(columns):
         for length in [lengths[name] for lengths in known if name in lengths]:
-            if all(isinstance(row[at], int) and 0 <= row[at] < length for row in rows):
+            if _counts_below(length, rows, at):
                 looped.setdefault(name, length)
     return looped
 
@@ -117,20 +146,50 @@ def one_unit(units: Mapping[str, str]) -> str:
 def distinct(names: Iterable[str]) -> list[str]:
     found: dict[str, None] = {}
     for name in names:
-        found[next(free for free in numbered(name, "{}_{}") if free not in found)] = None
+        if name in found:
+            name = next(free for free in numbered(name, "{}_{}") if free not in found)
+        found[name] = None
     return list(found)
 
 
 def from_pandas(table: Any, known: list[Lengths]) -> Table:
-    units, known = table.attrs.get("units"), [table.attrs.get("lengths", {}), *known]
+    known = [table.attrs.get("lengths", {}), *known]
+    table, columns, unit = flattened(table)
+    rows = _numeric_rows(table) or listed_rows(table)
+    return Table(columns, rows, looped_columns(columns, rows, known), unit)
+
+
+def flattened(table: Any) -> tuple[Any, list[str], str | None]:
+    """A pandas table with its named index as columns; distinct names for them; and its unit."""
+    units = table.attrs.get("units")
     if any(name is not None for name in table.index.names):
         table = table.reset_index()
-    columns = distinct(map(str, table.columns))
-    rows = table.to_numpy(object, na_value=None).tolist()
-    unit = None
+    columns, unit = distinct(map(str, table.columns.tolist())), None
     if isinstance(units, Mapping):
         unit = one_unit({name: str(units[name]) for name in columns if units.get(name)})
-    return Table(columns, rows, looped_columns(columns, rows, known), unit)
+    return table, columns, unit
+
+
+def listed_rows(table: Any) -> list[list[Any]]:
+    rows: list[list[Any]] = table.to_numpy(object, na_value=None).tolist()
+    return rows
+
+
+def _numeric_rows(table: Any) -> NumericRows | None:
+    dtypes = table.dtypes.tolist()
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        return None
+    kinds = "".join([dtype.kind for dtype in dtypes]).replace("u", "i")
+    values = table.to_numpy(np.float64, copy=True).T
+    integers = values[[at for at, kind in enumerate(kinds) if kind == "i"]]
+    return NumericRows(values, kinds) if abs(integers).max(initial=0) < _LARGEST_EXACT else None
+
+
+def _counts_below(length: int, rows: Rows, at: int) -> bool:
+    if isinstance(rows, NumericRows):
+        values = rows.values[at]
+        return rows.kinds[at] != "f" and bool(values.min() >= 0 and values.max() < length)
+    return all(isinstance(row[at], int) and 0 <= row[at] < length for row in rows)
 
 
 def _axes_of_numbers(

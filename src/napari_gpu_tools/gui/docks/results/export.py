@@ -11,7 +11,8 @@ from typing import Any
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 from qtpy.QtGui import QGuiApplication
 
-from ....batch.csv_files import as_cell, table_rows, write_csv
+from ....batch.csv_files import table_rows
+from ....batch.csv_text import as_cell, write_csv
 from ..background import Background, Finish
 from .listing import Listing
 

@@ -16,6 +16,7 @@ from ...streaming import copy_into
 
 _OME_DTYPES = {"bool", "int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64"}
 _CLASSIC_LIMIT = 2**32 - 2**28
+_STRIP_BYTES = 2**22  # tifffile's own are so small that it starts threads for every plane
 
 
 def fits_ome(image: Image) -> bool:
@@ -50,7 +51,9 @@ def _pixels(entry: Entry) -> dict[str, Any]:
         return {"shape": shape, "dtype": dtype, "returnoffset": True}
     options = {"data": image.data.astype(dtype, copy=False).reshape(shape)}
     if name in ("bool", "int32") or entry.kind == "labels":  # these shrink a hundredfold
-        return options | {"compression": "zlib", "compressionargs": {"level": 1}}
+        options |= {"compression": "zlib", "compressionargs": {"level": 1}}
+        row = shape[-1] * (shape[-2] if _ome_axes(image).endswith("S") else 1)
+        options["rowsperstrip"] = max(_STRIP_BYTES // (row * dtype.itemsize), 1)
     return options
 
 
