@@ -1,5 +1,6 @@
 """No run reports an old number, counts an image twice, or replaces someone's file."""
 
+import json
 import os
 import runpy
 import shutil
@@ -257,6 +258,49 @@ def held(monkeypatch):
     for name in ("rename", "replace", "unlink"):
         monkeypatch.setattr(os, name, refusing(getattr(os, name)))
     return names
+
+
+def test_rows_are_kept_in_one_file_for_each_run_while_they_are_needed(out):
+    def kept():
+        return set((out / ".run").glob("*.rows"))
+
+    assert run(counting, "in", "--out", out) == 0
+    (first,) = kept()
+    gt.write("in/b.tif", squares(3)[0])
+    assert run(counting, "in", "--out", out) == 0
+    assert len(kept() - {first}) == 1
+    assert [row["file"] for row in rows(out)] == ["a.tif", *["b.tif"] * 3]
+    before = kept()
+    assert run(counting, "in", "--out", out, "--overwrite") == 0
+    assert len(kept()) == len(kept() - before) == 1
+
+
+@pytest.mark.parametrize("ending", [b"", bytes(40)])
+def test_rows_that_never_reached_the_disk_are_made_again(out, capsys, ending):
+    assert run(counting, "in", "--out", out) == 0
+    before, (kept,) = rows(out), (out / ".run").glob("*.rows")
+    kept.write_bytes(kept.read_bytes()[:-40] + ending)
+    assert run(counting, "in", "--out", out) == 0
+    assert "(1 by an earlier run)" in capsys.readouterr().out
+    assert rows(out) == before
+
+
+def test_a_record_of_format_2_with_a_file_of_rows_for_each_image_resumes(out, capsys):
+    def process(image):
+        return {"top": int(np.asarray(image).max())}
+
+    assert run(process, "in", "--out", out) == 0
+    record = json.loads((out / "run.json").read_bytes()) | {"format_version": 2}
+    for top, file in enumerate(record["files"]):
+        del file["rows_file"], file["rows_at"]
+        (out / f".run/{file['stem']}.json").write_text(f'[{{"numbers": [[{top}]]}}, [[{top}]]]')
+    (out / "run.json").write_text(json.dumps(record))
+    gt.write("in/b.tif", squares(3)[0])
+    assert run(process, "in", "--out", out) == 0
+    assert "(1 by an earlier run)" in capsys.readouterr().out
+    assert [row["top"] for row in rows(out)] == ["0", "100"]
+    assert summary(out, "top") == [("0",), ("100",)]
+    assert [path.name for path in (out / ".run").glob("*.json")] == ["a.json"]
 
 
 def test_a_table_that_is_open_elsewhere_loses_nothing(out, capsys, held):

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.io.formats import files_of, read_stored
+from napari_gpu_tools.io.formats import files_and_series, files_of, read_stored
 from support import assert_same, noise
 from support import tiff_files as tiffs
 
@@ -210,6 +210,32 @@ def test_svs_is_one_image_with_levels(tmp_path):
     stored = read_stored(path, pyramid=True)
     assert_same(stored.data[:, :99], slide[:, :99])
     assert_same(stored.levels[0][:], slide[::2, ::2])
+
+
+def test_one_look_at_a_file_finds_its_parts_and_series(tmp_path):
+    plane = noise((8, 9), np.uint16)
+    tifffile.imwrite(tmp_path / "plain.tif", plane, byteorder=">")
+    tifffile.imwrite(tmp_path / "big.tif", plane, bigtiff=True)
+    for name, options in {"two.tif": {}, "within.tif": {"subifds": 1}}.items():
+        with tifffile.TiffWriter(tmp_path / name) as writer:
+            writer.write(plane, metadata=None, **options)
+            writer.write(plane.T.astype(np.uint8), metadata=None)
+    tiffs.save_ome_set(tmp_path, {"cells": {"z0.ome.tif": plane, "z1.ome.tif": plane}})
+    found = {path: files_and_series(path) for path in tmp_path.iterdir()}
+    assert found == {path: (files_of(path), gt.series(path)) for path in found}
+    assert len(found[tmp_path / "two.tif"][1]) == 2
+    assert any(len(files) > 1 for files, _ in found.values())
+    (empty := tmp_path / "empty.tif").touch()
+    assert files_and_series(empty) == ((empty,), [])
+
+
+def test_a_tag_of_no_known_type_is_refused(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", noise((8, 9), np.float32))
+    with tifffile.TiffFile(path) as tiff:
+        at = tiff.pages.first.tags["SampleFormat"].offset + 2
+    path.write_bytes(path.read_bytes()[:at] + b"cc" + path.read_bytes()[at + 2 :])
+    with pytest.raises(ValueError, match="tag 339 is damaged"):
+        gt.read(path)
 
 
 def _saver(**options):

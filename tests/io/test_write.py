@@ -57,6 +57,20 @@ def test_spacing_without_a_unit_is_not_called_micrometres(path):
     assert_round_trip(path, gt.Image(noise((5, 6)), "YX"))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "<i4", ">i4"])
+def test_compressed_planes_of_one_shape_are_each_their_own(tmp_path, dtype):
+    uuids = set()
+    for number, spacing in enumerate([0.5, 0.5, 0.25]):
+        data = np.random.default_rng(number).integers(0, 2 + number, (300, 200)).astype(dtype).T
+        gt.write(path := tmp_path / f"{number}.tif", gt.Image(data, "YX", spacing, unit="µm"))
+        with tifffile.TiffFile(path) as tiff:
+            np.testing.assert_array_equal(tiff.asarray(), data)
+            assert tiff.pages.first.compression == tifffile.COMPRESSION.ADOBE_DEFLATE
+            uuids.add(tifffile.xml2dict(tiff.ome_metadata)["OME"]["UUID"])
+        assert gt.read(path).spacing == (spacing, spacing)
+    assert len(uuids) == 3
+
+
 def test_other_programs_see_the_calibration(tmp_path):
     image = gt.Image(noise((4, 2, 6, 7), bool), "ZCYX", (2000, 260, 250), unit="nm")
     gt.write(tmp_path / "a.tif", image)

@@ -20,6 +20,8 @@ FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 _THREADS = min(6, os.cpu_count() or 1)
 _CELLS_AT_ONCE = 2**17  # enough for NumPy's calls to be long, and few enough to stay in a cache
 
+Places = tuple[int | None, ...]
+
 
 class Section(NamedTuple):
     """Rows that all have the cells of `start` before them, and those of `end` after.
@@ -29,7 +31,7 @@ class Section(NamedTuple):
 
     start: list[Any]
     rows: Rows
-    places: tuple[int | None, ...]
+    places: Places
     end: list[Any]
 
 
@@ -49,7 +51,11 @@ def write_sections(path: Path, header: list[str], sections: Iterable[Section]) -
         for block in _blocks(sections):
             if len(texts) > _THREADS:
                 file.write(b"".join(texts.popleft().result()))
-            texts.append(pool.submit(_texts_of, block))
+            try:
+                texts.append(pool.submit(_texts_of, block))
+            except RuntimeError:  # a run that napari's closing stopped: Python starts no more work
+                texts.append(Future())
+                texts[-1].set_result(_texts_of(block))
         while texts:
             file.write(b"".join(texts.popleft().result()))
 
@@ -74,7 +80,8 @@ def _blocks(sections: Iterable[Section]) -> Iterator[list[Section]]:
 
 
 def _texts_of(block: list[Section]) -> list[bytes]:
-    texts, alike = [b""] * len(block), defaultdict(dict)
+    texts = [b""] * len(block)
+    alike: dict[tuple[str, Places], dict[int, Any]] = defaultdict(dict)
     for at, (start, rows, places, end) in enumerate(block):
         if isinstance(rows, NumericRows):
             alike[rows.kinds, places][at] = rows.values

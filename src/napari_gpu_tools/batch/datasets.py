@@ -1,14 +1,14 @@
 """From files to images: a file may hold several series, and an image may span several files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..execution.axes import example_axes, without
-from ..io.formats import SUFFIXES, files_of, read_stored, series
+from ..io.formats import SUFFIXES, files_and_series, files_of, read_stored
 from ..io.stored import Stored
 from ..ops.transform.stack_channels import stack_channels
 from .inputs import natural_order
@@ -25,11 +25,12 @@ class Images(NamedTuple):
 
 
 def list_images(files: Sequence[Path], pattern: NamePattern | None) -> Images:
-    parts = _datasets(files)
+    contents = cache(files_and_series)
+    parts = _datasets(files, lambda file: contents(file)[0])
     outcomes = []
     for whole in by_pattern(parts, pattern) if pattern else [Outcome(str(p)) for p in parts]:
         whole.stamp = joint_stamp([part for file in whole.files for part in parts[file]])
-        names = [_series_of(file) for file in whole.files]
+        names = [contents(file)[1] for file in whole.files]
         if len(set(map(len, names))) > 1 and all(names):
             whole.error = "its channels' files do not hold the same number of series"
         if len(names[0]) > 1 and whole.error is None:
@@ -45,7 +46,7 @@ def stamps_now(outcomes: Iterable[Outcome]) -> list[list[int]]:
 
     @cache  # a plate's series share their files
     def stamp_of(*files: Path) -> list[int]:
-        return joint_stamp([part for file in files for part in _parts_of(file)])
+        return joint_stamp([part for file in files for part in files_of(file)])
 
     return [stamp_of(*outcome.files) for outcome in outcomes]
 
@@ -91,36 +92,24 @@ def _axes_of_channel(stored: Stored, asked: str | None) -> str:
     return stored.axes
 
 
-def _datasets(files: Sequence[Path]) -> dict[Path, tuple[Path, ...]]:
+def _datasets(
+    files: Sequence[Path], parts_of: Callable[[Path], tuple[Path, ...]]
+) -> dict[Path, tuple[Path, ...]]:
     """Each dataset's files, under the same one of them whichever were found."""
+
+    def opens_the_whole(part: Path) -> bool:
+        return part.suffix.lower() in SUFFIXES and len(parts_of(part)) > 1
+
     datasets: dict[Path, tuple[Path, ...]] = {}
     seen: set[Path] = set()
     for file in files:
-        if file not in seen and len(parts := _parts_of(file)) > 1:
+        if file not in seen and len(parts := parts_of(file)) > 1:
             seen.update(parts)
-            datasets[next(filter(_opens_the_whole, parts), file)] = parts
+            datasets[next(filter(opens_the_whole, parts), file)] = parts
         elif file not in seen:
             datasets[file] = (file,)
     # A plain TIFF may not know that it is a part, and have been listed before its dataset.
     return {file: parts for file, parts in datasets.items() if len(parts) > 1 or file not in seen}
-
-
-def _opens_the_whole(part: Path) -> bool:
-    return part.suffix.lower() in SUFFIXES and len(_parts_of(part)) > 1
-
-
-def _parts_of(file: Path) -> tuple[Path, ...]:
-    try:
-        return files_of(file)
-    except (OSError, ValueError):  # reading it will give the reason, and spoil this file alone
-        return (file,)
-
-
-def _series_of(file: Path) -> list[str]:
-    try:
-        return series(file)
-    except (OSError, ValueError, ImportError, MemoryError):  # as in `_parts_of`
-        return []
 
 
 def by_pattern(files: Iterable[Path], pattern: NamePattern) -> Iterator[Outcome]:

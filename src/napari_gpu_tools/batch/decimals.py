@@ -39,7 +39,8 @@ def csv_lines(columns: Sequence[tuple[NDArray[np.float64], str] | None], length:
         parts.append(_repeated(b",", length))
         parts += [_repeated(_MISSING, length)] if column is None else _cells(*column)
     text = np.hstack([*parts, _repeated(b"\n", length)]).ravel()
-    return text[text != 0]
+    lines: Text = text[text != 0]
+    return lines
 
 
 def _cells(values: NDArray[np.float64], kind: str) -> list[Text]:

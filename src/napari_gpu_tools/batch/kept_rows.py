@@ -93,7 +93,7 @@ def are_rows_whole(outcome: Outcome, out: Path) -> bool:
 
 
 def remove_unused_rows(done: Iterable[Outcome], out: Path) -> None:
-    used = {outcome.rows_path(out) for outcome in done}
+    used = {outcome.rows_path(out) for outcome in done if outcome.tables}
     for path in (out / PRIVATE).iterdir():
         if path.suffix in (_SUFFIX, ".json") and path not in used:
             path.unlink()

@@ -35,6 +35,8 @@ class Record:
         What holds for the whole run. It is empty in a new folder.
     read
         A digest of each file that `process` has read, and None for each that it has written.
+    rows
+        Where the rows of this run's images go.
     tables
         A digest of each CSV file as it was written.
     """
@@ -47,7 +49,7 @@ class Record:
         self.tables: dict[str, str] = {}
         self._journal = out / PRIVATE / "journal"
         self._open_journal: TextIO | None = None
-        self._rows = RowsFile(out)
+        self.rows = RowsFile(out)
         if os.path.lexists(out / RECORD_NAME):
             try:
                 self._load()
@@ -75,7 +77,7 @@ class Record:
         self.fold()
 
     def add(self, outcome: Outcome) -> None:
-        self._rows.take(outcome)
+        self.rows.take(outcome)
         line = json.dumps(_entry(outcome) | {"run": self.heading["run"]})
         self._take(outcome)
         self._open_journal = self._open_journal or self._journal.open("a", encoding="ascii")
@@ -86,12 +88,10 @@ class Record:
         """Close the files that `add` appends to."""
         journal, self._open_journal = self._open_journal, None
         with journal or nullcontext():
-            self._rows.close()
+            self.rows.close()
 
     def fold(self) -> None:
         outcomes = self.outcomes.values()
-        for outcome in outcomes:
-            self._rows.take(outcome)  # those of a migration
         self.close()
         record = self.heading | {
             "read": self.read,

@@ -83,7 +83,11 @@ def _holds(old: Outcome, new: Outcome, record: Record) -> bool:
     if old.tables and not are_rows_whole(old, record.out):
         return False
     old.joined, old.fields = new.joined, new.fields  # a folder in the pattern may be renamed
-    return not record.is_format_1 or migrate(old, record.out, record.heading["axes"])
+    if record.is_format_1:
+        if not migrate(old, record.out, record.heading["axes"]):
+            return False
+        record.rows.take(old)
+    return True
 
 
 def _would_change(outcome: Outcome, axes: str) -> bool:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISDIR
 
 _LARGEST_DIGESTED = 2**28
 
@@ -12,7 +13,9 @@ _LARGEST_DIGESTED = 2**28
 def stamp(path: Path) -> list[int]:
     """The size and the time of the last change. Empty if the file cannot be reached."""
     try:
-        found = [file.stat() for file in _files_in(path)]
+        found = [path.stat()]
+        if S_ISDIR(found[0].st_mode):
+            found = [file.stat() for file in _files_in(path)]
     except OSError:
         return []
     return [sum(s.st_size for s in found), max((s.st_mtime_ns for s in found), default=0)]

@@ -23,12 +23,17 @@ def replacing(path: Path, *, rescue: bool = False) -> Iterator[Path]:
     another name, which the `PermissionError` gives.
     """
     with ExitStack() as stack:
-        yield (draft := stack.enter_context(_draft_of(Path(os.path.realpath(path)), rescue)))
+        yield (draft := stack.enter_context(_draft_of(target_of(path), rescue)))
         if draft.is_file():
-            with draft.open("r+b") as file:
+            with draft.open("r+b", buffering=0) as file:
                 os.fsync(file.fileno())
         if (held := _held_back.get()) is not None:
             held.enter_context(stack.pop_all())
+
+
+def target_of(path: Path) -> Path:
+    """The absolute path that is written, which for a symbolic link is where it leads."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path.absolute()
 
 
 @contextmanager
@@ -55,9 +60,10 @@ def _draft_of(path: Path, rescue: bool) -> Iterator[Path]:
             if rescue:
                 reason += f". The new one is saved as {draft.rename(_free_beside(path)).name}"
             raise PermissionError(errno.EACCES, reason, str(path)) from error
-    finally:
+    except BaseException:
         with suppress(OSError):  # a draft that is still mapped must not hide the real error
             remove(draft)
+        raise
 
 
 def write_text(path: Path, text: str) -> None:

@@ -21,7 +21,8 @@ from ..stored import Stored, byte_count, fits_host
 from .olympus import main_file_of
 from .pixels import Pixels, Planes
 from .reader import Reader
-from .registry import SUFFIXES, format_of, missing_extra
+from .registry import SUFFIXES, TIFF_SUFFIXES, format_of, missing_extra
+from .tiff.directory import is_lone_plane
 
 _LARGEST_DRAWN = 4096  # pixels along an edge, past which a viewer does better with a pyramid
 _MOST_LISTED = 12
@@ -102,12 +103,30 @@ def files_of(path: Path) -> tuple[Path, ...]:
     A file that holds whole images is a dataset of its own. So is one that cannot be opened, which
     leaves it to `read_stored` to say why.
     """
-    main = main_file_of(Path(path))
-    format = format_of(main)
-    if format and format.may_have_parts:
-        with suppress(ValueError, OSError), ExitStack() as stack, _naming_errors(main):
-            return tuple(sorted(set(_open(main, stack).files())))
+    with suppress(ValueError, OSError), ExitStack() as stack:
+        format = format_of(main := main_file_of(Path(path)))
+        if format and format.may_have_parts:
+            with _naming_errors(main):
+                return tuple(sorted(set(_open(main, stack).files())))
     return (Path(path),)
+
+
+def files_and_series(path: Path) -> tuple[tuple[Path, ...], list[str]]:
+    """`files_of` and `series`, from one opening.
+
+    A file that cannot be opened has no series. A lone plane goes by its index, whatever its name.
+    """
+    files, names = None, []
+    with suppress(ValueError, OSError, ImportError, MemoryError), ExitStack() as stack:
+        is_main = main_file_of(path) == path
+        if is_main and path.suffix.lower() in TIFF_SUFFIXES and is_lone_plane(path):
+            return (path,), ["0"]
+        with _naming_errors(path):
+            reader, format = _open(path, stack), format_of(path)
+            if is_main and format and format.may_have_parts:
+                files = tuple(sorted(set(reader.files())))
+            names = _names(reader)
+    return files or files_of(path), names
 
 
 def read_stored(path: Path, series: int | str | None = None, *, pyramid: bool = False) -> Stored:

@@ -12,7 +12,7 @@ import numpy as np
 from ...engine import device_dtype
 from ...execution import as_image
 from ...execution.axes import resolve_axes
-from ..atomic import replacing
+from ..atomic import replacing, target_of
 from ..own_record import Entry
 from ..stored import byte_count, fits_host
 from .npy import write_npy
@@ -43,7 +43,7 @@ def write(path: str | os.PathLike[str], image: Any) -> None:
 
 def write_entries(path: Path, entries: Sequence[Entry]) -> None:
     """`write` for images with names, of which several become the series of one file."""
-    suffix, folder = path.suffix.lower(), Path(os.path.realpath(path)).parent
+    suffix, folder = path.suffix.lower(), target_of(path).parent
     suffixes = [*_WRITERS, *(_PLAIN_WRITERS if len(entries) == 1 else ())]
     if suffix not in suffixes:
         raise ValueError(f"path must end in one of {', '.join(suffixes)}, not {path.name!r}")

@@ -5,6 +5,7 @@ import struct
 from typing import Any
 
 from ...stored import absurd_size, byte_count, is_plausible
+from .directory import read_directory
 
 # The layout, description and resolution, and the records of MetaMorph, Zeiss and ImageJ.
 _NEEDED_TAGS = {258, 270, 273, 279, 282, 283, 324, 325, 330, 339, 33628, 33629, 34412, 50839}
@@ -30,7 +31,8 @@ def check_chain(tiff: Any) -> None:
         offset = _number(
             tiff, offset + layout.tagnosize + count * layout.tagsize, layout.offsetformat
         )
-    _check_tags(tiff, last)
+    if len(seen) > 1:  # the first page was checked when the file was opened
+        _check_tags(tiff, last)
 
 
 def check_series(series: Any) -> None:
@@ -67,15 +69,16 @@ def check_page(page: Any) -> None:
 
 def _check_tags(tiff: Any, page: int) -> None:
     """tifffile passes over a tag whose value lies beyond the end of the file."""
-    import tifffile
-
-    layout = tiff.tiff
-    for at in range(_number(tiff, page, layout.tagnoformat)):
-        offset = page + layout.tagnosize + at * layout.tagsize
-        if _number(tiff, offset, f"{tiff.byteorder}H") in _NEEDED_TAGS:
-            tag = tifffile.TiffTag.fromfile(tiff, offset=offset, validate=False)
-            if tag.valueoffset + tag.valuebytecount > tiff.filehandle.size:
-                raise cut_short("the end of its metadata is")
+    try:
+        tags, _ = read_directory(tiff.filehandle, tiff.tiff, page)
+    except struct.error:
+        raise cut_short() from None
+    for code, size, offset in tags:
+        if code in _NEEDED_TAGS and size < 0:
+            raise ValueError(f"its tag {code} is damaged")
+        is_apart = code in _NEEDED_TAGS and size > tiff.tiff.offsetsize
+        if is_apart and offset + size > tiff.filehandle.size:
+            raise cut_short("the end of its metadata is")
 
 
 def _number(tiff: Any, offset: int, layout: str) -> int:

@@ -13,10 +13,11 @@ from ....execution.axes import resolve_axes
 from ...own_record import OWN_KEY, Entry, own_record, printable
 from ...stored import byte_count, sizes_in_micrometres
 from ...streaming import copy_into
+from .one_strip import write_one_strip
 
 _OME_DTYPES = {"bool", "int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64"}
 _CLASSIC_LIMIT = 2**32 - 2**28
-_STRIP_BYTES = 2**22  # tifffile's own are so small that it starts threads for every plane
+_STRIP_BYTES = 2**23  # tifffile's own are so small that it starts threads for every plane
 
 
 def fits_ome(image: Image) -> bool:
@@ -30,6 +31,9 @@ def write_tiff(path: Path, entries: Sequence[Entry]) -> None:
     is_ome = all(fits_ome(entry.image) for entry in entries)
     is_big = sum(byte_count(entry.image) for entry in entries) > _CLASSIC_LIMIT
     series = [_options(entry, is_ome) | _pixels(entry) for entry in entries]
+    if len(series) == 1 and is_ome and _is_one_strip(series[0]):
+        write_one_strip(path, **series[0])
+        return
     if len(series) == 1:
         places = [tifffile.imwrite(path, bigtiff=is_big, ome=is_ome, **series[0])]
     else:
@@ -49,12 +53,17 @@ def _pixels(entry: Entry) -> dict[str, Any]:
     shape = image.shape if image.ndim > 1 else (1, *image.shape)
     if not isinstance(image.data, np.ndarray):
         return {"shape": shape, "dtype": dtype, "returnoffset": True}
-    options = {"data": image.data.astype(dtype, copy=False).reshape(shape)}
+    options: dict[str, Any] = {"data": image.data.astype(dtype, copy=False).reshape(shape)}
     if name in ("bool", "int32") or entry.kind == "labels":  # these shrink a hundredfold
         options |= {"compression": "zlib", "compressionargs": {"level": 1}}
         row = shape[-1] * (shape[-2] if _ome_axes(image).endswith("S") else 1)
         options["rowsperstrip"] = max(_STRIP_BYTES // (row * dtype.itemsize), 1)
     return options
+
+
+def _is_one_strip(options: dict[str, Any]) -> bool:
+    rows = options.get("rowsperstrip")
+    return bool(rows and options["data"].ndim == 2 and len(options["data"]) <= rows)
 
 
 def _ome_axes(image: Image) -> str:
