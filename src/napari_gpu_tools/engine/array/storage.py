@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -229,7 +229,18 @@ class Storage:
             return self.buffer_on(runtime)
         if loan.is_read_only:
             raise ValueError("This array is a table of parameters, which is read-only")
+        loan.note = None
         return loan.buffer
+
+    def note(self, name: str, value: Self) -> None:
+        """Leave a by-product of these values, such as a mask's bits, to spare a step a pass."""
+        if self._loan is not None:
+            self.runtime.pool.attach(self._loan, name, value)
+
+    def noted(self, name: str) -> Self | None:
+        """The `note` of this name, unless the values have been written or memory was short."""
+        note = None if self._loan is None else self._loan.note
+        return cast("Self", note[1]) if note and note[0] == name else None
 
 
 def _layout(shape: Any, dtype: Any, exact: bool) -> tuple[tuple[int, ...], np.dtype[Any], int]:

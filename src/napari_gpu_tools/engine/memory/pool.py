@@ -1,6 +1,7 @@
 """A pool of device buffers that never holds more than its limit."""
 
 import threading
+import weakref
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ _PLANNED_SHARE = 0.9
 _CACHE_PER_PEAK = 4
 _CACHE_FLOOR = 512 * 2**20
 _MOST_KEPT = 16
+_MOST_NOTES = 4  # they serve the next step of a chain, so old ones are of no use
 
 _lending_exactly = ContextVar("lending exactly", default=False)
 
@@ -47,15 +49,26 @@ class Loan:
     """A buffer that goes back to its pool when the last reference to it dies.
 
     A borrower that will not change the buffer may note its `contents`. A later request for the same
-    bytes then gets this buffer back, and needs no upload.
+    bytes then gets this buffer back, and needs no upload. A `note` is something that follows from
+    the buffer's values, and lasts until they are written or its memory is needed.
     """
 
-    __slots__ = ("_returns", "buffer", "contents", "is_read_only", "size", "slack")
+    __slots__ = (
+        "__weakref__",
+        "_returns",
+        "buffer",
+        "contents",
+        "is_read_only",
+        "note",
+        "size",
+        "slack",
+    )
 
     def __init__(self, buffer: Any, size: int, slack: int, returns: deque[Any]) -> None:
         self.buffer, self.size, self.slack, self._returns = buffer, size, slack, returns
         self.contents: bytes | None = None
         self.is_read_only = False
+        self.note: tuple[str, Sized] | None = None
 
     def __del__(self) -> None:
         # The collector can run this while the pool's lock is held, so it takes no lock.
@@ -79,6 +92,7 @@ class Pool:
         self._returns: deque[tuple[_Idle, int]] = deque()
         self._idle: list[_Idle] = []  # the longest idle first
         self._kept: OrderedDict[Hashable, Sized] = OrderedDict()
+        self._noted: deque[weakref.ref[Loan]] = deque()  # the oldest first
         self._lent = self._idle_bytes = self._slack = self._peak = 0
 
     def lend(self, n_bytes: int, contents: bytes | None = None) -> Loan:
@@ -118,11 +132,20 @@ class Pool:
                 self._kept.popitem(last=False)
         return value
 
+    def attach(self, loan: Loan, name: str, value: Sized) -> None:
+        """Give a loan a note, which counts as cached."""
+        with self._lock:
+            loan.note = name, value
+            self._noted.append(weakref.ref(loan))
+            if len(self._noted) > _MOST_NOTES:
+                self._drop_note()
+
     def counts(self) -> tuple[int, int, int]:
         """Bytes in use, cached, and in use at the peak."""
         with self._lock:
             self._collect_returns()
-            kept = sum(rounded_size(value.nbytes) for value in self._kept.values())
+            notes = [note[1] for held in self._noted if (loan := held()) and (note := loan.note)]
+            kept = sum([rounded_size(value.nbytes) for value in [*self._kept.values(), *notes]])
             return max(self._lent - kept, 0), self._idle_bytes + min(kept, self._lent), self._peak
 
     def available(self) -> int:
@@ -195,14 +218,24 @@ class Pool:
             return self._create(size)
 
     def _shrink_to(self, total: int) -> None:
-        if self._lent + self._idle_bytes > total and (self._idle or self._kept):
+        def is_over() -> bool:
+            is_reducible = self._idle or self._noted or self._kept
+            return self._lent + self._idle_bytes > total and bool(is_reducible)
+
+        if is_over():
             self._finish()  # the driver frees a buffer only once its launches are over
-        while self._lent + self._idle_bytes > total and (self._idle or self._kept):
+        while is_over():
             if self._idle:
                 self._idle_bytes -= self._idle.pop(0)[0]
+            elif self._noted:
+                self._drop_note()
             else:
                 self._kept.popitem(last=False)
-                self._collect_returns()
+            self._collect_returns()
+
+    def _drop_note(self) -> None:
+        if (loan := self._noted.popleft()()) is not None:
+            loan.note = None
 
 
 @lru_cache(maxsize=256)

@@ -57,34 +57,34 @@ INLINE int bits_in(uint4 four)
     return popcount(four.s0 ^ four.s1 ^ four.s2) + popcount(four.s3) + 2 * popcount(carries);
 }
 
-#define EACH_FOUR UNROLLED(i, MOST_WORDS / 4) if (4 * i < count)
+#define EACH_FOUR UNROLLED(i, WORDS / 4)
 #define STAGE(four)                                                                  \
     barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-    UNROLLED(i, OWN) if (me + 32 * i < count) {                                      \
+    UNROLLED(i, OWN) if (me + 32 * i < WORDS) {                                      \
         const uint4 planes = words[own[i] + (four)];                                 \
         __local uint *place = (__local uint *)staged + me + 32 * i;                  \
-        place[0] = planes.s0, place[MOST_WORDS] = planes.s1;                         \
-        place[2 * MOST_WORDS] = planes.s2, place[3 * MOST_WORDS] = planes.s3;        \
+        place[0] = planes.s0, place[WORDS] = planes.s1;                              \
+        place[2 * WORDS] = planes.s2, place[3 * WORDS] = planes.s3;                  \
     }                                                                                \
     barrier(CLK_LOCAL_MEM_FENCE);
-#define OWN ((MOST_WORDS + 31) / 32)
+#define OWN ((WORDS + 31) / 32)
 
-// Boxes touch `count` blocks, a multiple of 4, whose (z, y, x) from the first are in `touched`.
+// Boxes touch WORDS blocks, a multiple of 4, whose (z, y, x) from the first are in `touched`.
 // `masks` has those of each four for each work-item. The target has `shape`, in `made` blocks.
 KERNEL select_medians(__global const uint4 *restrict words, __global T *restrict target,
                       __global const int4 *restrict touched, __global const uint4 *restrict masks,
-                      int count, int4 sides, int4 blocks, int4 shape, int4 made, int middle, T flip)
+                      int4 sides, int4 blocks, int4 shape, int4 made, int middle, T flip)
 {
-    __local uint4 staged[4][MOST_WORDS / 4];
+    __local uint4 staged[4][WORDS / 4];
     const int me = local_index();
     const int3 block = block_at(group_index(), made);
     words += (((long)block.s0 * blocks.s1 + block.s1) * blocks.s2 + block.s2) * (FOURS + 1);
     int own[OWN];
     UNROLLED(i, OWN) {
-        const int4 step = touched[min(me + 32 * i, count - 1)];
+        const int4 step = touched[min(me + 32 * i, WORDS - 1)];
         own[i] = ((step.s0 * blocks.s1 + step.s1) * blocks.s2 + step.s2) * (FOURS + 1);
     }
-    uint4 candidates[MOST_WORDS / 4], in_any = 0, lacking = 0;
+    uint4 candidates[WORDS / 4], in_any = 0, lacking = 0;
     EACH_FOUR candidates[i] = masks[32 * i + me];
     STAGE(FOURS)
     EACH_FOUR in_any |= staged[0][i], lacking |= staged[1][i];

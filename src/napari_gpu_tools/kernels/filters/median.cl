@@ -34,7 +34,7 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
 
 // Some GPUs compare both halves of a register at once. Networks then take 16-bit keys in pairs.
 #if PAIRED
-#if defined(__NV_CL_C_VERSION) && PAIRED == 1
+#ifdef __NV_CL_C_VERSION
 INLINE uint least(uint a, uint b) { asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
 INLINE uint most(uint a, uint b) { asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
 #else
@@ -43,11 +43,7 @@ INLINE uint most(uint a, uint b) { return as_uint(max(as_ushort2(a), as_ushort2(
 #endif
 #define NETWORK_LANES 2
 
-INLINE uint load_wire(__global const T *row, int x)
-{
-    __global const uint *pairs = (__global const uint *)row + x / 2;
-    return x % 2 ? as_uint((ushort2)(as_ushort2(pairs[0]).y, as_ushort2(pairs[1]).x)) : pairs[0];
-}
+#define LOAD_WIRE(row, x) ((row)[columns[x]] | (uint)(row)[columns[(x) + 1]] << 16)
 
 INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, int step, T flip)
 {
@@ -58,7 +54,7 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
 #define least min
 #define most max
 #define NETWORK_LANES LANES
-#define load_wire(row, x) LOAD_VECTOR(row + x)
+#define LOAD_WIRE(row, x) LOAD_VECTOR(row + (IS_CPU ? start.s2 + (x) : columns[x]))
 #define store_wire store_median
 #endif
 
@@ -73,22 +69,29 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
 // A box is Y slices of Z * X pixels. Each slice is sorted once, and kept while the box moves
 // along y. Two outputs share all but one slice, so those are merged once, as far as the ranks
 // that could be the median. Each output then picks among those and its own slice.
+//
+// `keys` has frames of shape `held`, which go on by `mode`, and the first box begins at `corner`.
+// Each frame gives `depth` planes of `shape`. On a CPU the keys must be padded.
 #define MEDIAN_BY_NETWORKS(Z, Y, X)                                                           \
     enum { S = Z * X };                                                                       \
     const int3 start = start_of_run(item_index(), shape, run, NETWORK_LANES);                 \
     if (start.s0 >= shape.s0) return;                                                         \
-    const long area = (long)padded.s1 * padded.s2;                                            \
-    keys += start.s0 * area + start.s2;                                                       \
+    const int frame = start.s0 / depth, z = corner.s0 + start.s0 - frame * depth;             \
+    long planes[Z];                                                                           \
+    int columns[X + 1];                                                                       \
+    UNROLLED(i, Z) planes[i] = ((long)frame * held.s0 + border_index(z + i, held.s0, mode))   \
+                               * held.s1 * held.s2;                                           \
+    UNROLLED(i, X + 1) columns[i] = border_index(corner.s2 + start.s2 + i, held.s2, mode);    \
     Held slices[(Y + 1) * S];                                                                 \
     UNROLLED(i, (Y + 1) * S) slices[i] = 0;                                                   \
     const int steps = min(run, shape.s1 - start.s1);                                          \
     _Pragma("unroll 1") for (int step = 1 - Y; step < steps; step += 2) {                     \
         UNROLLED(i, (Y - 1) * S) slices[i] = slices[i + 2 * S];                               \
         UNROLLED(slice, 2) {                                                                  \
-            const int y = min(start.s1 + step + Y - 1 + slice, padded.s1 - 1);                \
-            __global const T *row = keys + (long)y * padded.s2;                               \
+            const int y = corner.s1 + start.s1 + step + Y - 1 + slice;                        \
+            __global const T *row = keys + (long)border_index(y, held.s1, mode) * held.s2;    \
             Held wires[S], *sorted = slices + (Y - 1 + slice) * S;                            \
-            UNROLLED(i, S) wires[i] = load_wire(row + i / X * area, i % X);                   \
+            UNROLLED(i, S) wires[i] = LOAD_WIRE(row + planes[i / X], i % X);                  \
             SORT_##Z##Y##X                                                                    \
         }                                                                                     \
         if (step < 0) continue;                                                               \
@@ -103,24 +106,48 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
     }
 
 #ifdef SORT_133
-KERNEL median_133(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 3, 3) }
-KERNEL median_155(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 5, 5) }
-KERNEL median_333(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 3, 3) }
+KERNEL median_133(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(1, 3, 3)
+}
+KERNEL median_155(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(1, 5, 5)
+}
+KERNEL median_333(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(3, 3, 3)
+}
 #endif
 #ifdef SORT_177
-KERNEL median_177(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 7, 7) }
-KERNEL median_199(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 9, 9) }
-KERNEL median_11111(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                    int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(1, 11, 11) }
-KERNEL median_355(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(3, 5, 5) }
-KERNEL median_555(__global const T *restrict keys, __global T *restrict target, int4 padded,
-                  int4 shape, T flip, int run) { MEDIAN_BY_NETWORKS(5, 5, 5) }
+KERNEL median_177(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(1, 7, 7)
+}
+KERNEL median_199(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(1, 9, 9)
+}
+KERNEL median_11111(__global const T *restrict keys, __global T *restrict target, int4 held,
+                    int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(1, 11, 11)
+}
+KERNEL median_355(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(3, 5, 5)
+}
+KERNEL median_555(__global const T *restrict keys, __global T *restrict target, int4 held,
+                  int4 corner, int mode, int depth, int4 shape, T flip, int run)
+{
+    MEDIAN_BY_NETWORKS(5, 5, 5)
+}
 #endif
 
 #if T_BYTES == 8

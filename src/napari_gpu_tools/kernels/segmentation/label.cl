@@ -1,49 +1,66 @@
 // Connected components, the part that reads pixels; union_find.cl has the rest.
 //
 // The flattened volume becomes two bit sets: the foreground, and the starts of runs of equal
-// values along x. A run's number is the rank of its start. Two runs in neighbouring rows first
-// touch where one of them starts, so a few operations on words find every contact once.
+// values along x. A run's number is the rank of its start, so the runs that one touches in a
+// neighbouring row lie between the ranks of its two ends there.
 // T is the unsigned type of the pixels' width.
 #include "common.h"
-#include "bits.h"
 #include "pack.h"
+#include "segmentation/ranks.h"
 
 // `significant` hides a float's sign bit. Unless `by_value`, all nonzero values count as one.
-KERNEL find_runs(__global const T *restrict source, int count, int width, T significant,
-                 int by_value, __global uint *restrict foreground, __global uint *restrict starts)
+// A mask's bits may be `known` already, and then they are the foreground.
+KERNEL find_runs(__global const T *restrict source, __global const uint *restrict known, int count,
+                 int width, T significant, int by_value, __global uint *restrict foreground,
+                 __global uint *restrict starts, __global ushort *restrict ranks,
+                 __global int *restrict block_totals)
 {
-    const int word = item_index();
-    if (word >= divide_up(count, 32)) return;
-    const int first = word * 32;
-    T previous = first ? source[first - 1] & significant : 0;
-    const uint before = previous != 0;
-    uint set = 0, changed = 0;
+    __local int sums[SUMS_LENGTH];
+    const int words = divide_up(count, 32);
+    int found = 0;
+    EACH_OWN_WORD(word, words) {
+        const int first = word * 32;
+        T previous = !first ? 0 : known ? known[word - 1] >> 31 : source[first - 1] & significant;
+        const uint before = previous != 0;
+        uint set = 0, changed = 0;
+        if (known) {
+            set = known[word];
+        } else if (T_BYTES == 1 && !by_value) {
+            __global const uint4 *bools = (__global const uint4 *)source + 2 * word;
+            set = bits_of_bytes(bools[0]) | bits_of_bytes(bools[1]) << 16;
+        } else {
 #pragma unroll
-    for (int bit = 0; bit < 32; bit += PACK_LENGTH) {
-        if (first + bit >= count) break;
-        const Pack pack = read_pack(source, (first + bit) / PACK_LENGTH);
+            for (int bit = 0; bit < 32; bit += PACK_LENGTH) {
+                if (first + bit >= count) break;
+                const Pack pack = read_pack(source, (first + bit) / PACK_LENGTH);
 #pragma unroll
-        for (int k = 0; k < PACK_LENGTH; k++) {
-            const T value = pack.values[k] & significant;
-            set |= (uint)(value != 0) << (bit + k);
-            changed |= (uint)(value != previous) << (bit + k);
-            previous = value;
+                for (int k = 0; k < PACK_LENGTH; k++) {
+                    const T value = pack.values[k] & significant;
+                    set |= (uint)(value != 0) << (bit + k);
+                    changed |= (uint)(value != previous) << (bit + k);
+                    previous = value;
+                }
+            }
         }
+        if (count - first < 32) set &= (1u << (count - first)) - 1;
+        if (!by_value) changed = ~(set << 1 | before);
+        const int x = first % width;
+        for (int bit = x ? width - x : 0; bit < 32; bit += width) changed |= 1u << bit;
+        if (!known) foreground[word] = set;
+        starts[word] = set & changed;
+        found += popcount(set & changed);
     }
-    if (count - first < 32) set &= (1u << (count - first)) - 1;
-    if (!by_value) changed = ~(set << 1 | before);
-    for (int bit = (width - first % width) % width; bit < 32; bit += width) changed |= 1u << bit;
-    foreground[word] = set;
-    starts[word] = set & changed;
+    RANK_BLOCK(found, starts, words, ranks, block_totals)
 }
 
-// The 32 bits from position i on; positions before the first are clear.
-INLINE uint bits_from(__global const uint *words, int i)
+// The first place from i on that is set in `words` or clear in `others`, or else `limit`.
+INLINE int next_place(__global const uint *words, __global const uint *others, int i, int limit)
 {
-    const int word = i >> 5, shift = i & 31;
-    const uint low = word >= 0 ? words[word] : 0;
-    if (shift == 0) return low;
-    return low >> shift | (word >= -1 ? words[word + 1] << (32 - shift) : 0);
+    for (uint wanted = UINT_MAX << (i & 31); i < limit; i = (i | 31) + 1, wanted = UINT_MAX) {
+        const uint found = (words[i >> 5] | (others ? ~others[i >> 5] : 0)) & wanted;
+        if (found) return min((i & ~31) + lowest_bit(found), limit);
+    }
+    return limit;
 }
 
 // Climbs from the larger node until the two meet or it is a root, which is then hung below the
@@ -65,59 +82,59 @@ INLINE void join(__global int *parents, int a, int b)
     }
 }
 
-// The first pass hangs each run below its earliest neighbour. The second, given the roots of the
-// trees that made, joins the trees that touch. `shape` is (z, y, x, frames).
-KERNEL link_runs(__global const T *restrict source, int4 shape, int by_value, int connectivity,
-                 __global const uint *restrict foreground, __global const uint *restrict starts,
-                 __global const int *restrict ranks, int is_second_pass,
-                 __global const int *restrict roots, __global int *parents)
+// The first pass hangs each run below one that it touches in an earlier row. The second, given the
+// `roots` of the trees that made, joins the trees that touch. A work-group lists the runs that
+// start in its block, and shares them out. `shape` is a frame's (z, y, x).
+KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int by_value,
+                 int connectivity, __global const uint *restrict foreground,
+                 __global const uint *restrict words, __global const ushort *restrict ranks,
+                 __global const int *restrict block_ranks, __global const int *restrict roots,
+                 __global int *parents)
 {
-    const int word = item_index(), height = shape.s1, width = shape.s2;
-    if (word >= divide_up(shape.s3 * shape.s0 * height * width, 32)) return;
-    const int first = word * 32;
-    const uint mine = foreground[word], mine_left = bits_from(foreground, first - 1);
-    if (!(mine | mine_left)) return;
-    const uint my_starts = starts[word];
-    const int first_x = first % width, first_y = first / width % height;
-    // In a run of stacks, the plane below a frame's first belongs to another frame.
-    uint in_first_plane = 0;
-    if (shape.s3 > 1 && shape.s0 > 1) {
-        const int area = height * width, frame_size = shape.s0 * area;
-        for (int bit = 0, at = first % frame_size; bit < 32; bit++) {
-            in_first_plane |= (uint)(at < area) << bit;
-            if (++at == frame_size) at = 0;
-        }
+    __local ushort places[32 * BLOCK];
+    const Ranked starts = {words, ranks, block_ranks};
+    const int first_run = block_ranks[group_index()], end_run = block_ranks[group_index() + 1];
+    EACH_OWN_WORD(word, divide_up(count, 32)) {
+        int listed = ranks[word];
+        for (uint left = words[word]; left; left &= left - 1)
+            places[listed++] = (uint)word % BLOCK * 32 + lowest_bit(left);
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (int side = 0; side < (shape.s0 > 1 ? 4 : 1); side++) {
-        const int dz = side ? -1 : 0, dy = side ? side - 2 : -1, steps = (dz != 0) + (dy != 0);
-        if (steps > connectivity || (dy && height == 1)) continue;
-        const int offset = (dz * height + dy) * width;
-        const uint theirs = bits_from(foreground, first + offset);
-        const uint their_starts = bits_from(starts, first + offset);
-        const uint straight = mine & theirs & (my_starts | their_starts);
-        uint to_their_left = 0, from_my_left = 0;
-        if (steps < connectivity) {
-            const uint theirs_left = bits_from(foreground, first + offset - 1);
-            to_their_left = my_starts & theirs_left & (their_starts | ~theirs);
-            from_my_left = their_starts & mine_left & (my_starts | ~mine);
-        }
-        for (int kind = 0; kind < 3; kind++) {
-            uint contacts = kind == 0 ? straight : kind == 1 ? to_their_left : from_my_left;
-            if (dz) contacts &= ~in_first_plane;
-            for (; contacts; contacts &= contacts - 1) {
-                const int bit = lowest_bit(contacts);
-                int x = first_x + bit, y = first_y;
-                if (x >= width) y = (y + x / width) % height, x %= width;
-                if ((uint)(y + dy) >= (uint)height || (kind && x == 0)) continue;
-                const int here = first + bit - (kind == 2);
-                const int there = first + bit + offset - (kind == 1);
-                if (by_value && source[here] != source[there]) continue;
-                const int a = rank_of(starts, ranks, here) - 1;
-                const int b = rank_of(starts, ranks, there) - 1;
-                if (is_second_pass) join(parents, roots[a], roots[b]);
-                else atomic_min(parents + a, b);
+    const uint height = shape.s1, width = shape.s2;
+    for (int run = first_run + local_index(); run < end_run; run += GROUP) {
+        const uint start = group_index() * 32 * BLOCK + places[run - first_run];
+        const uint row = start / width, plane = row / height, y = row - plane * height;
+        const bool has_plane_below = shape.s0 > 1 && plane % shape.s0;
+        const int row_start = row * width, row_end = row_start + width;
+        const int end = y || has_plane_below ? next_place(words, foreground, start + 1, row_end) : 0;
+        const T value = by_value ? source[start] : 0;
+        int parent = run, joined = roots ? roots[run] : 0;
+        const int root = joined;
+#pragma unroll
+        for (int side = 0; side < 4; side++) {
+            const int dz = side < 3 ? -1 : 0, dy = side < 3 ? side - 1 : -1;
+            const int steps = (dz != 0) + (dy != 0), reach = steps < connectivity;
+            if (steps > connectivity || y + dy >= height || (dz && !has_plane_below)) continue;
+            if (parent != run) break;
+            const int offset = (dz * (int)height + dy) * (int)width;
+            int at = max((int)start - reach, row_start) + offset;
+            const int stop = min(end + reach, row_end) + offset, last = rank_of(starts, stop - 1);
+            bool is_on_run = has_bit(foreground, at);
+            for (int other = rank_of(starts, at) - is_on_run; other < last; other++) {
+                if (by_value) {
+                    if (!is_on_run) at = next_place(words, 0, at + 1, stop);
+                    is_on_run = false;
+                    if (source[at] != value) continue;
+                }
+                if (!roots) {
+                    parent = other;
+                    break;
+                }
+                const int other_root = roots[other];
+                if (other_root != root && other_root != joined) join(parents, root, joined = other_root);
             }
         }
+        if (!roots) parents[run] = parent;
     }
 }

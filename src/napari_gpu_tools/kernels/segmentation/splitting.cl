@@ -10,7 +10,7 @@
 // Those numbers vary from run to run, but nothing is decided by them.
 // `shape` is (z, y, x, frames).
 #include "common.h"
-#include "bits.h"
+#include "segmentation/ranks.h"
 #include "measure/costs.h"
 
 #define STEPS_PER_LEAP 32
@@ -186,13 +186,14 @@ KERNEL mark_seeds(__global const int *restrict peaks, __global const int *restri
 
 // The seeds of each frame are numbered from 1, in raster order. Other peaks get 0.
 KERNEL number_seeds(__global const int *restrict peaks, int count, int frame_size,
-                    __global const uint *restrict marks, __global const int *restrict ranks,
-                    __global int *restrict numbers)
+                    __global const uint *restrict words, __global const ushort *restrict ranks,
+                    __global const int *restrict block_ranks, __global int *restrict numbers)
 {
     if (item_index() >= count) return;
     const int peak = peaks[item_index()], frame_start = peak - peak % frame_size;
-    const int number = rank_of(marks, ranks, peak) - count_before(marks, ranks, frame_start);
-    numbers[item_index()] = has_bit(marks, peak) ? number : 0;
+    const Ranked marks = {words, ranks, block_ranks};
+    const int number = rank_of(marks, peak) - count_before(marks, frame_start);
+    numbers[item_index()] = has_bit(words, peak) ? number : 0;
 }
 
 // Turns links into labels. Where a seed's number is 0, the label is taken from `given`.

@@ -1,36 +1,28 @@
-// The mask `source > level`, a pack for each work-item.
+// The mask `source > level`, as bytes and as bits. A work-item takes 16 values, which the pool's
+// rounded buffer sizes allow at the end too.
 #include "common.h"
-#include "pack.h"
+#include "bits.h"
 
-#if T_BYTES == 1
-typedef uint4 MaskBits;
-#elif T_BYTES == 2
-typedef uint2 MaskBits;
-#elif T_BYTES == 4
-typedef uint MaskBits;
-#else
-typedef ushort MaskBits;
-#endif
+typedef PASTE(T, 16) Values;
 
 // `levels` has one for each frame; without it, `level` serves for all frames. `all` is for a level
 // below the lowest value of T.
 KERNEL above(__global const T *restrict source, int count, T level, int all,
-             __global const T *restrict levels, int frame_size,
-             __global MaskBits *restrict mask)
+             __global const T *restrict levels, int frame_size, __global uint4 *restrict mask,
+             __global ushort *restrict bits)
 {
-    const int at = item_index();
-    if (at >= divide_up(count, PACK_LENGTH)) return;
-    const Pack pack = read_pack(source, at);
-    union { MaskBits bits; uchar values[PACK_LENGTH]; } result;
-    const int first = at * PACK_LENGTH, frame = frame_size < count ? first / frame_size : 0;
-    if (levels && first + PACK_LENGTH > (frame + 1) * frame_size) {
+    const int at = item_index(), first = 16 * at;
+    if (first >= count) return;
+    const int frame = frame_size < count ? first / frame_size : 0;
+    Values limits = levels ? levels[frame] : level;
+    if (levels && min(first + 16, count) > (frame + 1) * frame_size) {
+        T each[16];
 #pragma unroll
-        for (int k = 0; k < PACK_LENGTH; k++)
-            result.values[k] = pack.values[k] > levels[min(first + k, count - 1) / frame_size];
-    } else {
-        if (levels) level = levels[frame];
-#pragma unroll
-        for (int k = 0; k < PACK_LENGTH; k++) result.values[k] = all | (pack.values[k] > level);
+        for (int k = 0; k < 16; k++) each[k] = levels[min(first + k, count - 1) / frame_size];
+        limits = vload16(0, each);
     }
-    mask[at] = result.bits;
+    const uint4 is_above = as_uint4(convert_char16(((__global const Values *)source)[at] > limits));
+    const uint4 bytes = (is_above | (uint)-all) & 0x01010101u;
+    mask[at] = bytes;
+    bits[at] = bits_of_bytes(bytes);
 }

@@ -4,87 +4,59 @@
 // root is then its first run in raster order, and the rank of that root among all roots is
 // scikit-image's label.
 #include "common.h"
-#include "bits.h"
+#include "segmentation/ranks.h"
 
-#define RUNS_PER_ITEM 8  // as in ops/segmentation/_union_find.py
+#define RUNS_PER_ITEM 8  // as in ops/segmentation/_union_find.py, like the next
+#define PAINTED_FOURS 4
 
-// The sum of `value` over the work-items before this one, and over all of them in `total`.
-INLINE int sum_before(int value, __local int *sums, int *total)
+KERNEL rank_words(__global const uint *restrict words, int count, __global ushort *restrict ranks,
+                  __global int *restrict block_totals)
 {
-    const int me = local_index();
-    int sum = value;
-    for (int span = 1; span < GROUP; span *= 2) {
-        sums[me] = sum;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (me >= span) sum += sums[me - span];
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    sums[me] = sum;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    *total = sums[GROUP - 1];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return sum - value;
+    __local int sums[SUMS_LENGTH];
+    int found = 0;
+    EACH_OWN_WORD(word, count) found += popcount(words[word]);
+    RANK_BLOCK(found, words, count, ranks, block_totals)
 }
 
-// Each work-item takes `each` words in a row.
-KERNEL count_bits(__global const uint *restrict words, int count, int each,
-                  __global int *restrict item_ranks, __global int *restrict group_totals)
+// In one work-group: totals become sums of those before, and totals[count] the sum of all, which
+// goes to `total` too if that is given.
+KERNEL rank_blocks(__global int4 *totals, int count, __global int *total)
 {
-    __local int sums[GROUP];
-    const int first = item_index() * each, stop = min(first + each, count);
-    int found = 0, total;
-    for (int word = first; word < stop; word++) found += popcount(words[word]);
-    item_ranks[item_index()] = sum_before(found, sums, &total);
-    if (local_index() == 0) group_totals[group_index()] = total;
-}
-
-// In one work-group: totals become sums of those before, and totals[count] the sum of all.
-KERNEL rank_groups(__global int *totals, int count)
-{
-    __local int sums[GROUP];
-    const int each = divide_up(count, GROUP);
-    const int first = local_index() * each, stop = min(first + each, count);
-    int found = 0, total;
-    for (int i = first; i < stop; i++) found += totals[i];
-    int rank = sum_before(found, sums, &total);
+    __local int sums[SUMS_LENGTH];
+    const int fours = count / 4 + 1, each = divide_up(fours, GROUP);
+    const int first = local_index() * each, stop = min(first + each, fours);
+#define FOUR(i) (totals[i] & (4 * (i) + (int4)(0, 1, 2, 3) < count))
+    int4 found = 0;
+#pragma unroll 4
+    for (int i = first; i < stop; i++) found += FOUR(i);
+    int rank = sum_before(found.x + found.y + found.z + found.w, sums);
+#pragma unroll 4
     for (int i = first; i < stop; i++) {
-        const int own = totals[i];
-        totals[i] = rank;
-        rank += own;
+        const int4 own = FOUR(i);
+        totals[i] = rank + (int4)(0, own.x, own.x + own.y, own.x + own.y + own.z);
+        rank += own.x + own.y + own.z + own.w;
     }
-    if (local_index() == 0) totals[count] = total;
+    if (total && local_index() == GROUP - 1) *total = rank;
 }
 
-KERNEL rank_words(__global const uint *restrict words, int count, int each,
-                  __global const int *restrict item_ranks,
-                  __global const int *restrict group_ranks, __global int *restrict ranks)
+KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint *restrict is_root,
+                  __global ushort *restrict ranks, __global int *restrict block_totals)
 {
-    const int first = item_index() * each, stop = min(first + each, count);
-    int rank = group_ranks[group_index()] + item_ranks[item_index()];
-    for (int word = first; word < stop; word++) {
-        ranks[word] = rank;
-        rank += popcount(words[word]);
-    }
-}
-
-KERNEL plant(__global int *parents, int runs)
-{
-    if (item_index() < runs) parents[item_index()] = item_index();
-}
-
-KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint *restrict is_root)
-{
-    const int word = item_index();
-    if (word >= divide_up(runs, 32)) return;
-    uint found = 0;
+    __local int sums[SUMS_LENGTH];
+    const int words = divide_up(runs, 32);
+    int found = 0;
+    EACH_OWN_WORD(word, words) {
+        uint marks = 0;
 #pragma unroll
-    for (int bit = 0; bit < 32; bit += 4) {
-        const int run = word * 32 + bit;
-        if (run >= runs) break;
-        const int4 own = ((__global const int4 *)parents)[run / 4] == run + (int4)(0, 1, 2, 3);
-        found |= (uint)((own.x & 1) | (own.y & 2) | (own.z & 4) | (own.w & 8)) << bit;
+        for (int bit = 0; bit < 32; bit += 4) {
+            const int run = word * 32 + bit, four = min(run, runs - 1) / 4;
+            const int4 own = ((__global const int4 *)parents)[four] == run + (int4)(0, 1, 2, 3);
+            marks |= (uint)((own.x & 1) | (own.y & 2) | (own.z & 4) | (own.w & 8)) << bit;
+        }
+        if (runs - word * 32 < 32) marks &= (1u << (runs & 31)) - 1;
+        is_root[word] = marks, found += popcount(marks);
     }
-    is_root[word] = runs - word * 32 < 32 ? found & ((1u << (runs & 31)) - 1) : found;
+    RANK_BLOCK(found, is_root, words, ranks, block_totals)
 }
 
 // One work-item points every run at its root. Parents come first, so one step each is enough,
@@ -95,7 +67,8 @@ KERNEL resolve_in_order(__global int *restrict parents, int runs, __global int *
     for (int run = 0; run < runs; run++) roots[run] = parents[run] = parents[parents[run]];
 }
 
-// Each run's ancestor `hops` steps up. Plain reads are far cheaper than the atomic ones below.
+// Each run's ancestor `hops` steps up. The first trees are no deeper than a frame has rows and
+// planes, so a few launches of this reach their roots without the atomics below.
 KERNEL skip_ancestors(__global const int *restrict parents, int runs, int hops,
                       __global int *restrict ancestors)
 {
@@ -118,14 +91,7 @@ INLINE int climb(__global int *parents, __global const uint *is_root, int run)
     return ancestor;
 }
 
-KERNEL find_roots(__global int *parents, int runs, __global const uint *restrict is_root,
-                  __global int *restrict roots)
-{
-    const int run = item_index();
-    if (run < runs) roots[run] = climb(parents, is_root, run);
-}
-
-// Only the roots of the first trees have moved since find_roots. They are few and their climbs
+// Only the roots of the first trees have moved in the joins. They are few and their climbs
 // long, so a work-group lists those among RUNS_PER_ITEM * GROUP runs, and shares them out.
 KERNEL flatten_roots(__global int *parents, int runs, __global const uint *restrict is_root,
                      __global const int *restrict first_roots)
@@ -145,27 +111,32 @@ KERNEL flatten_roots(__global int *parents, int runs, __global const uint *restr
 
 // Turns each run's first root into its label.
 KERNEL number_runs(__global const int *restrict parents, int runs,
-                   __global const uint *restrict is_root, __global const int *restrict root_ranks,
-                   __global int *restrict roots)
+                   __global const uint *restrict words, __global const ushort *restrict ranks,
+                   __global const int *restrict block_ranks, __global int *restrict roots)
 {
     const int run = item_index();
-    if (run < runs) roots[run] = rank_of(is_root, root_ranks, parents[roots[run]]);
+    const Ranked is_root = {words, ranks, block_ranks};
+    if (run < runs) roots[run] = rank_of(is_root, parents[roots[run]]);
 }
 
 // Makes each frame's labels start at 1, by taking off the components of the frames before it.
-KERNEL number_by_frame(__global const uint *restrict starts, __global const int *restrict ranks,
-                       int words, int frame_size, __global const uint *restrict is_root,
-                       __global const int *restrict root_ranks, __global int *restrict labels)
+KERNEL number_by_frame(__global const uint *restrict words, __global const ushort *restrict ranks,
+                       __global const int *restrict block_ranks, int count, int frame_size,
+                       __global const uint *restrict root_words,
+                       __global const ushort *restrict root_ranks,
+                       __global const int *restrict root_block_ranks, __global int *restrict labels)
 {
+    const Ranked starts = {words, ranks, block_ranks};
+    const Ranked is_root = {root_words, root_ranks, root_block_ranks};
     const int word = item_index();
-    if (word >= words) return;
-    int frame_end = 0, earlier = 0, run = ranks[word];
-    for (uint left = starts[word]; left; left &= left - 1, run++) {
+    if (word >= count) return;
+    int frame_end = 0, earlier = 0, run = rank_of_word(starts, word);
+    for (uint left = words[word]; left; left &= left - 1, run++) {
         const int voxel = word * 32 + lowest_bit(left);
         if (voxel >= frame_end) {
             const int frame_start = voxel - voxel % frame_size;
             frame_end = frame_start + frame_size;
-            earlier = count_before(is_root, root_ranks, count_before(starts, ranks, frame_start));
+            earlier = count_before(is_root, count_before(starts, frame_start));
         }
         labels[run] -= earlier;
     }
@@ -177,36 +148,46 @@ KERNEL renumber_runs(__global int *restrict labels, int runs, __global const int
     if (run < runs) labels[run] = numbers[labels[run] - 1];
 }
 
-// Four voxels for each work-item.
-KERNEL paint(__global const uint *restrict foreground, __global const uint *restrict starts,
-             __global const int *restrict ranks, __global const int *restrict labels, int count,
-             __global int4 *restrict target)
+// A work-item paints PAINTED_FOURS times four voxels.
+KERNEL paint(__global const uint *restrict foreground, __global const uint *restrict words,
+             __global const ushort *restrict ranks, __global const int *restrict block_ranks,
+             __global const int *restrict labels, int count, __global int4 *restrict target)
 {
-    const int at = item_index();
-    if (at >= divide_up(count, 4)) return;
-    const int word = at / 8, bit = at % 8 * 4;
-    const uint set = foreground[word] >> bit & 15;
-    int4 painted = 0;
-    if (set) {
-        // No branch for each voxel, which a CPU would guess wrongly on a ragged mask.
-        const uint4 begun = (uint4)starts[word] << ((uint4)(31, 30, 29, 28) - (uint)bit);
-        // The 0 is a vector, since Oclgrind gets the maximum of a vector and a scalar wrong.
-        const int4 run = max(ranks[word] + as_int4(popcount(begun)) - 1, (int4)0);
-        painted = (int4)(labels[run.x], labels[run.y], labels[run.z], labels[run.w]);
-        painted &= ((uint4)set & (uint4)(1, 2, 4, 8)) != 0;
+    const Ranked starts = {words, ranks, block_ranks};
+    const int fours = divide_up(count, 4), first = group_index() * GROUP * PAINTED_FOURS + local_index();
+    uint all_sets[PAINTED_FOURS];  // read together, since most need nothing else
+#pragma unroll
+    for (int i = 0; i < PAINTED_FOURS; i++) all_sets[i] = foreground[min(first + i * GROUP, fours - 1) >> 3];
+#pragma unroll
+    for (int i = 0; i < PAINTED_FOURS; i++) {
+        const uint at = first + i * GROUP, word = at / 8, bit = at % 8 * 4;
+        if (at >= fours) return;
+        const uint set = all_sets[i] >> bit & 15;
+        int4 painted = 0;
+        if (set) {
+            // No branch for each voxel, which a CPU would guess wrongly on a ragged mask.
+            const uint4 begun = (uint4)words[word] << ((uint4)(31, 30, 29, 28) - bit);
+            // The 0 is a vector, since Oclgrind gets the maximum of a vector and a scalar wrong.
+            const int4 run = max(rank_of_word(starts, word) + as_int4(popcount(begun)) - 1, (int4)0);
+            painted = (int4)(labels[run.x], labels[run.y], labels[run.z], labels[run.w]);
+            painted &= ((uint4)set & (uint4)(1, 2, 4, 8)) != 0;
+        }
+        target[at] = painted;
     }
-    target[at] = painted;
 }
 
 // The flat position of each component's first voxel.
-KERNEL first_voxels(__global const uint *restrict starts, __global const int *restrict ranks,
-                    int words, __global const uint *restrict is_root,
-                    __global const int *restrict root_ranks, __global int *restrict positions)
+KERNEL first_voxels(__global const uint *restrict words, __global const ushort *restrict ranks,
+                    __global const int *restrict block_ranks, int count,
+                    __global const uint *restrict root_words,
+                    __global const ushort *restrict root_ranks,
+                    __global const int *restrict root_block_ranks, __global int *restrict positions)
 {
+    const Ranked starts = {words, ranks, block_ranks};
+    const Ranked is_root = {root_words, root_ranks, root_block_ranks};
     const int word = item_index();
-    if (word >= words) return;
-    int run = ranks[word];
-    for (uint left = starts[word]; left; left &= left - 1, run++)
-        if (has_bit(is_root, run))
-            positions[rank_of(is_root, root_ranks, run) - 1] = word * 32 + lowest_bit(left);
+    if (word >= count) return;
+    int run = rank_of_word(starts, word);
+    for (uint left = words[word]; left; left &= left - 1, run++)
+        if (has_bit(root_words, run)) positions[rank_of(is_root, run) - 1] = word * 32 + lowest_bit(left);
 }

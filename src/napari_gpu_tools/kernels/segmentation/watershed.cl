@@ -144,25 +144,29 @@ INLINE void find_exit(Exit *exit, int voxel, uint were_open, __global const T *i
     exit->bound = convert_int_sat(max(least, own));
 }
 
-// Makes an exit its group's pass, unless the group has a lower one. `bounds` holds the least height
-// seen for each group, so that few voxels have to contend for `passes`.
-INLINE void offer(int voxel, int basin, int bound, uint sides, __global const T *image,
-                  __global const ushort *distances, int2 steps, __global int *bounds,
-                  __global uint *passes)
+INLINE uint lowest_pass(int voxel, uint sides, __global const ushort *distances, int2 steps)
 {
-    if (atomic_min(bounds + basin, bound) < bound) return;
     int best = lowest_bit(sides);
     while (sides &= sides - 1) {
         const int side = lowest_bit(sides);
         if (distances[voxel + step_to(side, steps)] < distances[voxel + step_to(best, steps)])
             best = side;
     }
-    const uint pass = pass_at(voxel, best, steps);
-    uint held = NO_PASS, seen;
-    while ((seen = atomic_cmpxchg(passes + basin, held, pass)) != held &&
-           is_lower(pass, seen, image, distances, steps))
-        held = seen;
+    return pass_at(voxel, best, steps);
 }
+
+// Puts a pass at `place`, unless a lower one is there.
+#define OFFER(place, offered)                                                      \
+    {                                                                              \
+        const uint pass = offered;                                                 \
+        uint held = NO_PASS, seen;                                                 \
+        while ((seen = atomic_cmpxchg(place, held, pass)) != held &&               \
+               is_lower(pass, seen, image, distances, steps))                      \
+            held = seen;                                                           \
+    }
+// `bounds` holds the least height seen for each group, so that few voxels contend for `passes`.
+#define OFFER_TO_GROUP(basin, bound, offered) \
+    if (atomic_min(bounds + basin, bound) >= bound) OFFER(passes + basin, offered)
 
 #define SLOTS (2 * GROUP)
 #define AT_ONCE 4  // voxels of each work-item between two barriers
@@ -180,16 +184,17 @@ KERNEL find_lowest_passes(__global const T *restrict image,
         if (!sides[voxel]) continue;
         find_exit(&exit, voxel, sides[voxel], image, links, groups, steps, sides);
         if (!exit.sides) continue;
-        offer(voxel, exit.basin, exit.bound, exit.sides, image, distances, steps, bounds, passes);
+        OFFER_TO_GROUP(exit.basin, exit.bound, lowest_pass(voxel, exit.sides, distances, steps))
     }
 #else
-    // A work-group keeps bounds of its own for the groups that get a slot, or all voxels around a
-    // large group would wait for one address. The few exits within them are queued, and then
-    // offered side by side.
+    // A work-group keeps a bound and a pass of its own for the groups that get a slot, or all
+    // voxels around a large group would wait for one address. The few exits within those bounds
+    // are queued, and then offered side by side.
     __local int owners[SLOTS], near_bounds[SLOTS], lengths[EACH / AT_ONCE];
+    __local uint near_passes[SLOTS];
     __local int4 queue[AT_ONCE * GROUP];
     for (int slot = local_index(); slot < SLOTS; slot += GROUP)
-        owners[slot] = -1, near_bounds[slot] = INT_MAX;
+        owners[slot] = -1, near_bounds[slot] = INT_MAX, near_passes[slot] = NO_PASS;
     for (int turn = local_index(); turn < EACH / AT_ONCE; turn += GROUP) lengths[turn] = 0;
     for (int turn = 0; turn < EACH / AT_ONCE; turn++) {
         uint open = 0;  // a byte for each voxel
@@ -212,10 +217,19 @@ KERNEL find_lowest_passes(__global const T *restrict image,
         barrier(CLK_LOCAL_MEM_FENCE);
         for (int at = local_index(); at < lengths[turn]; at += GROUP) {
             const int4 queued = queue[at];
-            const int basin = queued.s1, bound = queued.s2;
-            if (owners[basin % SLOTS] != basin || near_bounds[basin % SLOTS] == bound)
-                offer(queued.s0, basin, bound, queued.s3, image, distances, steps, bounds, passes);
+            const int basin = queued.s1, bound = queued.s2, slot = basin % SLOTS;
+#define QUEUED_PASS lowest_pass(queued.s0, queued.s3, distances, steps)
+            if (owners[slot] != basin) {
+                OFFER_TO_GROUP(basin, bound, QUEUED_PASS)
+            } else if (near_bounds[slot] == bound) {
+                OFFER(near_passes + slot, QUEUED_PASS)
+            }
         }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int slot = local_index(); slot < SLOTS; slot += GROUP) {
+        if (owners[slot] < 0) continue;
+        OFFER_TO_GROUP(owners[slot], near_bounds[slot], near_passes[slot])
     }
 #endif
 }

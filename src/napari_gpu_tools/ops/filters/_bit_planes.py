@@ -1,7 +1,6 @@
 """The host's side of bit_planes.cl: medians of boxes that are too large for a sorting network."""
 
 import math
-from bisect import bisect_left
 from functools import lru_cache, partial
 from typing import Any
 
@@ -12,16 +11,15 @@ from ...engine import DeviceArray, Program, ceil_div, empty, keep, table, traits
 from ._sort_keys import key_macros
 
 _BLOCK = 32  # pixels
-_MOST_WORDS = (8, 16, 32, 64, 128, 208)  # of the variants, each of which takes a register
+# The blocks that a box may touch in each variant. Each takes a register.
+_WORDS = (8, 12, 16, 24, 32, 40, 48, 64, 80, 96, 128, 160, 200)
 
 
 def plane_programs(dtype: np.dtype[Any]) -> list[Program]:
     """Empty where the method does not serve."""
     if not _serves(dtype):
         return []
-    return variants(
-        "filters/bit_planes", "MOST_WORDS", _MOST_WORDS, **key_macros(dtype), GROUP=_BLOCK
-    )
+    return variants("filters/bit_planes", "WORDS", _WORDS, **key_macros(dtype), GROUP=_BLOCK)
 
 
 class Blocks:
@@ -32,10 +30,11 @@ class Blocks:
         choices = [(z, y, 5 - z - y) for z in range(6) for y in range(6 - z)]
         self.sides = min(choices, key=lambda sides: math.prod(self._touched(sides)))
         self.lengths = [1 << side for side in self.sides]
-        self.count = 4 * ceil_div(math.prod(self._touched(self.sides)), 4)
+        touched = math.prod(self._touched(self.sides))
+        self.count = next((count for count in _WORDS if count >= touched), 0)
 
     def suit(self, dtype: np.dtype[Any]) -> bool:
-        return self.count <= _MOST_WORDS[-1] and _serves(dtype)
+        return self.count > 0 and _serves(dtype)
 
     def scratch(self, shape: tuple[int, ...], itemsize: int) -> list[int]:
         """For medians of this shape."""
@@ -66,14 +65,13 @@ class Blocks:
     def select(self, words: DeviceArray, result: DeviceArray, flip: int) -> None:
         made = list(map(ceil_div, result.shape, self.lengths))
         touched, masks = self._tables()
-        plane_programs(result.dtype)[bisect_left(_MOST_WORDS, self.count)].launch(
+        plane_programs(result.dtype)[_WORDS.index(self.count)].launch(
             "select_medians",
             math.prod(made) * _BLOCK,
             words=words,
             target=result,
             touched=keep(("touched blocks", self.taps), partial(table, touched, np.int32)),
             masks=keep(("block masks", self.taps), partial(table, masks, np.uint32)),
-            count=self.count,
             sides=self.sides,
             blocks=self._held(result.shape),
             shape=result.shape,

@@ -48,17 +48,19 @@ def correlate_axes(
     data: DeviceArray, weights: Sequence[NDArray[Any]], part: Box, mode: int, cval: float = 0
 ) -> DeviceArray:
     """The float32 `part` of `data`, filtered with an odd number of centred weights on each axis."""
-    sizes, defines = _sizes(traits())
-    # Built together, so that no later sigma has to build anything.
-    program = kernels("filters/separable", T=data.dtype, **defines)
-    on_floats = kernels("filters/separable", T=_FLOAT32, **defines)
-    taps = tuple(map(len, weights))
+    taps, result = tuple(map(len, weights)), None
     is_idle = [len(axis) == 1 and axis[0] == 1 for axis in weights]
-    marching = sum_program(data.dtype, [count // 2 for count in taps])
-    if marching and _suits_marching(data.shape, part, taps, is_idle):
+    marching = sum_program(data.dtype, [count // 2 for count in taps], mode)
+    if marching and _suits_marching(data.shape, part, is_idle):
         frames, box = data.reshape((-1, *data.shape[-3:])), Box(part.start[-3:], part.stop[-3:])
         lists = [axis.tolist() for axis in weights[-3:]]
-        return march_sums(marching, frames, lists, box, mode, [cval] * 3).reshape(part.shape)
+        result = march_sums(marching, frames, lists, box, mode).reshape(part.shape)
+    # All programs are made together, so that no later sigma has to make one.
+    sizes, defines = _sizes(traits())
+    program = kernels("filters/separable", T=data.dtype, **defines)
+    on_floats = kernels("filters/separable", T=_FLOAT32, **defines)
+    if result is not None:
+        return result
     is_idle[-1] &= data.dtype == _FLOAT32 or not all(is_idle)  # one pass has to convert
     all_weights = table(np.concatenate(weights), _FLOAT32)
     for step in _passes(data.shape, part, taps, tuple(is_idle), sizes):
@@ -90,13 +92,11 @@ def scratch_bytes(source: Box, target: Box, taps: Sequence[int]) -> list[int]:
     return [*sizes, 4 * sum(taps)]
 
 
-def _suits_marching(
-    shape: tuple[int, ...], part: Box, taps: tuple[int, ...], is_idle: list[bool]
-) -> bool:
+def _suits_marching(shape: tuple[int, ...], part: Box, is_idle: list[bool]) -> bool:
     """Marching takes z last and passes take it first, so with z the choice is not a tile's own."""
-    if len(shape) < 3 or not all(is_idle[:-3]) or part.shape[:-3] != shape[:-3]:
+    if not all(is_idle[:-3]) or part.shape[:-3] != shape[:-3]:
         return False
-    return fills_patches(part.shape) if is_idle[-3] else min(taps[-3:]) > 1
+    return fills_patches(part.shape) or not is_idle[-3]
 
 
 @lru_cache
@@ -164,7 +164,7 @@ def _passes(
 def _plane_pass(y: _Axis, x: _Axis, planes: int, sizes: _Sizes) -> tuple[int, int, int] | None:
     """Work-groups, outputs along x for each, and work; None where two passes are quicker."""
     widest = min(sizes.GROUP - x.taps + 1, sizes.GROUP // sizes.COLUMN_RUN * sizes.ROW_RUN)
-    if widest < _LEAST_PLANE_YIELD * sizes.GROUP:
+    if 4 * widest < 3 * sizes.GROUP:  # the rest would only filter the border
         return None
     across = ceil_div(x.length, widest)
     groups = planes * ceil_div(y.length, sizes.COLUMN_RUN) * across

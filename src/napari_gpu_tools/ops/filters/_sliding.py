@@ -58,11 +58,13 @@ class _Reduction(NamedTuple):
 def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool) -> DeviceArray:
     """The `part` of the minimum or maximum over each box."""
     macros = key_macros(data.dtype)
-    program = _program(_MINIMUM, V=macros["T"], **macros)
-    flip = key_flip(data.dtype, descending=not least)
+    flip, result = key_flip(data.dtype, descending=not least), None
     marching = minimum_program(data.dtype, radii)
-    if marching and len(radii) == 3 and fills_patches((len(data), *part.shape)):
-        return march_minima(marching, data, tuple(radii), part, flip)
+    if marching and fills_patches((len(data), *part.shape)):
+        result = march_minima(marching, data, radii[0], part, flip)
+    program = _program(_MINIMUM, V=macros["T"], **macros)  # either way, for a later radius
+    if result is not None:
+        return result
     # Repeating the edge adds no new value to a box, so it is as good as ignoring what is outside.
     reduction = _Reduction(program, program, data.dtype, "nearest", flip)
     axes = _axes(tuple(radii), Box.whole(data.shape[1:]), part)
@@ -73,17 +75,19 @@ def box_mean(
     data: DeviceArray, radii: Sequence[int], source: Box, target: Box, mode: str, cval: float
 ) -> DeviceArray:
     """The float32 mean over each box. `data` holds the image's `source` box."""
-    first, later = [_program(_FLOAT_SUM, V=_FLOATS, T=dtype) for dtype in (data.dtype, _FLOATS)]
-    count = box_size(radii)
+    count, result = box_size(radii), None
     scale = 2.0 ** -(count - 1).bit_length()  # exact, and keeps a sum of huge values finite
-    marching = sum_program(data.dtype, radii)
     # It sums in another order, so the choice must not depend on the tile.
-    if marching and len(radii) == 3 and min(radii) > 0:
+    if (marching := sum_program(data.dtype, radii, number := BORDER_MODES.index(mode))) and radii[
+        0
+    ]:
         z, y, x = [2 * radius + 1 for radius in radii]
         weights = [[1.0] * z, [scale] * y, [1.0] * x]
-        outside = [cval * scale * y * x, cval, cval * scale * y]
-        part, number = target.within(source), BORDER_MODES.index(mode)
-        return march_sums(marching, data, weights, part, number, outside, count * scale)
+        result = march_sums(marching, data, weights, target.within(source), number, count * scale)
+    # Either way, for a later radius.
+    first, later = [_program(_FLOAT_SUM, V=_FLOATS, T=dtype) for dtype in (data.dtype, _FLOATS)]
+    if result is not None:
+        return result
     reduction = _Reduction(first, later, _FLOATS, mode, 0, scale, cval * scale, count * scale)
     axes = _axes(tuple(radii), source, target)
     return _slide(data, axes, reduction, target.shape)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...engine.array.windows import Window
 from ...execution import Box, Kind, Layout, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
 from ._bit_planes import Blocks, plane_programs
-from ._borders import BorderedFilter
+from ._borders import BORDER_MODES, BorderedFilter
 from ._box import box_halo
 from ._sliding import box_size
 from ._sort_keys import key_flip, lane_count, pad_keys, padding_macros, whole_vectors
@@ -102,7 +102,9 @@ class MedianFilter(BorderedFilter):
         geometry, frames = self._geometry(tile.source, tile.target, lane_count()), len(tile.data)
         data = tile.data.reshape((frames, *geometry.source_shape))
         (depth, *plane), padded_depth = geometry.shape, geometry.padded.shape[0]
-        if frames == 1 or depth == padded_depth:
+        if self._taps in _network_boxes(data.dtype):
+            medians = self._by_network(data, geometry)
+        elif frames == 1 or depth == padded_depth:
             medians = self._medians(data, geometry, frames * depth, tile)
         else:
             # Padded frames are filtered as one tall stack, and the planes between them dropped.
@@ -111,22 +113,55 @@ class MedianFilter(BorderedFilter):
             medians = tall.gathered(Window(0, (frames, depth * area), (padded_depth * area, 1)))
         return medians.reshape((frames, *tile.target.shape))
 
+    def _program(self) -> Program:
+        dtype = self.source.dtype
+        plane_programs(dtype)  # so that no later radius has to make them
+        is_paired = traits().compares_pairs and dtype.itemsize == 2
+        macros = padding_macros(dtype) | _networks(_network_boxes(dtype))
+        return kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired)
+
+    def _keys(
+        self, program: Program, data: DeviceArray, frame: _Geometry
+    ) -> tuple[DeviceArray, int]:
+        """The padded frames' keys, and their flip."""
+        # Keys in falling order have the same median, and put NaN above all numbers.
+        flip, lanes = key_flip(data.dtype, descending=True), lane_count()
+        keys = empty(len(data) * (frame.key_count - lanes) + lanes, data.dtype)
+        pad_keys(program, data, keys, frame.padded, self.mode, self._outside, flip)
+        return keys, flip
+
+    def _by_network(self, data: DeviceArray, frame: _Geometry) -> DeviceArray:
+        program, (depth, height, width) = self._program(), frame.shape
+        lanes = lane_count() << bool(program.defines["PAIRED"])
+        if data.dtype.kind in "ub" and self.mode != "constant" and not traits().is_cpu:
+            # Unsigned pixels are their own keys.
+            keys, flip, mode = data, 0, self.mode_number
+            held, corner = frame.source_shape, frame.padded.start
+        else:
+            (keys, flip), mode = self._keys(program, data, frame), BORDER_MODES.index("nearest")
+            held, corner = frame.padded.shape, ()
+        result = empty((len(data) * depth, height, width), data.dtype)
+        program.launch(
+            f"median_{_name(self._taps)}",
+            len(result) * ceil_div(width, lanes) * ceil_div(height, _NETWORK_RUN),
+            keys=keys,
+            target=result,
+            held=held,
+            corner=corner,
+            mode=mode,
+            depth=depth,
+            shape=result.shape,
+            flip=flip,
+            run=_NETWORK_RUN,
+            work=_NETWORK_RUN * 8 * math.prod(self._taps),
+        )
+        return result
+
     def _medians(self, data: DeviceArray, frame: _Geometry, planes: int, tile: Tile) -> DeviceArray:
         """The first `planes` of the padded frames' medians."""
-        dtype, taps = self.source.dtype, self._taps
-        boxes = _network_boxes(dtype)
-        macros = padding_macros(dtype)
-        is_paired = traits().compares_pairs and dtype.itemsize == 2
-        program = kernels(
-            "filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired, **_networks(boxes)
-        )
-        plane_programs(dtype)  # so that no later radius has to make them
-        # Keys in falling order have the same median, and put NaN above all numbers.
-        flip = key_flip(dtype, descending=True)
-        frames, lanes, shape = data.shape[0], macros["LANES"], (planes, *frame.shape[1:])
-        key_count = frames * (frame.key_count - lanes) + lanes
-        keys = empty(key_count, dtype)
-        pad_keys(program, data, keys, frame.padded, self.mode, self._outside, flip)
+        dtype, taps, program = data.dtype, self._taps, self._program()
+        frames, shape = len(data), (planes, *frame.shape[1:])
+        keys, flip = self._keys(program, data, frame)
         depth, *plane = frame.padded.shape
         padded = (frames * depth, *plane)
         if self._is_by_planes():
@@ -136,23 +171,21 @@ class MedianFilter(BorderedFilter):
             return result
         result = empty(shape, dtype)
         if self._is_ranked():
-            geometry = frame._replace(shape=shape, key_count=key_count)
+            geometry = frame._replace(shape=shape, key_count=keys.size)
             lists = _Lists(geometry, taps, dtype.itemsize, frames)
             lists.find_medians(program, keys, padded, result, flip, tile)
             return result
-        launch = partial(
-            program.launch, keys=keys, target=result, padded=padded, shape=shape, flip=flip
+        program.launch(
+            "median_by_bits",
+            planes * ceil_div(shape[2], lane_count()) * ceil_div(shape[1], _SEARCH_RUN),
+            keys=keys,
+            target=result,
+            padded=padded,
+            shape=shape,
+            flip=flip,
+            taps=taps,
+            work=_SEARCH_RUN * 16 * dtype.itemsize * math.prod(taps),
         )
-        columns = shape[0] * ceil_div(shape[2], lanes)
-        if taps in boxes:
-            columns = shape[0] * ceil_div(shape[2], lanes << is_paired)
-            work = _NETWORK_RUN * 8 * math.prod(taps)
-            items = columns * ceil_div(shape[1], _NETWORK_RUN)
-            launch(f"median_{_name(taps)}", items, run=_NETWORK_RUN, work=work)
-        else:
-            work = _SEARCH_RUN * 16 * dtype.itemsize * math.prod(taps)
-            items = columns * ceil_div(shape[1], _SEARCH_RUN)
-            launch("median_by_bits", items, taps=taps, work=work)
         return result
 
     def _is_by_planes(self) -> bool:
@@ -169,7 +202,7 @@ class MedianFilter(BorderedFilter):
     def _find_geometry(self, source: Box, target: Box, lanes: int) -> _Geometry:
         start, stop = target.within(source)
         part = Box(self._in_volume(start, 0), self._in_volume(stop, 1))
-        padded = whole_vectors(part.grown(self._radii), max(lanes, 2))  # or whole pairs
+        padded = whole_vectors(part.grown(self._radii), lanes)
         return _Geometry(self._in_volume(source.shape, 1), part.shape, padded, padded.size + lanes)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...engine import DeviceArray, ceil_div, empty, keep, kernels, table
 from ...execution import Box
+from ..statistics._notes import BITS
 from ._footprints import Footprint, cut_chords
 
 _WORD_BITS = 64
@@ -29,22 +30,19 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
     frames, depth, rows, width = mask.shape
     planes = frames * depth
     words = ceil_div(width, _WORD_BITS)
-    packed = empty(planes * rows * words, np.uint64)
-    program.launch(
-        "pack_mask",
-        packed.size,
-        mask=mask,
-        packed=packed,
-        rows=planes * rows,
-        width=width,
-        invert=steps[0][1],
-    )
+    is_flat = width % _WORD_BITS == 0  # then the packed rows are the mask's flat bits
+    if (packed := mask.noted(BITS) if is_flat else None) is None:
+        packed = empty(planes * rows * words, np.uint64)
+        program.launch(
+            "pack_mask", packed.size, mask=mask, packed=packed, rows=planes * rows, width=width
+        )
+    spare = 0 if program.runtime.traits.is_cpu or program.group <= 2 else 2  # as in bitmask.cl
     for footprint, size, arguments, work in _passes(mask.shape, steps, part):
         chords = keep(("mask chords", footprint), partial(_device_table, footprint))
         result = empty(size, np.uint64)
         program.launch(
             "dilate_packed",
-            size,
+            ceil_div(size // words * (words + spare), program.group - spare) * program.group,
             source=packed,
             target=result,
             spans=chords,
@@ -64,6 +62,8 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
         first_x=part.start[2],
         width=width,
     )
+    if is_flat and width == mask.shape[-1]:
+        result.note(BITS, packed)
     return result
 
 
@@ -81,7 +81,7 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
     parts = parts_made([stage for stage, _ in stages], part, shape)
     # An erosion is a dilation of the complement, so the bits are inverted around erosions.
     following = [erodes for _, erodes in stages[1:]] + [False]
-    passes, held = [], Box.whole(shape)
+    passes, held = list[_Pass](), Box.whole(shape)
     for (stage, erodes), next_erodes, made in zip(stages, following, parts, strict=True):
         span_count, chords = _chord_table(stage)
         planes, rows, _ = made.shape
@@ -89,7 +89,7 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
             "span_count": span_count,
             "shape": (*held.shape[:2], shape[2], frames),
             "part": (*made.within(held).start[:2], planes, rows),
-            "invert": erodes != next_erodes,
+            "invert": (erodes and not passes, erodes != next_erodes),
         }
         words = frames * planes * rows * ceil_div(shape[2], _WORD_BITS)
         passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))

@@ -130,10 +130,10 @@ class Splitting:
         """Labels that count each frame's seeds in raster order."""
         size, count = self._links.size, self._count
         marks, numbers = zeros(ceil_div(size, 32), np.uint32), empty(self._groups.size, np.int32)
-        launch = partial(self._program.launch, peaks=self._peaks, count=count, marks=marks)
-        launch("mark_seeds", count, seeds=self._seeds)
-        ranks, frame_size = RankedBits(marks, marks.size).ranks, size // len(self._links)
-        launch("number_seeds", count, frame_size=frame_size, ranks=ranks, numbers=numbers)
+        launch = partial(self._program.launch, peaks=self._peaks, count=count)
+        launch("mark_seeds", count, seeds=self._seeds, marks=marks)
+        ranks, frame_size = RankedBits.of(marks).arguments, size // len(self._links)
+        launch("number_seeds", count, frame_size=frame_size, numbers=numbers, **ranks)
         return self._painted(numbers, None)
 
     def paint(self, numbers: NDArray[Any], given: NDArray[np.int32] | None = None) -> DeviceArray:

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...engine import DeviceArray, ceil_div, empty, kernels, table
 from ...execution import (
+    Box,
     Kind,
     Layout,
     Operation,
@@ -18,6 +21,7 @@ from ...execution.declaration.parameters import (
     optional,
 )
 from ..statistics._extent import numeric
+from ..statistics._notes import BITS
 from ..statistics._otsu import Levels
 from ..statistics._threshold_methods import METHODS, choose_thresholds, device_levels
 
@@ -66,6 +70,9 @@ class Threshold(Operation):
     def statistics(self, volume: Volume) -> Sequence[float]:
         return choose_thresholds(volume, self.method)
 
+    def scratch(self, source: Box, target: Box) -> list[int]:
+        return [8 * ceil_div(target.size, 64)]
+
     def compute(self, tile: Tile) -> DeviceArray:
         return _mask_above(tile.data, tile.statistics or [self.value])
 
@@ -81,9 +88,10 @@ def _mask_above(data: DeviceArray, values: Sequence[Any]) -> DeviceArray:
         known, is_below_all = device_levels(values, dtype)
         level, levels = known[0], table(known, dtype) if len(known) > 1 else None
     mask, count = empty(data.shape, bool), data.size
+    bits = empty(ceil_div(count, 64), np.uint64)
     kernels("segmentation/threshold", T=dtype).launch(
         "above",
-        ceil_div(count * dtype.itemsize, 16),
+        ceil_div(count, 16),
         source=data,
         count=count,
         level=level,
@@ -91,7 +99,9 @@ def _mask_above(data: DeviceArray, values: Sequence[Any]) -> DeviceArray:
         levels=levels,
         frame_size=count // data.shape[0],
         mask=mask,
+        bits=bits,
     )
+    mask.note(BITS, bits)
     return mask
 
 

@@ -15,6 +15,7 @@ from ...execution import Volume
 from ...execution.tiling.planning import Need, fits
 from ._extent import extent_rows, integer_range, numeric
 from ._histogram import Histograms, count_bins
+from ._notes import RANGES
 
 BINS = 256  # for floats
 _SCRATCH_WORDS = 6  # of `choose_level`, for each bin
@@ -66,7 +67,9 @@ def otsu_on_device(volume: Volume) -> Levels | None:
     if not is_float:
         edges = table([integer_range(dtype)[:1] * 2], dtype)
         return Levels(_choose(count_bins(tile, edges, width), edges))
-    ranges, program = extent_rows(tile, with_means=False), _program(dtype)
+    ranges, program = tile.noted(RANGES), _program(dtype)
+    if ranges is None or len(ranges) != frames:
+        ranges = extent_rows(tile, with_means=False)
     edges, is_usual = empty((frames, BINS + 1)), empty(frames, np.int32)
     program.launch(
         "find_edges",
