@@ -73,6 +73,14 @@ def chain_by_cle(cle, image):
     return cle.connected_component_labeling(eroded, connectivity="box")
 
 
+CHAIN_BY_PEERS = {
+    "scipy": chain_by_ndimage(otsu_by_skimage),
+    "cupy": chain_by_ndimage(otsu_by_cupy),
+    "cucim": chain_by_cucim,
+    "cle": chain_by_cle,
+}
+
+
 def check_chain(image, result):
     blurred = gt.gaussian_blur(image, 2)  # which has a row and a check of its own
     check_labels(ndimage.minimum_filter(blurred > filters.threshold_otsu(blurred), 3), result)
@@ -103,10 +111,7 @@ WORKLOADS = [
         {
             "ours": our_chain,
             "ours host": lambda gt, image: np.asarray(our_chain(gt, gt.to_device(image))),
-            "scipy": chain_by_ndimage(otsu_by_skimage),
-            "cupy": chain_by_ndimage(otsu_by_cupy),
-            "cucim": chain_by_cucim,
-            "cle": chain_by_cle,
+            **CHAIN_BY_PEERS,
         },
         check_chain,
         (4, 4),

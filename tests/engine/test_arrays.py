@@ -9,7 +9,6 @@ from hypothesis.extra.numpy import array_shapes, basic_indices
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
-from napari_gpu_tools.engine.array.transfer import host_bytes
 from support import assert_same, noise
 
 
@@ -52,18 +51,6 @@ def test_floats_that_float32_cannot_hold_are_refused(size):
     array[-1] += 1
     with pytest.raises(ValueError, match=r"float64.*one value"):
         gt.gaussian_blur(array)
-
-
-def test_pinned_host_memory_outlives_a_release(monkeypatch):
-    runtime = current_runtime()
-    card = dataclasses.replace(runtime.device, shares_host_memory=False)
-    monkeypatch.setattr(runtime, "device", card)
-    monkeypatch.setattr(runtime, "traits", dataclasses.replace(runtime.traits, is_cpu=False))
-    array = noise((1500, 1500))
-    target = host_bytes(runtime, array.nbytes).view(np.float32).reshape(array.shape)
-    gt.to_device(array).download_into(target)
-    gt.release_memory()
-    assert_same(target, array)
 
 
 def test_true_stored_as_255_is_one():

@@ -1,13 +1,17 @@
 """Results reuse the host memory of dead ones, and never that of one which is still in use."""
 
+import dataclasses
 import gc
+import os
 import pickle
 
 import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.engine import current_runtime
 from napari_gpu_tools.engine.memory import host_pool
+from support import run_python
 
 SHAPE = (600, 500)
 
@@ -68,3 +72,46 @@ def test_the_idle_memory_is_bounded(monkeypatch):
     results = [filled(n, (600 + 50 * n, 500)) for n in range(6)] + [filled(1, (3000, 500))]
     results.clear()
     assert 2**20 < gt.usage().host_cached <= 4 * 2**20
+
+
+@pytest.fixture
+def pinning(monkeypatch):
+    """As on a card whose driver pins arrays. Gives the pinned bytes."""
+    runtime = current_runtime()
+    gt.release_memory()
+    monkeypatch.setattr(runtime, "traits", dataclasses.replace(runtime.traits, pins_arrays=True))
+    return lambda: sum(block.size for block in host_pool._pinned.values())
+
+
+def test_memory_is_pinned_once_it_is_reused_and_its_result_outlives_the_pin(pinning):
+    result = filled(1)
+    assert pinning() == 0
+    del result
+    result = filled(2)
+    assert pinning() >= result.nbytes
+    assert (gt.combine(result[100:], 1.0) == 3).all()  # which is uploaded from there
+    gt.release_memory()
+    assert pinning() == 0
+    assert (result == 2).all()
+
+
+def test_the_pinned_memory_is_bounded(pinning, monkeypatch):
+    monkeypatch.setattr(host_pool, "idle_limit", lambda: 4 * 2**20)
+    kept = [(filled(0).sum(), filled(n))[1] for n in range(6)]
+    assert 2**21 < pinning() <= 4 * 2**20
+    assert [result.max() for result in kept] == list(range(6))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_has_a_copy_of_its_own_of_a_pinned_result():
+    code = """
+        import os
+        for _ in range(3):
+            result = gt.combine(np.zeros((600, 500), np.float32), 7.0)
+        if (child := os.fork()) == 0:
+            seen = int(result[5, 5])
+            result[:] = 9
+            os._exit(seen)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), result.max())
+    """
+    assert run_python(code).stdout.split() == ["7", "7.0"]

@@ -121,6 +121,7 @@ def test_blur_threshold_and_label_in_two_tiles_equal_the_whole(monkeypatch):
 
     monkeypatch.setattr("napari_gpu_tools.execution.results.plan_tiles", in_two)
     monkeypatch.setattr("napari_gpu_tools.execution.tiling.volumes.plan_tiles", in_two)
+    monkeypatch.setattr("napari_gpu_tools.execution.repeats.repeated", lambda *_: None)
     monkeypatch.setattr("napari_gpu_tools.ops.statistics._otsu.fits", lambda need: False)
     for tiled, expected in zip(chain(image), whole, strict=True):
         assert_same(tiled, expected)

@@ -26,7 +26,7 @@ def main(family=None):
         case(case.tiny_image())
         if gt.execution.DECLARATIONS[case.operation].merges:
             with mock.patch.object(results, "plan_tiles", in_two_tiles):
-                case(case.tiny_image())
+                case(case.tiny_image(), progress=float)  # which is no repeat of the call above
         if gt.execution.DECLARATIONS[case.operation].takes_runs:
             frames = np.stack([case.tiny_image(seed) for seed in range(2)])
             case(frames, axes="T" + "ZYX"[1 - frames.ndim :])

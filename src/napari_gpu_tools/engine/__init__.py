@@ -1,6 +1,7 @@
 """The OpenCL engine: devices, programs, memory and transfers. The only importer of pyopencl."""
 
 from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
+from .array.transfer import Channel
 from .device.devices import Device, list_devices
 from .device.diagnosis import diagnose
 from .device.pacing import heartbeat, listening
@@ -27,6 +28,7 @@ from .memory.pool import lending_exactly, rounded_size
 from .programs.program import Program, build_ahead, build_meanwhile, kernels, variants
 
 __all__ = [
+    "Channel",
     "CpuDeviceWarning",
     "Device",
     "DeviceArray",

@@ -33,7 +33,7 @@ def call(
 ) -> Any:
     """What every public function does."""
     key = None
-    if type(image) is DeviceArray and out is None and progress is None:
+    if type(image) in (DeviceArray, np.ndarray) and out is None and progress is None:
         key = repeats.key_of(declaration, image, {**values, "axes": axes, "spacing": spacing})
         with Turn():
             if (result := repeats.repeated(key, image)) is not None:

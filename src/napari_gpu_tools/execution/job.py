@@ -26,6 +26,7 @@ from .matching import (
 )
 from .rearrangement import Rearrangement
 from .results import ResultVolume
+from .tiling.overlap import Overlap
 from .tiling.runs import Run
 from .tiling.volumes import ArrayVolume, Volume
 
@@ -85,6 +86,7 @@ class Job:
             layout = replace(layout, series=self.frames)
         self.operation = bind(declaration, layout, values, given)
         self.estimated: list[Any] = []
+        self._overlap: Overlap | None = None
         self._check_tables()
         self.takes_runs = declaration.takes_runs and not self._has_varying_values
 
@@ -123,6 +125,12 @@ class Job:
         job.arrays = dict(arrays)
         return job
 
+    def overlapping(self, overlap: Overlap) -> "Job":
+        """The same call, with transfers beside the work. All its arrays must be NumPy's."""
+        job = copy.copy(self)
+        job._overlap = overlap
+        return job
+
     def with_tables(self, tables: Mapping[str, Any]) -> "Job":
         """The same call on other tables that have the same columns."""
         if not tables:
@@ -145,18 +153,20 @@ class Job:
 
     def volume_of(self, name: str, run: Run) -> Volume:
         operand = self.operands[name]
-        return ArrayVolume(self.arrays[name], operand.axes, operand.layout.axes, run)
+        return ArrayVolume(self.arrays[name], operand.axes, operand.layout.axes, run, self._overlap)
 
     def result_of(self, run: Run, volumes: Mapping[str, Volume] | None = None) -> ResultVolume:
         """The result for some frames, from `arrays` or from a volume for each operand."""
         volumes = volumes or {name: self.volume_of(name, run) for name in self.operands}
         (_, source), *others = volumes.items()
         inputs = {} if self.operation.has_estimates else dict(others)
-        return ResultVolume(self.operation_at(run), source, inputs, run)
+        result = ResultVolume(self.operation_at(run), source, inputs, run)
+        result.results_held += self._overlap is not None
+        return result
 
     def destination(self, array: Any, run: Run) -> ArrayVolume:
         """Where some frames' result goes, in an array that has the output's axes."""
-        return ArrayVolume(array, self.output_axes, self.operation.output.axes, run)
+        return ArrayVolume(array, self.output_axes, self.operation.output.axes, run, self._overlap)
 
     def as_image(self, data: Any) -> Image:
         """`data` with the geometry of the output."""

@@ -1,4 +1,4 @@
-"""A short cut for a call on a device array that was checked before, since checks outlast kernels.
+"""A short cut for a call that was checked before, since checks outlast kernels.
 
 It serves the plain case only: one frame in, one tile out. Anything else is left to `Job`.
 """
@@ -7,7 +7,10 @@ import traceback
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
-from ..engine import DeviceArray, DeviceMemoryError, cache_key, pinned_to
+import numpy as np
+
+from ..engine import DeviceArray, DeviceMemoryError, cache_key, current_runtime, pinned_to, upload
+from ..engine.errors import DeviceResetError
 from .binding import Recent, are_small
 from .declaration.operation import Operation, Tile
 from .job import Job
@@ -17,6 +20,8 @@ from .results import compute_tile
 from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.volumes import ArrayVolume
+
+_MOST_HOST_VOXELS = 2**22  # larger arrays gain more from overlapping their transfers
 
 
 class _Repeat(NamedTuple):
@@ -29,7 +34,7 @@ class _Repeat(NamedTuple):
 _repeats: Recent[_Repeat] = Recent()
 
 
-def key_of(declaration: type[Operation], image: DeviceArray, values: Mapping[str, Any]) -> Any:
+def key_of(declaration: type[Operation], image: Any, values: Mapping[str, Any]) -> Any:
     """What a call is remembered as; None if it cannot be."""
     return (declaration, image.shape, image.dtype, cache_key(values)) if are_small(values) else None
 
@@ -51,18 +56,25 @@ def remember(key: Hashable, job: Job) -> None:
         _repeats.add(key, _Repeat(operation, whole, target, max(source.size, output.size)))
 
 
-def repeated(key: Hashable, image: DeviceArray) -> DeviceArray | None:
-    """The result of the call remembered as `key`; None if there is none, or if it needs tiles."""
-    repeat = _repeats.get(key)
-    if repeat is None or repeat.voxels > tiling.MOST_VOXELS // 2:
+def repeated(key: Hashable, image: Any) -> Any:
+    """The result of the call remembered as `key`, for a device or NumPy array.
+
+    None if there is none, or if it needs tiles.
+    """
+    repeat, is_resident = _repeats.get(key), isinstance(image, DeviceArray)
+    most = tiling.MOST_VOXELS // 2 if is_resident else min(tiling.MOST_VOXELS, _MOST_HOST_VOXELS)
+    if repeat is None or repeat.voxels > most:
         return None
     try:
-        with pinned_to(image.runtime):
+        with pinned_to(image.runtime if is_resident else current_runtime()):
+            if not is_resident:
+                return np.asarray(_compute(repeat, upload(image)))
             result = _compute(repeat, image)
             return result.copy() if result.shares_memory(image) else result
     except BaseException as error:
         traceback.clear_frames(error.__traceback__)  # as in run_job
-        if isinstance(error, DeviceMemoryError):
+        is_recoverable = isinstance(error, DeviceResetError) and not is_resident
+        if is_recoverable or isinstance(error, DeviceMemoryError):
             return None
         raise
 

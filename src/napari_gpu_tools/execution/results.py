@@ -12,9 +12,10 @@ from ..engine import DeviceArray, empty
 from .declaration.operation import Findings, Operation, Tile
 from .progress import SILENT, Progress
 from .tiling.boxes import Box
+from .tiling.overlap import one_ahead
 from .tiling.planning import Need, plan_tiles
 from .tiling.runs import Run
-from .tiling.volumes import HeldVolume, Volume, Writer
+from .tiling.volumes import ArrayVolume, HeldVolume, Volume, Writer
 
 _NOT_GATHERED = object()
 _TABLE_BYTES = 2048  # room for an operation's small tables, so that `scratch` need not list them
@@ -46,6 +47,7 @@ class ResultVolume(Volume):
         self.operation, self.source, self.inputs = operation, source, inputs
         self._statistics: Any = _NOT_GATHERED if operation.has_statistics else None
         self.merged: dict[Box, Any] | None = None
+        self.results_held = 1  # 2 where the last tile is still on its way to the host
 
     @property
     def statistics(self) -> Any:
@@ -79,8 +81,15 @@ class ResultVolume(Volume):
         if self.operation.merges:
             self.merge(targets, progress.part(0, 2))
             progress = progress.part(1, 2)
-        for index, target in enumerate(targets):
+        self._gather(source)  # before any read, while its memory is still free
+        for index, target in enumerate(one_ahead(targets, self.read_ahead)):
             write(target, self._compute(target, progress.part(index, len(targets))))
+
+    def read_ahead(self, box: Box) -> None:
+        region = self.operation.region(box)
+        for volume in (self.source, *self.inputs.values()):
+            if isinstance(volume, ArrayVolume):
+                volume.read_ahead(_with_own_axes(region, volume))
 
     def report(self, progress: Progress = SILENT) -> Mapping[str, Any]:
         """The outputs that have no pixels."""
@@ -113,7 +122,8 @@ class ResultVolume(Volume):
             needs.append(reading._replace(total=reading.total + sum(held)))
             held.append(volume.held_bytes(box))
         scratch = [self.frames * n_bytes for n_bytes in self.operation.scratch(region, target)]
-        computing = Need.of([*held, self.held_bytes(target), _TABLE_BYTES, *scratch], target.size)
+        results = [self.held_bytes(target)] * self.results_held
+        computing = Need.of([*held, *results, _TABLE_BYTES, *scratch], target.size)
         return Need(*map(max, computing, *needs))
 
     def merge(self, targets: Sequence[Box], progress: Progress = SILENT) -> None:
@@ -150,7 +160,8 @@ class ResultVolume(Volume):
 
     def _surveys(self, targets: Sequence[Box], progress: Progress) -> list[Any]:
         surveys = []
-        for index, target in enumerate(targets):
+        self._gather(self.source)
+        for index, target in enumerate(one_ahead(targets, self.read_ahead)):
             stretch = progress.part(index, len(targets))
             surveys.append(self.operation.survey(self._tile(target, stretch, self.source)))
             stretch(1)

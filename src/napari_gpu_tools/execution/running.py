@@ -23,6 +23,7 @@ from .outputs import check_out, new_host_array
 from .progress import SILENT, Progress, reporting
 from .rearrangement import Rearrangement
 from .series import Series
+from .streaming import try_streaming
 from .table_operation import TableOperation
 from .tiling import planning
 from .tiling.boxes import Box
@@ -110,7 +111,8 @@ def fill(
     job: Job, out: Any, frames: Run, progress: Progress, result_of: ResultOf | None = None
 ) -> None:
     """Compute some frames into `out`, which holds just those."""
-    _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
+    if result_of is not None or not try_streaming(job, out, frames, progress):
+        _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
 
 
 def _ready_to_read(job: Job) -> Job:

@@ -1,6 +1,8 @@
 """One open device: its context, queue, pool and programs."""
 
+import contextlib
 import os
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..errors import DeviceError, DeviceMemoryError, DeviceResetError
+from ..memory.host_pool import unpin_all
 from ..memory.pool import Pool
 from .devices import Device
 from .driver import opencl, refuse_after_fork
@@ -41,6 +44,7 @@ class Traits:
     local_memory: int
     vector_floats: int  # that one of a CPU's registers holds
     compares_pairs: bool  # whether one instruction takes the minima of two pairs of 16 bits
+    pins_arrays: bool  # whether its driver is known to pin the host memory that a buffer is made on
     operations_per_second: float  # a guess, which each kernel's first slices correct
 
     @classmethod
@@ -57,12 +61,13 @@ class Traits:
             local_memory=handle.local_mem_size,
             vector_floats=handle.native_vector_width_float,
             compares_pairs=is_nvidia and not is_cpu and handle.compute_capability_major_nv >= 9,
+            pins_arrays=is_nvidia and not is_cpu and sys.platform == "linux",
             operations_per_second=handle.max_compute_units * lanes * 1e9,
         )
 
 
 class Runtime:
-    """Everything that belongs to one OpenCL context. All threads share its in-order queue."""
+    """Everything that belongs to one OpenCL context. All launches go through one in-order queue."""
 
     def __init__(self, device: Device, limit: int | None) -> None:
         check_can_launch(device)
@@ -79,6 +84,7 @@ class Runtime:
         self.later_builds: deque[Callable[[], Any]] = deque()
         self.started_builds: set[Callable[[], Any]] = set()  # by `build_meanwhile`
         self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
+        self.side_queues: deque[Any] = deque()  # that no channel is using
         self.pending_writes: deque[Any] = deque()
         self.queued_seconds = 0.0
         self.waits = 0  # how often the queue was waited for, as a sign of life
@@ -96,6 +102,12 @@ class Runtime:
             return function(*args, **options)
         except opencl().Error as error:
             raise self._translate(error) from error
+
+    def borrow_queue(self) -> Any:
+        """For transfers that go on beside the work. It is given back to `side_queues`."""
+        with contextlib.suppress(IndexError):
+            return self.side_queues.pop()
+        return self.call(opencl().CommandQueue, self.context)
 
     def check_usable(self) -> None:
         refuse_after_fork()
@@ -116,6 +128,7 @@ class Runtime:
         self._drain()
         self.pending_writes.clear()
         self.stages.clear()
+        unpin_all()
         return self.pool.release()
 
     def _drain(self) -> None:

@@ -17,6 +17,7 @@ from ..integers import ceil_div
 from .transform import MOST_SAMPLES, Fft, fft_program
 
 _CONSTANT_MODE = 3  # as numbered in common.h
+PLACEABLE = (np.uint8, np.uint16, np.float32)  # the dtypes that `place` reads as they are
 
 
 class Grid:
@@ -58,13 +59,14 @@ class Grid:
         The volume continues by `mode` to fill `box`, by default the grid. The rest is zero.
         """
         start, stop = box or ((), self.shape)
-        source = None if volume is None else volume.astype(np.float32, copy=False)
+        source = None if volume is None else placeable(volume)
         shape = () if volume is None else volume.shape
         signal = self.empty()
         _launch(
             "place",
             signal.size,
             source=source,
+            pixel_bytes=0 if source is None else source.dtype.itemsize,
             shape=_padded(shape, 1),
             corner=_padded(corner, 0),
             mode=mode,
@@ -86,16 +88,19 @@ class Grid:
         shape: tuple[int, ...],
         scale: float = 1,
         offset: float = 0,
+        into: tuple[DeviceArray, Sequence[int]] | None = None,
     ) -> DeviceArray:
-        """A box of ``signal * scale + offset``, as a volume."""
-        volume = empty(shape)
+        """A box of ``signal * scale + offset``: a new volume, or `into` one from a corner on."""
+        volume, start = into or (empty(shape), ())
         _launch(
             "cut_out",
-            volume.size,
+            math.prod(shape),
             signal=signal,
             grid=self.argument,
             corner=_padded(corner, 0),
             target=volume,
+            held=_padded(volume.shape, 1),
+            start=_padded(start, 0),
             shape=_padded(shape, 1),
             scale=scale,
             offset=offset,
@@ -115,6 +120,10 @@ class Grid:
             return signal
 
         return keep(("spectrum", self.shape, key), transform)
+
+
+def placeable(volume: DeviceArray) -> DeviceArray:
+    return volume if volume.dtype in PLACEABLE else volume.astype(np.float32)
 
 
 def unit_for(magnitude: float) -> float:

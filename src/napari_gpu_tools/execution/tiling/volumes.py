@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from ..axes import SPATIAL_LETTERS, without
 from ..progress import SILENT, Progress
 from . import planning
 from .boxes import Box
+from .overlap import Overlap, one_ahead
 from .planning import Need, plan_tiles
 from .runs import ONE_FRAME, Run
 
@@ -43,6 +46,9 @@ class Volume(ABC):
             joined[..., *place.slices] = self._read_inside(inside)
         return joined
 
+    def read_ahead(self, box: Box) -> None:  # noqa: B027 (most volumes have nothing to upload)
+        """Say that `box` will be read next, or next but one."""
+
     def need(self, box: Box) -> Need:
         """What `read` asks of the device."""
         if box == self.whole or box.clipped(self.shape) == box:
@@ -64,7 +70,8 @@ class Volume(ABC):
             need, beside = self.need(box), Need.of([spare_bytes, self.held_bytes(box)], 0)
             return need._replace(total=need.total + beside.total)
 
-        for box in plan_tiles(self.whole, need_of) if self.whole.size else []:
+        boxes = plan_tiles(self.whole, need_of) if self.whole.size else []
+        for box in one_ahead(boxes, self.read_ahead):
             heartbeat()
             yield self.read(box)
 
@@ -85,10 +92,17 @@ class ArrayVolume(Volume):
         The letters of one frame, in the order wanted. By default, those that are not the run's.
     run
         It may loop over axes that the array lacks. The same pixels then serve at each position.
+    overlap
+        For a NumPy array: lets its transfers go on beside the device's work.
     """
 
     def __init__(
-        self, array: Any, axes: str | None = None, together: str | None = None, run: Run = ONE_FRAME
+        self,
+        array: Any,
+        axes: str | None = None,
+        together: str | None = None,
+        run: Run = ONE_FRAME,
+        overlap: Overlap | None = None,
     ) -> None:
         axes = axes or SPATIAL_LETTERS[-len(array.shape) :]
         together = without(axes, run.axes) if together is None else together
@@ -98,11 +112,17 @@ class ArrayVolume(Volume):
         is_on_device = isinstance(array, DeviceArray) and array.dtype == self.dtype
         is_all = axes == self._order and array.shape == run.box.shape + shape
         self.is_resident = is_on_device and is_all
+        self._overlap = overlap
+        self._arriving: dict[Box, tuple[DeviceArray, Future[None]]] = {}
 
     def write(self, box: Box, values: DeviceArray) -> None:
         box = box.after(self.run.box)
         if isinstance(self.array, np.ndarray):
-            values.reshape(box.shape).download_into(self._host_part(box))
+            download = partial(values.reshape(box.shape).download_into, self._host_part(box))
+            if self._overlap is None:
+                download()
+            else:
+                self._overlap.download(download)
         elif isinstance(self.array, DeviceArray):
             self.array.put(self._window(box), values.reshape(box.shape))
         else:
@@ -113,7 +133,16 @@ class ArrayVolume(Volume):
                 first += piece.size
 
     def held_bytes(self, box: Box) -> int:
-        return 0 if self.is_resident and box == self.whole else super().held_bytes(box)
+        copies = 1 if self._overlap is None else 2  # the next box is on its way
+        return 0 if self.is_resident and box == self.whole else copies * super().held_bytes(box)
+
+    def read_ahead(self, box: Box) -> None:
+        wanted = box.after(self.run.box)
+        is_plain = box.clipped(self.shape) == box and self._own_part(wanted) == wanted
+        if self._overlap is not None and is_plain and wanted not in self._arriving:
+            values = empty(wanted.shape, self.dtype)
+            upload = partial(values.upload_run, 0, self._host_part(wanted))
+            self._arriving[wanted] = values, self._overlap.uploads.submit(upload)
 
     def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
         if self.is_resident and 0 < self.frames * self.whole.size <= planning.MOST_VOXELS:
@@ -137,9 +166,11 @@ class ArrayVolume(Volume):
 
     def _uploaded(self, wanted: Box) -> DeviceArray:
         """Pixels that serve several frames are sent once, and repeated on the device."""
-        ends = zip(self._order, *wanted, strict=True)
-        stop = tuple([b if letter in self._axes else a + 1 for letter, a, b in ends])
-        own = Box(wanted.start, stop)
+        if wanted in self._arriving:
+            values, arrival = self._arriving.pop(wanted)
+            arrival.result()
+            return values
+        own = self._own_part(wanted)
         values, first = empty(own.shape, self.dtype), 0
         for piece in [own] if isinstance(self.array, np.ndarray) else self._pieces(own):
             values.upload_run(first, self._host_part(piece))
@@ -149,6 +180,13 @@ class ArrayVolume(Volume):
         return values.gathered(Window.of(own.shape, ...).broadcast(wanted.shape))
 
     # The boxes below have the run's axes, and then the frame's.
+
+    def _own_part(self, box: Box) -> Box:
+        """One position along each axis that the array lacks."""
+        ends = zip(self._order, *box, strict=True)
+        return Box(
+            box.start, tuple([b if letter in self._axes else a + 1 for letter, a, b in ends])
+        )
 
     def _pieces(self, box: Box) -> Iterator[Box]:
         """A lazy array passes through the host in pieces, however large the device's tiles are."""

@@ -3,11 +3,18 @@
 // It is part of fft.cl, since each further program adds to the first call's wait.
 #include "fft/grid.h"
 
+// One program reads floats and a camera's unsigned integers, which spares those a float copy.
+INLINE float pixel_at(__global const uchar *pixels, int at, int bytes)
+{
+    if (bytes == 4) return ((__global const float *)pixels)[at];
+    return bytes == 2 ? ((__global const ushort *)pixels)[at] : pixels[at];
+}
+
 // The box from `start` to `stop` gets (source - offset) * scale, with the source's first voxel
 // at `corner`. With no source, every value is `cval`. The rest of the signal is zero.
-KERNEL place(__global const float *restrict source, int4 shape, int4 corner, int mode, float cval,
-             __global float *restrict signal, int4 grid, int4 start, int4 stop, float lowest,
-             float offset, float scale)
+KERNEL place(__global const uchar *restrict source, int pixel_bytes, int4 shape, int4 corner,
+             int mode, float cval, __global float *restrict signal, int4 grid, int4 start,
+             int4 stop, float lowest, float offset, float scale)
 {
     const int part = item_index() % 2, first = item_index() / 2 * RUN;
     if (first >= grid.s3) return;
@@ -23,7 +30,7 @@ KERNEL place(__global const float *restrict source, int4 shape, int4 corner, int
             if (is_in_box && at.s2 + i >= start.s2 && at.s2 + i < stop.s2) {
                 const int x = border_index(at.s2 + i - corner.s2, shape.s2, mode);
                 const bool is_known = source && (z | y | x) >= 0;
-                value = is_known ? source[(z * shape.s1 + y) * shape.s2 + x] : cval;
+                value = is_known ? pixel_at(source, (z * shape.s1 + y) * shape.s2 + x, pixel_bytes) : cval;
                 value = (value < lowest ? lowest : value) * scale - offset * scale;
             }
             signal[2 * (done + i)] = value;
@@ -33,7 +40,8 @@ KERNEL place(__global const float *restrict source, int4 shape, int4 corner, int
 }
 
 KERNEL cut_out(__global const float *restrict signal, int4 grid, int4 corner,
-               __global float *restrict target, int4 shape, float scale, float offset)
+               __global float *restrict target, int4 held, int4 start, int4 shape, float scale,
+               float offset)
 {
     const int first = item_index() * RUN;
     for (int done = 0; done < RUN;) {
@@ -41,8 +49,9 @@ KERNEL cut_out(__global const float *restrict signal, int4 grid, int4 corner,
         if (at.s0 >= shape.s0) return;
         const int count = RUN == 1 ? 1 : min(RUN - done, shape.s2 - at.s2);
         const uint sample = sample_of(at + corner.s012, grid);
+        const uint place = sample_of(at + start.s012, held);
         for (int i = 0; i < count; i++)
-            target[first + done + i] = signal[signal_index(sample + i, grid)] * scale + offset;
+            target[place + i] = signal[signal_index(sample + i, grid)] * scale + offset;
         done += count;
     }
 }

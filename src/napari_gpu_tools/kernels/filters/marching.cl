@@ -2,7 +2,7 @@
 // IS_MINIMUM the least key. Vectors are (z, y, x). The constant border mode is not served.
 //
 // A work-group marches a patch of WIDTH by HEIGHT through a stretch of planes. It filters each
-// plane along y into local memory and then along x, while the next plane is on its way. Along z, a
+// plane along y and then x in local memory, while the next plane is on its way. Along z, a
 // work-item keeps an unfinished output for each tap in registers, and adds the new plane to all.
 // Sums are chains of fused multiply-adds in tap order, as in separable.cl.
 //
@@ -15,18 +15,21 @@
 #define ACROSS 4  // a work-item's outputs in each plane
 #define HEIGHT (GROUP * ACROSS / WIDTH)
 #define DOWN (HEIGHT < Y_RUN ? HEIGHT : Y_RUN)  // its outputs along y, before that
+#define RUNS ((HEIGHT + DOWN - 1) / DOWN)
 #define SPAN (WIDTH + 2 * RADIUS)
-#define PITCH ((SPAN + 3) / 4 * 4)
+#define MARGIN ((RADIUS + 3) / 4 * 4)  // so that pixels are read in aligned fours
+#define FOURS (WIDTH / 4 + MARGIN / 2)  // in a row
 #define ROWS (HEIGHT + 2 * RADIUS)
-#define COLUMNS (SPAN * HEIGHT / DOWN)
+#define FETCHED ((FOURS * ROWS + GROUP - 1) / GROUP)
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
+typedef PASTE(T, 4) Pixel4;
 #if IS_MINIMUM
 #include "filters/sort_keys.h"
 typedef uint Value;
 typedef uint4 Value4;
 typedef T Result;
-typedef PASTE(T, 4) Result4;
+typedef Pixel4 Result4;
 #define ENTERING(pixel) TO_KEY((uint)(pixel), flip)
 #define LEAVING(key) ((T)FROM_KEY(key, flip))
 #define NOTHING UINT_MAX
@@ -34,7 +37,9 @@ typedef PASTE(T, 4) Result4;
 #else
 typedef float Value, Result;
 typedef float4 Value4, Result4;
-#define ENTERING(pixel) ((float)(pixel))
+// A GPU converts integers slowly, and small ones can be put straight into a float's digits.
+#define ENTERING(pixel) \
+    (T_BYTES <= 2 && T_LOWEST == 0 ? as_float(0x4B000000 | (uint)(pixel)) - 0x1p23f : (float)(pixel))
 #define LEAVING(sum) (sum)
 #define NOTHING 0.0f
 #define ADD_TAP(weight, value, earlier) fma(weight, value, earlier)
@@ -81,7 +86,7 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
              float16 y_first, float16 x_first, float4 lasts, float divisor, uint flip,
              __global ulong2 *ranges)
 {
-    __local Value4 bands[2 * PITCH * HEIGHT / 4];
+    __local Value4 staged[(RUNS * DOWN + 2 * RADIUS) * FOURS], band[RUNS * DOWN * FOURS];
     __local int plane_starts[LONGEST_STRETCH + 2 * RADIUS + 2];
     const float z_weights[] = JOINED(z_first, lasts.s0), y_weights[] = JOINED(y_first, lasts.s1);
     const float x_weights[] = JOINED(x_first, lasts.s2);
@@ -99,73 +104,50 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
         const int z = border_index(start.s0 + first - z_radius + min(step, steps - 1), held.s0, mode);
         plane_starts[step] = (frame * held.s0 + z) * held.s1 * held.s2;
     }
-#define ROW_START(row) (border_index(start.s1 + top + (row) - RADIUS, held.s1, mode) * held.s2)
-#define COLUMN_OF(column) border_index(start.s2 + left + (column) - RADIUS, held.s2, mode)
-    const int my_row = min(me, COLUMNS - 1) / SPAN * DOWN, my_column = me % SPAN;
-#if DIRECT
-    __local int4 row_starts[ROWS / 4 + 1];
-    for (int row = me; row < ROWS; row += GROUP) ((__local int *)row_starts)[row] = ROW_START(row);
-    source += COLUMN_OF(my_column);
-    T fetched[DOWN + 2 * RADIUS];
-#define FETCH(step)                                                                        \
-    {                                                                                      \
-        __global const T *plane = source + plane_starts[step];                             \
-        UNROLLED(four, (DOWN + 2 * RADIUS + 3) / 4) {                                      \
-            const int4 rows = row_starts[my_row / 4 + four];                               \
-            const int each[] = {rows.s0, rows.s1, rows.s2, rows.s3};                       \
-            UNROLLED(i, 4) if (4 * four + i < DOWN + 2 * RADIUS) fetched[4 * four + i] = plane[each[i]]; \
-        }                                                                                  \
-    }
-#else
-#define FETCHED ((SPAN * ROWS + GROUP - 1) / GROUP)
-    __local Value staged[FETCHED * GROUP];
+    const int first_x = start.s2 + left - MARGIN;
     int offsets[FETCHED];
-    T fetched[FETCHED];
-    UNROLLED(i, FETCHED) {
-        const int at = min(me + i * GROUP, SPAN * ROWS - 1);
-        offsets[i] = ROW_START(at / SPAN) + COLUMN_OF(at % SPAN);
+    uint are_plain = 0;
+    Pixel4 fetched[FETCHED];
+#define EACH_FETCHED UNROLLED(i, FETCHED) if (me + i * GROUP < FOURS * ROWS)
+#define X_OF(i) (first_x + (me + i * GROUP) % FOURS * 4)
+    EACH_FETCHED {
+        const int row = border_index(start.s1 + top + (me + i * GROUP) / FOURS - RADIUS, held.s1, mode);
+        offsets[i] = row * held.s2 + X_OF(i), fetched[i] = 0;
+        are_plain |= (X_OF(i) >= 0 && X_OF(i) < held.s2 && (first_x | held.s2) % 4 == 0) << i;
     }
-#define FETCH(step) { const int plane = plane_starts[step]; UNROLLED(i, FETCHED) fetched[i] = source[plane + offsets[i]]; }
-#define STAGE UNROLLED(i, FETCHED) staged[me + i * GROUP] = ENTERING(fetched[i]);
-#endif
+#define PIXEL(i, k) source[at - X_OF(i) + border_index(X_OF(i) + k, held.s2, mode)]
+#define FETCH(step)                                                                      \
+    EACH_FETCHED {                                                                       \
+        const int at = plane_starts[step] + offsets[i];                                  \
+        if (are_plain >> i & 1) fetched[i] = *(__global const Pixel4 *)(source + at);    \
+        else if (X_OF(i) < start.s2 + shape.s2 + RADIUS)                                 \
+            fetched[i] = (Pixel4)(PIXEL(i, 0), PIXEL(i, 1), PIXEL(i, 2), PIXEL(i, 3));   \
+    }
+#define STAGE                                                                            \
+    EACH_FETCHED staged[me + i * GROUP] = (Value4)(ENTERING(fetched[i].s0), ENTERING(fetched[i].s1), \
+                                                   ENTERING(fetched[i].s2), ENTERING(fetched[i].s3));
     barrier(CLK_LOCAL_MEM_FENCE);
-#if DIRECT
-    if (me < COLUMNS) FETCH(0)
-#else
     FETCH(0) STAGE FETCH(1)
-#endif
 
     Value pending[2 * RADIUS][ACROSS];
     UNROLLED(tap, 2 * RADIUS) UNROLLED(i, ACROSS) pending[tap][i] = NOTHING;
     float low = INFINITY, high = -INFINITY;
     for (int step = 0; step < steps; step++) {
-#if DIRECT
-        __local Value4 *band = bands + step % 2 * (PITCH * HEIGHT / 4);
-#else
-        __local Value4 *band = bands;
         barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-        if (me < COLUMNS) {
+        if (me < SPAN * RUNS) {
+            const int first_value = me / SPAN * DOWN * 4 * FOURS + me % SPAN;
             Value inputs[DOWN + 2 * RADIUS], column[DOWN];
-#if DIRECT
-            UNROLLED(i, DOWN + 2 * RADIUS) inputs[i] = ENTERING(fetched[i]);
-#else
-            UNROLLED(i, DOWN + 2 * RADIUS) inputs[i] = staged[(my_row + i) * SPAN + my_column];
-#endif
+            UNROLLED(i, DOWN + 2 * RADIUS)
+                inputs[i] = ((__local Value *)staged)[first_value + MARGIN - RADIUS + i * 4 * FOURS];
             FILTER_RUN(column, DOWN, inputs, y_weights)
-            UNROLLED(i, DOWN) ((__local Value *)band)[(my_row + i) * PITCH + my_column] = column[i];
-#if DIRECT
-            FETCH(step + 1)
-#endif
+            UNROLLED(i, DOWN) ((__local Value *)band)[first_value + i * 4 * FOURS] = column[i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-#if !DIRECT
         STAGE FETCH(step + 2)
-#endif
 
-        Value window[PITCH - WIDTH + ACROSS], plane[ACROSS], done[ACROSS];
-        UNROLLED(i, (PITCH - WIDTH) / 4 + 1) {
-            const Value4 four = band[(y * PITCH + x) / 4 + i];
+        Value window[2 * RADIUS + ACROSS + 2], plane[ACROSS], done[ACROSS];
+        UNROLLED(i, (RADIUS + 1) / 2 + 1) {
+            const Value4 four = band[y * FOURS + x / 4 + i];
             window[4 * i] = four.s0, window[4 * i + 1] = four.s1;
             window[4 * i + 2] = four.s2, window[4 * i + 3] = four.s3;
         }
@@ -196,6 +178,6 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
     }
 #if !IS_MINIMUM
     barrier(CLK_LOCAL_MEM_FENCE);
-    store_range(low, high, (__local float *)bands, ranges + group);
+    store_range(low, high, (__local float *)staged, ranges + group);
 #endif
 }

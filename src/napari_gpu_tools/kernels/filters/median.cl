@@ -43,7 +43,15 @@ INLINE uint most(uint a, uint b) { return as_uint(max(as_ushort2(a), as_ushort2(
 #endif
 #define NETWORK_LANES 2
 
-#define LOAD_WIRE(row, x) ((row)[columns[x]] | (uint)(row)[columns[(x) + 1]] << 16)
+#define IS_ALIGNED(x, X) (((x) + X / 2 | held.s2) % 2 == 0)
+#define BORDER_WIRE(row, x) ((row)[columns[x]] | (uint)(row)[columns[(x) + 1]] << 16)
+
+// The pair that lies `step` pixels from an aligned one.
+INLINE uint inner_wire(__global const T *centre, int step)
+{
+    __global const uint *pairs = (__global const uint *)centre + (step >> 1);
+    return step & 1 ? pairs[0] >> 16 | pairs[1] << 16 : pairs[0];
+}
 
 INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, int step, T flip)
 {
@@ -54,7 +62,9 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
 #define least min
 #define most max
 #define NETWORK_LANES LANES
-#define LOAD_WIRE(row, x) LOAD_VECTOR(row + (IS_CPU ? start.s2 + (x) : columns[x]))
+#define IS_ALIGNED(x, X) true
+#define BORDER_WIRE(row, x) (row)[columns[x]]
+#define inner_wire(centre, step) LOAD_VECTOR(centre + (step))
 #define store_wire store_median
 #endif
 
@@ -82,6 +92,8 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
     UNROLLED(i, Z) planes[i] = ((long)frame * held.s0 + border_index(z + i, held.s0, mode))   \
                                * held.s1 * held.s2;                                           \
     UNROLLED(i, X + 1) columns[i] = border_index(corner.s2 + start.s2 + i, held.s2, mode);    \
+    const int x = corner.s2 + start.s2;                                                       \
+    const bool is_inner = IS_CPU || (x >= 0 && x + X + NETWORK_LANES - 1 <= held.s2 && IS_ALIGNED(x, X)); \
     Held slices[(Y + 1) * S];                                                                 \
     UNROLLED(i, (Y + 1) * S) slices[i] = 0;                                                   \
     const int steps = min(run, shape.s1 - start.s1);                                          \
@@ -91,7 +103,11 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
             const int y = corner.s1 + start.s1 + step + Y - 1 + slice;                        \
             __global const T *row = keys + (long)border_index(y, held.s1, mode) * held.s2;    \
             Held wires[S], *sorted = slices + (Y - 1 + slice) * S;                            \
-            UNROLLED(i, S) wires[i] = LOAD_WIRE(row + planes[i / X], i % X);                  \
+            if (is_inner) {                                                                   \
+                UNROLLED(i, S) wires[i] = inner_wire(row + planes[i / X] + x + X / 2, i % X - X / 2); \
+            } else {                                                                          \
+                UNROLLED(i, S) wires[i] = BORDER_WIRE(row + planes[i / X], i % X);            \
+            }                                                                                 \
             SORT_##Z##Y##X                                                                    \
         }                                                                                     \
         if (step < 0) continue;                                                               \

@@ -64,10 +64,11 @@ KERNEL unpack_mask(__global const ulong *restrict packed, __global uint4 *restri
 
 // `spans` holds (dx, length up to 65, number of chords so far, unused), then each chord's (dz, dy).
 // `shape` is the source's (z, y, x, frames). `part` is the (first z, first y, planes, rows) to make
-// of each frame, at full width. `invert` says whether to take the complement before, and after.
+// of each frame, at full width. No chord lies further off than `reach`.
+// `invert` says whether to take the complement before, and after.
 KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *restrict target,
                      __global const int4 *restrict spans, int span_count, int4 shape, int4 part,
-                     int2 invert)
+                     int2 reach, int2 invert)
 {
     __local ulong shared[GROUP + 2];
     __local int finished;
@@ -79,6 +80,8 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
     const int frame = shape.s3 > 1 ? plane / part.s2 : 0;
     const int z = part.s0 + plane - frame * part.s2, y = part.s1 + row - plane * part.s3;
     const int own_row = (frame * shape.s0 + z) * shape.s1 + y;
+    const bool is_inner = has_row && z >= reach.s0 && z + reach.s0 < shape.s0 && y >= reach.s1 &&
+                          y + reach.s1 < shape.s1;
     const ulong inside = has_output ? row_bits(word, shape.s2) : 0, flip = -(ulong)invert.s0;
     __global const int2 *rows = (__global const int2 *)(spans + span_count);
     ulong result = 0;
@@ -89,7 +92,13 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
         const int first = word + (span.s0 >> 6), shift = span.s0 & 63;
         ulong near[3] = {0, 0, 0};
 #define EACH_READ _Pragma("unroll") for (int i = 0; i < (SPARE ? 1 : 3); i++)
+        if (SPARE && is_inner) {
+            __global const ulong *own = source + own_row * words + clamp(first, 0, words - 1);
 #pragma unroll 4
+            for (; chord < span.s2; chord++)
+                near[0] |= own[(rows[chord].s0 * shape.s1 + rows[chord].s1) * words] ^ flip;
+        }
+#pragma unroll 2
         for (int k = chord; k < span.s2; k++) {
             const int2 step = rows[k];
             const bool is_held = has_row & ((uint)(z + step.s0) < shape.s0) & ((uint)(y + step.s1) < shape.s1);

@@ -82,6 +82,10 @@ INLINE void join(__global int *parents, int a, int b)
     }
 }
 
+// Joins wait in a queue, as a GPU's work-items would each wait for the others' long climbs.
+#define QUEUE (IS_CPU ? 1 : 1024)
+#define EACH_SIDE _Pragma("unroll") for (int side = 0; side < 4; side++) if (side == 3 || shape.s0 > 1)
+
 // The first pass hangs each run below one that it touches in an earlier row. The second, given the
 // `roots` of the trees that made, joins the trees that touch. A work-group lists the runs that
 // start in its block, and shares them out. `shape` is a frame's (z, y, x).
@@ -92,6 +96,8 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
                  __global int *parents)
 {
     __local ushort places[32 * BLOCK];
+    __local int2 queue[QUEUE];
+    __local int queued;
     const Ranked starts = {words, ranks, block_ranks};
     const int first_run = block_ranks[group_index()], end_run = block_ranks[group_index() + 1];
     EACH_OWN_WORD(word, divide_up(count, 32)) {
@@ -99,6 +105,7 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
         for (uint left = words[word]; left; left &= left - 1)
             places[listed++] = (uint)word % BLOCK * 32 + lowest_bit(left);
     }
+    if (local_index() == 0) queued = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint height = shape.s1, width = shape.s2;
@@ -107,34 +114,42 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
         const uint row = start / width, plane = row / height, y = row - plane * height;
         const bool has_plane_below = shape.s0 > 1 && plane % shape.s0;
         const int row_start = row * width, row_end = row_start + width;
-        const int end = y || has_plane_below ? next_place(words, foreground, start + 1, row_end) : 0;
+        const int end = next_place(words, foreground, start + 1, y || has_plane_below ? row_end : start + 1);
         const T value = by_value ? source[start] : 0;
-        int parent = run, joined = roots ? roots[run] : 0;
-        const int root = joined;
-#pragma unroll
-        for (int side = 0; side < 4; side++) {
+
+        // No read waits for a branch, so that those of all sides are in flight together.
+        int froms[4], firsts[4], ends[4], first_roots[4];
+        EACH_SIDE {
             const int dz = side < 3 ? -1 : 0, dy = side < 3 ? side - 1 : -1;
             const int steps = (dz != 0) + (dy != 0), reach = steps < connectivity;
-            if (steps > connectivity || y + dy >= height || (dz && !has_plane_below)) continue;
-            if (parent != run) break;
-            const int offset = (dz * (int)height + dy) * (int)width;
-            int at = max((int)start - reach, row_start) + offset;
-            const int stop = min(end + reach, row_end) + offset, last = rank_of(starts, stop - 1);
-            bool is_on_run = has_bit(foreground, at);
-            for (int other = rank_of(starts, at) - is_on_run; other < last; other++) {
-                if (by_value) {
-                    if (!is_on_run) at = next_place(words, 0, at + 1, stop);
-                    is_on_run = false;
-                    if (source[at] != value) continue;
-                }
-                if (!roots) {
-                    parent = other;
-                    break;
-                }
-                const int other_root = roots[other];
-                if (other_root != root && other_root != joined) join(parents, root, joined = other_root);
+            const bool is_there = (steps <= connectivity) & (y + dy < height) & (!dz | has_plane_below);
+            const int offset = is_there ? (dz * (int)height + dy) * (int)width : 0;
+            froms[side] = max((int)start - reach, row_start) + offset;
+            firsts[side] = rank_of(starts, froms[side]) - has_bit(foreground, froms[side]);
+            const int last = rank_of(starts, min(end + reach, row_end) - 1 + offset);
+            ends[side] = is_there ? last : 0;
+        }
+        const int root = roots ? roots[run] : 0;
+        if (roots) EACH_SIDE first_roots[side] = roots[min(firsts[side], run)];
+        int parent = run, joined = root;
+        EACH_SIDE for (int other = firsts[side], at = froms[side]; other < ends[side]; other++) {
+            if (by_value) {
+                if (other > firsts[side] || !has_bit(foreground, at)) at = next_place(words, 0, at + 1, count);
+                if (source[at] != value) continue;
             }
+            if (!roots) {
+                parent = min(parent, other);
+                break;
+            }
+            const int other_root = other == firsts[side] ? first_roots[side] : roots[other];
+            if (other_root == root || other_root == joined) continue;
+            const int place = IS_CPU ? QUEUE : atomic_inc(&queued);
+            if (place < QUEUE) queue[place] = (int2)(root, other_root);
+            else join(parents, root, other_root);
+            joined = other_root;
         }
         if (!roots) parents[run] = parent;
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = local_index(); i < min(queued, QUEUE); i += GROUP) join(parents, queue[i].x, queue[i].y);
 }

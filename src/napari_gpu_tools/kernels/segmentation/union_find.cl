@@ -67,15 +67,21 @@ KERNEL resolve_in_order(__global int *restrict parents, int runs, __global int *
     for (int run = 0; run < runs; run++) roots[run] = parents[run] = parents[parents[run]];
 }
 
+// For work-items that take four runs, whose reads are then in flight together.
+#define FOUR_RUNS(first) min((first) + (int4)(0, 1, 2, 3), (int4)(runs - 1))
+#define GATHERED(array, at) (int4)(array[at.x], array[at.y], array[at.z], array[at.w])
+
 // Each run's ancestor `hops` steps up. The first trees are no deeper than a frame has rows and
 // planes, so a few launches of this reach their roots without the atomics below.
 KERNEL skip_ancestors(__global const int *restrict parents, int runs, int hops,
-                      __global int *restrict ancestors)
+                      __global int4 *restrict ancestors)
 {
-    if (item_index() >= runs) return;
-    int node = item_index(), parent = parents[node];
-    for (int hop = 1; hop < hops && parent != node; hop++) node = parent, parent = parents[node];
-    ancestors[item_index()] = parent;
+    const int first = 4 * item_index();
+    if (first >= runs) return;
+    int4 nodes = FOUR_RUNS(first), above = GATHERED(parents, nodes);
+    for (int hop = 1; hop < hops && any(above != nodes); hop++)
+        nodes = above, above = GATHERED(parents, nodes);
+    ancestors[item_index()] = above;
 }
 
 // Pointer jumping: every step is published, so that runs climbing one chain halve it for each
@@ -114,9 +120,12 @@ KERNEL number_runs(__global const int *restrict parents, int runs,
                    __global const uint *restrict words, __global const ushort *restrict ranks,
                    __global const int *restrict block_ranks, __global int *restrict roots)
 {
-    const int run = item_index();
+    const int first = 4 * item_index();
+    if (first >= runs) return;
     const Ranked is_root = {words, ranks, block_ranks};
-    if (run < runs) roots[run] = rank_of(is_root, parents[roots[run]]);
+    const int4 own = FOUR_RUNS(first), earlier = GATHERED(roots, own), at = GATHERED(parents, earlier);
+    ((__global int4 *)roots)[item_index()] = (int4)(rank_of(is_root, at.x), rank_of(is_root, at.y),
+                                                    rank_of(is_root, at.z), rank_of(is_root, at.w));
 }
 
 // Makes each frame's labels start at 1, by taking off the components of the frames before it.

@@ -136,24 +136,29 @@ KERNEL choose_level(__global const uint *restrict counts, int width,
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
 
-    // A cut follows the last bin of the lower class. Of equal ones the first wins. Exact
-    // arithmetic is dear, so a first pass finds a variance that some cut surely reaches.
+    // A cut follows the last bin of the lower class. Exact arithmetic is dear, so a work-item first
+    // narrows its cuts down to those from `from` to `to`: the others surely lose.
+    int from = first + me, to = last - 1;
+#if !T_IS_FLOAT
+    float reached = 0, possible = 0;
+#pragma unroll 4
+    for (int cut = first + me; cut < last; cut += GROUP) {
+        const float below = all_weights[cut], above = all_weights[width + cut];
+        const float low = (float)all_masses[cut] / below, high = (float)all_masses[width + cut] / above;
+        const float gap = fabs(high - low), doubt = ROUNDING * (fabs(low) + fabs(high) + gap);
+        const float least = fmax(gap - doubt, 0.0f), most = gap + doubt;
+        const float surely = below * above * least * least, perhaps = below * above * most * most;
+        if (surely > possible) from = cut;
+        if (perhaps >= reached) to = cut;
+        reached = fmax(reached, surely), possible = fmax(possible, perhaps);
+    }
+#endif
     ulong best = 0;
     int best_bin = first;
-    float reached = 0;
-    for (int pass = T_IS_FLOAT; pass < 2; pass++) for (int cut = first + me; cut < last; cut += GROUP) {
-        if (!counts[cut]) continue;
-        const float below = all_weights[cut], above = all_weights[width + cut];
-        const Mass low_mass = all_masses[cut], high_mass = all_masses[width + cut];
-        if (!T_IS_FLOAT) {
-            const float low = (float)low_mass / below, high = (float)high_mass / above;
-            const float gap = fabs(high - low), doubt = ROUNDING * (fabs(low) + fabs(high) + gap);
-            const float bound = fmax(pass ? gap + doubt : gap - doubt, 0.0f);
-            const float variance = below * above * bound * bound;
-            if (pass == 0) reached = fmax(reached, variance);
-            if (pass == 0 || variance < reached) continue;
-        }
-        const ulong order = variance_order(below, low_mass, above, high_mass);
+    for (int cut = from; cut <= to; cut += GROUP) {
+        if (!counts[cut]) continue;  // it ties with the cut before it, and the first wins
+        const ulong order = variance_order(all_weights[cut], all_masses[cut],
+                                           all_weights[width + cut], all_masses[width + cut]);
         if (order > best) best = order, best_bin = cut;
     }
     for (int span = GROUP / 2; span > 0; span /= 2) {

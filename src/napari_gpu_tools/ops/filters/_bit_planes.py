@@ -12,7 +12,7 @@ from ._sort_keys import key_macros
 
 _BLOCK = 32  # pixels
 # The blocks that a box may touch in each variant. Each takes a register.
-_WORDS = (8, 12, 16, 24, 32, 40, 48, 64, 80, 96, 128, 160, 200)
+_WORDS = (8, 12, 16, 24, 32, 40, 48, 64, 80, 96, 128)
 
 
 def plane_programs(dtype: np.dtype[Any]) -> list[Program]:

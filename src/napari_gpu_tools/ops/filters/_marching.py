@@ -14,8 +14,8 @@ from ._borders import BORDER_MODES
 from ._sort_keys import key_macros
 
 _RADII = tuple(range(1, 9))  # with more, too few work-items would fit the registers
-_WIDTH, _Y_RUN, _ACROSS, _DIRECT = 32, 8, 4, 1
-_LEAST_GROUP = 64
+_WIDTH, _Y_RUN, _ACROSS = 64, 8, 4
+_LEAST_GROUP = 128  # one work-item for each column of a patch and its border
 _GROUPS_PER_UNIT = 2  # that run at once
 _STARTING_STEPS = 4  # what a work-group's start costs, in planes
 _LONGEST_STRETCH = 256
@@ -135,7 +135,6 @@ def _program(radii: Sequence[int], **types: Any) -> Program | None:
         "WIDTH": _WIDTH,
         "Y_RUN": _Y_RUN,
         "LONGEST_STRETCH": _LONGEST_STRETCH,
-        "DIRECT": _DIRECT,
     }
     programs = variants("filters/marching", "RADIUS", _RADII, **types, **sizes)
     if len(radii) < 3 or not radii[-3] <= radii[-2] == radii[-1] in _RADII:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray, cache_key, ceil_div, empty, kernels, table, traits
-from ...engine.fft.grid import Grid, unit_for
+from ...engine.fft.grid import PLACEABLE, Grid, placeable, unit_for
 from ...execution import (
     Box,
     Kind,
@@ -31,6 +31,8 @@ from ._borders import BorderedFilter
 _RUN = 8
 _TAPS = 5
 _CPU_LANES = 16
+_SIGNAL_SHARE = 0.9  # of the result's size; the FFT then rounds its length up
+_FEWEST_SAMPLES = 2**21
 # Measured costs of the FFT, in taps of the direct method: for each sample, and for each call.
 _FFT_COSTS = {"cpu": (300, 5e6), "gpu": (250, 1.5e9)}
 
@@ -123,8 +125,8 @@ class Convolve(BorderedFilter):
         weights = 4 * self._pieces * _TAPS
         if not self._prefers_fft:
             return [weights]
-        as_floats = 0 if self.source.dtype == np.float32 else 4 * source.size
-        return [weights, as_floats, *Grid(self._reach(target).shape).scratch(2)]
+        as_floats = 0 if self.source.dtype in PLACEABLE else 4 * source.size
+        return [weights, as_floats, *Grid(self._reach(self._slabs(target)[0]).shape).scratch(2)]
 
     def compute(self, tile: Tile) -> DeviceArray:
         return self._directly(tile) if tile.statistics is None else self._by_fft(tile)
@@ -187,22 +189,42 @@ class Convolve(BorderedFilter):
         )
         return result
 
+    def _slabs(self, target: Box) -> list[Box]:
+        """Equal parts, so thin that the FFT's two signals take less than two copies of `target`.
+
+        The last overlaps the one before, so that all share the kernel's spectrum.
+        """
+        reach = self._reach(target)
+        axis = int(np.argmax(np.divide(target.shape, reach.shape)))
+        length, border = target.shape[axis], self.kernel.shape[axis] - 1
+        samples = max(int(_SIGNAL_SHARE * target.size), _FEWEST_SAMPLES)
+        fitting = samples * reach.shape[axis] // reach.size - border
+        thickness = ceil_div(length, ceil_div(length, max(fitting, border, 1)))
+
+        def slab(start: int) -> Box:
+            low, high = list(target.start), list(target.stop)
+            low[axis] += start
+            high[axis] = low[axis] + thickness
+            return Box(tuple(low), tuple(high))
+
+        return [slab(min(start, length - thickness)) for start in range(0, length, thickness)]
+
     def _by_fft(self, tile: Tile) -> DeviceArray:
         offset, unit = tile.statistics
-        reach, kernel = self._reach(tile.target), self.kernel / self._kernel_unit
-        grid = Grid(reach.shape)
-        spectrum = grid.spectrum(kernel, cache_key(kernel))
-        signal = grid.place(
-            tile.data,
-            tile.source.within(reach).start,
-            mode=self.mode_number,
-            cval=self.cval,
-            offset=offset,
-            scale=1 / unit,
-        )
-        grid.fft.convolve(signal, spectrum, signal)
+        slabs, kernel = self._slabs(tile.target), self.kernel / self._kernel_unit
+        grid, data = Grid(self._reach(slabs[0]).shape), placeable(tile.data)
+        spectrum, result = grid.spectrum(kernel, cache_key(kernel)), empty(tile.target.shape)
         unwrapped, level = [k - 1 for k in kernel.shape], offset * float(self.kernel.sum())
-        return grid.cut_out(signal, unwrapped, tile.target.shape, unit * self._kernel_unit, level)
+        for slab in slabs:
+            corner = tile.source.within(self._reach(slab)).start
+            signal = grid.place(
+                data, corner, mode=self.mode_number, cval=self.cval, offset=offset, scale=1 / unit
+            )
+            grid.fft.convolve(signal, spectrum, signal)
+            into = (result, slab.within(tile.target).start)
+            grid.cut_out(signal, unwrapped, slab.shape, unit * self._kernel_unit, level, into)
+            del signal
+        return result
 
 
 convolve = declare(Convolve)

@@ -89,6 +89,7 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
             "span_count": span_count,
             "shape": (*held.shape[:2], shape[2], frames),
             "part": (*made.within(held).start[:2], planes, rows),
+            "reach": np.abs(stage.chords[:, :2]).max(axis=0, initial=0).tolist(),
             "invert": (erodes and not passes, erodes != next_erodes),
         }
         words = frames * planes * rows * ceil_div(shape[2], _WORD_BITS)

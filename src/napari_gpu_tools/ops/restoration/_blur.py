@@ -55,9 +55,10 @@ class Psf:
         if scaled.sum() <= 1e-6 * np.abs(scaled).sum():
             raise ValueError(f"psf must have a positive sum, but it sums to {given.sum():g}")
         slices, self.before, self.after = [], [], []
+        is_positive = scaled > 0
         for axis, length in enumerate(given.shape):
             others = tuple(other for other in range(given.ndim) if other != axis)
-            used, centre = np.flatnonzero(scaled.max(others) > 0), length // 2
+            used, centre = np.flatnonzero(is_positive.any(others)), length // 2
             self.before.append(max(centre - int(used[0]), 0))
             self.after.append(max(int(used[-1]) - centre, 0))
             slices.append(slice(centre - self.before[-1], centre + self.after[-1] + 1))

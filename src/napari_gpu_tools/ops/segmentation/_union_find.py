@@ -122,7 +122,9 @@ class Components:
             turns = 1 if deepest <= _MOST_HOPS else 3
             hops = math.ceil(deepest ** (1 / turns) + 0.01)
             for below, above in [(parents, roots), (roots, parents), (parents, roots)][:turns]:
-                launch("skip_ancestors", runs, parents=below, hops=hops, ancestors=above)
+                launch(
+                    "skip_ancestors", ceil_div(runs, 4), parents=below, hops=hops, ancestors=above
+                )
         link(roots=roots, work=(100 + 400 * runs / words) * _BLOCK / pixels.group)
 
         self._roots = is_root = RankedBits(empty(ceil_div(room, 32), np.uint32), ceil_div(runs, 32))
@@ -140,7 +142,7 @@ class Components:
                 first_roots=roots,
                 work=256,
             )
-        launch("number_runs", runs, parents=parents, roots=roots, **is_root.arguments)
+        launch("number_runs", ceil_div(runs, 4), parents=parents, roots=roots, **is_root.arguments)
 
     def number_by_frame(self) -> None:
         """Start the numbers again in each frame."""
