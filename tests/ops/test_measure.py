@@ -114,6 +114,18 @@ def test_sparse_and_wide_ids(dtype, ids):
     assert table["size"].tolist() == [(labels == one).sum() for one in np.array(ids, dtype)]
 
 
+def test_ids_in_order_whether_or_not_they_are_consecutive():
+    every_id = np.arange(-128, 128).astype(np.int8).repeat(200)
+    assert gt.measure(every_id)["label"].tolist() == [*range(-128, 0), *range(1, 128)]
+    frames = np.array([[3, 1, 2, 2], [0, 0, 0, 0], [9, 4, 4, 1], [2, 2, 2, 1]]).repeat(200, axis=1)
+    rows = gt.measure(frames, axes="TX")[["t", "label", "size"]].to_numpy().T // [[1], [1], [200]]
+    assert rows.tolist() == [
+        [0, 0, 0, 2, 2, 2, 3, 3],
+        [1, 2, 3, 1, 4, 9, 1, 2],
+        [1, 2, 1, 1, 2, 1, 1, 3],
+    ]
+
+
 def test_every_pixel_its_own_object():
     labels = np.random.default_rng(0).permutation(40 * 60).reshape(40, 60).astype(np.int32) + 1
     table = gt.measure(labels)

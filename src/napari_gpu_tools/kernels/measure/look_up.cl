@@ -61,5 +61,7 @@ KERNEL paint_values(__global const Ids *restrict labels, int count, int frame_si
 KERNEL labels_at(__global const T *restrict labels, __global const int *restrict pixels, int count,
                  __global T *restrict target)
 {
-    if (item_index() < count) target[item_index()] = labels[pixels[item_index()]];
+    if (item_index() >= count) return;
+    const int pixel = pixels[item_index()];
+    target[item_index()] = pixel < 0 ? 0 : labels[pixel];
 }

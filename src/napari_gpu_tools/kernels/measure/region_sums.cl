@@ -15,16 +15,22 @@
 #include "measure/wide_sums.h"
 #include "pack.h"
 
-// A row's words, as in ops/measure/_region_sums.py. Voxels are counted from 1, so that an empty row is zeros.
+// A row's words. Voxels are counted from 1, so that an empty row is zeros.
 #define ID 0
+#define NUMBER 1  // how many of its frame's objects had a row before it
 #define LEAST 2
-#define GREATEST 4
-#define MOMENTS 6
-#define STARTS 12  // complemented, so that they too are maxima
-#define STOPS 15
-#define COUNT 18
-#define SUM 19
+#define GREATEST 3
+#define MOMENTS 4
+#define STARTS 10  // complemented, so that they too are maxima
+#define STOPS 13
+#define COUNT 16
+#define SUM 17  // as in ops/measure/_region_sums.py
 #define SQUARES (SUM + SUM_WORDS)
+
+// After the rows comes a word that says that they are full, and then two for each frame.
+#define IS_FULL (slots * ROW_WORDS)
+#define OBJECTS(frame) (IS_FULL + 1 + 2 * (frame))
+#define HIGHEST_ID(frame) (OBJECTS(frame) + 1)
 
 #define MOST_PROBES 48
 
@@ -54,12 +60,13 @@ INLINE void offer(__global uint *place, __global const V *values, V value, int a
 
 typedef struct {
     int start, size;  // in voxels
+    int index;
 } Frame;
 
 INLINE Frame frame_at(int plane, int4 shape)
 {
-    const int area = shape.s1 * shape.s2;
-    return (Frame){(plane - plane % shape.s3) * area, shape.s3 * area};
+    const int size = shape.s3 * shape.s1 * shape.s2, index = plane / shape.s3;
+    return (Frame){index * size, size, index};
 }
 
 INLINE int first_slot(T id, Frame frame, int slots)
@@ -84,6 +91,10 @@ INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const
         if (probe == MOST_PROBES) return false;
         row = rows + slot * ROW_WORDS;
         const uint owner = atomic_cmpxchg(row + ID, 0, tally->voxel + 1);
+        if (!owner) {
+            row[NUMBER] = atomic_inc(rows + OBJECTS(frame.index));
+            atomic_max(rows + HIGHEST_ID(frame.index), convert_uint_sat(tally->id));
+        }
         if (!owner || is_own(owner, tally->id, frame, labels)) break;
     }
     const long count = tally->count;
@@ -128,7 +139,7 @@ INLINE void add_value(Tally *tally, V value, int at)
 // Counts the box from `start` to `stop`. `significant` hides a float label's sign bit.
 KERNEL count_objects(__global const T *restrict labels, T significant,
                      __global const V *restrict values, int4 shape, int4 start, int4 stop,
-                     __global uint *rows, int slots, __global int *is_full)
+                     __global uint *rows, int slots)
 {
     const int across = divide_up(stop.s2 - start.s2, PATCH_WIDTH);
     const int down = divide_up(stop.s1 - start.s1, PATCH_HEIGHT), item = item_index();
@@ -156,7 +167,7 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
             const int scale = scale_of(value);
             if (id != tally.id || !fits_digits(scale, tally.scale)) {
                 if (tally.count && !hand_in(&tally, corner, frame, labels, values, rows, slots)) {
-                    atomic_or(is_full, 1);
+                    atomic_or(rows + IS_FULL, 1);
                     return;
                 }
                 const Tally fresh = {id, line + x, 0, line + x, line + x, (int2)0, (int2)(y, x),
@@ -171,7 +182,7 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
         }
     }
     if (tally.count && !hand_in(&tally, corner, frame, labels, values, rows, slots))
-        atomic_or(is_full, 1);
+        atomic_or(rows + IS_FULL, 1);
 }
 
 // Clears the objects that are not of `fewest` to `most` voxels, all from `start` to `stop`.
@@ -210,19 +221,44 @@ KERNEL keep_objects(__global const T *restrict labels, T significant, int4 shape
     target[item_index()] = pack.bits;
 }
 
-// Copies the rows in use, in any order, with values in place of voxels. state[1] counts them.
-KERNEL list_objects(__global const T *restrict labels, __global const V *restrict values,
-                    __global const uint *restrict rows, int slots, __global int *state,
-                    __global uint *restrict listed)
+// Writes a number of `length` words into as many columns as it needs, and returns the next column.
+INLINE __global long *list_words(__global const uint *number, int length, __global long *column, int pitch)
+{
+    for (int word = 0; word < length; word += 2, column += pitch)
+        *column = word + 1 < length ? upsample((int)number[word + 1], number[word]) : (int)number[word];
+    return column;
+}
+
+// Lists a column of length `pitch` for each field of RegionSums. A frame's objects begin at its
+// entry in `firsts`. They are in order if their ids are 1, 2, 3 ..., and otherwise in any order.
+// Places are along the last `ndim` axes, in a frame whose first voxel is at `corner`. Ids and
+// extremes fill only the first bytes of their cells.
+KERNEL list_objects(__global const T *restrict labels, __global const V *restrict values, int depth,
+                    long4 corner, int ndim, __global const uint *restrict rows, int slots,
+                    __global const int *restrict firsts, __global long *restrict listed, int pitch)
 {
     if (item_index() >= slots) return;
     __global const uint *row = rows + item_index() * ROW_WORDS;
     if (!row[ID]) return;
-    __global uint *copy = listed + atomic_inc(state + 1) * ROW_WORDS;
-    for (int word = MOMENTS; word < ROW_WORDS; word++) copy[word] = row[word];
-    *(__global T *)(copy + ID) = labels[row[ID] - 1];
+    const T id = labels[row[ID] - 1];
+    const int frame = ~row[STARTS] / depth;
+    const bool is_consecutive = rows[OBJECTS(frame)] == rows[HIGHEST_ID(frame)];
+    __global long *column = listed + firsts[frame] + (is_consecutive ? id - 1 : row[NUMBER]);
+    const long shifts[3] = {corner.s0 - frame * depth, corner.s1, corner.s2};
+    *(__global T *)column = id;
+    column[pitch] = frame, column[2 * pitch] = row[COUNT];
+    column += 3 * pitch;
+    for (int axis = 3 - ndim; axis < 3; axis++, column += pitch) {
+        const long moment = upsample(row[MOMENTS + 2 * axis + 1], row[MOMENTS + 2 * axis]);
+        column[0] = moment + row[COUNT] * shifts[axis];
+        column[ndim * pitch] = ~row[STARTS + axis] + shifts[axis];
+        column[2 * ndim * pitch] = row[STOPS + axis] + shifts[axis];
+    }
 #if SUM_WORDS
-    *(__global V *)(copy + LEAST) = values[row[LEAST] - 1];
-    *(__global V *)(copy + GREATEST) = values[row[GREATEST] - 1];
+    column += 2 * ndim * pitch;
+    *(__global V *)column = values[row[LEAST] - 1];
+    *(__global V *)(column + pitch) = values[row[GREATEST] - 1];
+    column = list_words(row + SUM, SUM_WORDS, column + 2 * pitch, pitch);
+    list_words(row + SQUARES, ROW_WORDS - SQUARES, column, pitch);
 #endif
 }

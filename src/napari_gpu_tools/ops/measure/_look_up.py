@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, to_device
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, table, to_device
 from ...execution import Run
 from ...execution.declaration.tables import RowsByFrame
 from ._region_sums import significant_bits
+
+_MOST_QUEUED = 2**19  # bytes that are sent without waiting; the host keeps a copy for a while
 
 
 class LookUp:
@@ -37,15 +39,22 @@ class LookUp:
         self, labels: DeviceArray, run: Run, values: NDArray[Any], missing: float
     ) -> DeviceArray:
         """`values` has one for each row of the table. Objects with no row get `missing`."""
-        ids = self.ids.view(bits_of(self.ids.dtype))
         rows, frames = self._rows.of(run)
-        rows, frames = rows[is_kept := self._is_possible[rows]], frames[is_kept]
-        if not _is_ascending(ids[rows], frames):
-            order = np.lexsort((ids[rows], frames))
-            rows, frames = rows[order], frames[order]
-            if not _is_ascending(ids[rows], frames):
+        if not self._is_possible.all():
+            rows, frames = rows[is_kept := self._is_possible[rows]], frames[is_kept]
+        ids = self.ids.view(bits_of(self.ids.dtype)).take(rows)
+        if not _is_ascending(ids, frames):
+            order = np.lexsort((ids, frames))
+            ids, rows, frames = ids[order], rows[order], frames[order]
+            if not _is_ascending(ids, frames):
                 raise ValueError("table must have one row for each object, but a label has two")
-        return paint_objects(labels, ids[rows], frames, values[rows], missing)
+        return paint_objects(labels, ids, frames, values.take(rows), missing)
+
+
+def numbers_in(column: Any) -> NDArray[Any]:
+    """A pandas column with NaN for what is missing. NumPy's arithmetic starts far more quickly."""
+    values: NDArray[Any] = column.to_numpy()
+    return column.to_numpy(float, na_value=np.nan) if values.dtype == object else values
 
 
 def paint_objects(
@@ -65,9 +74,9 @@ def paint_objects(
         count=labels.size,
         frame_size=labels.size // len(labels),
         significant=significant_bits(labels.dtype),
-        starts=to_device(np.searchsorted(frames, np.arange(len(labels) + 1)).astype(np.int32)),
-        ids=to_device(ids),
-        values=to_device(values.view(bits)),
+        starts=table(frames.searchsorted(np.arange(len(labels) + 1)), np.int32),
+        ids=_sent(ids),
+        values=_sent(values.view(bits)),
         missing=int(np.array(missing, values.dtype).view(bits)),
         target=painted,
         work=50,
@@ -76,7 +85,7 @@ def paint_objects(
 
 
 def labels_at(labels: DeviceArray, pixels: NDArray[Any]) -> NDArray[Any]:
-    """The labels at these indices into the flattened array."""
+    """The labels at these indices into the flattened array, and 0 at a negative one."""
     if not len(pixels):
         return np.empty(0, labels.dtype)
     found = empty(pixels.shape, labels.dtype)
@@ -84,11 +93,15 @@ def labels_at(labels: DeviceArray, pixels: NDArray[Any]) -> NDArray[Any]:
         "labels_at",
         len(pixels),
         labels=labels,
-        pixels=to_device(pixels.astype(np.int32)),
+        pixels=_sent(pixels.astype(np.int32, copy=False)),
         count=len(pixels),
         target=found,
     )
     return np.asarray(found)
+
+
+def _sent(values: NDArray[Any]) -> DeviceArray:
+    return table(values, values.dtype) if values.nbytes <= _MOST_QUEUED else to_device(values)
 
 
 def _program(ids: np.dtype[Any], values: np.dtype[Any]) -> Program:

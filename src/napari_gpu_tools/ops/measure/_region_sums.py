@@ -10,13 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, traits, zeros
+from ...engine import (
+    DeviceArray,
+    Program,
+    bits_of,
+    ceil_div,
+    empty,
+    kernels,
+    table,
+    traits,
+    zeros,
+)
 from ...execution import Box, as_3d
 
 FLOAT_FRACTION_BITS = 149  # sums of floats count in float32's smallest step
 
-# Where the fields of a row begin, in 32-bit words, as in region_sums.cl.
-_ID, _LEAST, _GREATEST, _MOMENTS, _STARTS, _STOPS, _COUNT, _SUM = 0, 2, 4, 6, 12, 15, 18, 19
+_SUM = 17  # the 32-bit words of a row that come before its sums, as in region_sums.cl
 _VOXELS_PER_SLOT, _FEWEST_SLOTS, _MOST_SLOTS = 128, 8, 2**19
 
 
@@ -59,19 +68,17 @@ def sum_regions(
     part: Box | None = None,
 ) -> RegionSums:
     """The objects of a tile that begins at `corner`, or of a `part` of it, by frame and id."""
-    *shape, depth = _stacked_shape(labels)
     values = None if intensity is None else intensity.dtype
-    waiting = [Box(as_3d(part.start, 0), as_3d(part.stop, 1)) if part else Box.whole(shape)]
+    whole = Box.whole(_stacked_shape(labels)[:3])
+    waiting = [Box(as_3d(part.start, 0), as_3d(part.stop, 1)) if part else whole]
     found = []
     while waiting:
         box = waiting.pop()
-        if (rows := _count(labels, intensity, box)) is None:
+        if (listed := _list_objects(labels, intensity, box, corner)) is None:
             # In four, since a pass that overflows costs more than one that fits.
             waiting += [quarter for half in _halves(box) for quarter in _halves(half)]
         else:
-            frames = ~rows[:, _STARTS] // depth
-            rows = rows.take(_order(_field(rows, _ID, labels.dtype)[:, 0], frames), axis=0)
-            found.append(_parsed(rows, corner, depth, labels.dtype, values))
+            found.append(_parsed(listed, len(corner), labels.dtype, values))
     return found[0] if len(found) == 1 else joined(found)
 
 
@@ -80,8 +87,8 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
     to the host. None if there are too many objects for that.
     """
     shape = _stacked_shape(labels)
-    program, rows, state = _fill_table(labels, None, Box.whole(shape[:3]))
-    if np.asarray(state)[0]:
+    program, rows = _fill_table(labels, None, Box.whole(shape[:3]))
+    if _summary(rows, len(labels))[0]:
         return None
     kept = empty(labels.shape, labels.dtype)
     program.launch(
@@ -91,7 +98,7 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
         significant=significant_bits(labels.dtype),
         shape=shape,
         rows=rows,
-        slots=len(rows),
+        slots=_slots(labels.size),
         fewest=min(counts.start, labels.size + 1),
         most=min(counts.stop - 1, labels.size),
         start=as_3d(within.start, 0),
@@ -103,7 +110,7 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
 
 
 def no_objects(ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None) -> RegionSums:
-    return _parsed(np.empty((0, _words(values)[1]), np.uint32), (0,) * ndim, 1, labels, values)
+    return _parsed(np.empty((_columns(ndim, values), 0), np.int64), ndim, labels, values)
 
 
 def joined(parts: Sequence[RegionSums]) -> RegionSums:
@@ -127,12 +134,13 @@ def as_ids(ids: NDArray[Any]) -> NDArray[Any]:
     if ids.dtype.kind == "f":
         fits = bool(((ids == np.floor(ids)) & (abs(ids) < 2.0**63)).all())
     else:
-        fits = int(ids.max(initial=0)) < 2**63
+        fits = ids.dtype != np.uint64 or int(ids.max(initial=0)) < 2**63
     return ids.astype(np.int64) if fits else ids
 
 
 def region_sums_scratch(size: int, values: np.dtype[Any] | None = None) -> list[int]:
-    return [4 * _slots(size) * _words(values)[1]] * 2
+    slots = _slots(size)
+    return [4 * (slots * (_SUM + sum(_words(values))) + 3), 8 * slots * _columns(3, values)]
 
 
 def significant_bits(dtype: np.dtype[Any]) -> int:
@@ -160,37 +168,61 @@ def _slots(size: int) -> int:
 
 
 def _words(values: np.dtype[Any] | None) -> tuple[int, int]:
-    """The words of a row's sum, and of the whole row, which is aligned for 64-bit fields."""
+    """The words of a row's sum, and of its sum of squares."""
     if values is None:
-        return 0, _SUM + 1
-    sums, squares = (10, 19) if values.kind == "f" else (3, 6) if values.itemsize == 8 else (2, 3)
-    return sums, _SUM + sums + squares
+        return 0, 0
+    return (10, 19) if values.kind == "f" else (3, 6) if values.itemsize == 8 else (2, 3)
 
 
-def _count(labels: DeviceArray, intensity: DeviceArray | None, box: Box) -> NDArray[Any] | None:
-    """The rows of the objects in `box`, or None if they are too many for the table."""
-    program, rows, state = _fill_table(labels, intensity, box)
-    listed = empty(rows.shape, np.uint32)
+def _columns(ndim: int, values: np.dtype[Any] | None) -> int:
+    """The 64-bit columns of a list of objects."""
+    sums, squares = _words(values)
+    return 3 + 3 * ndim + (2 + ceil_div(sums, 2) + ceil_div(squares, 2) if sums else 0)
+
+
+def _list_objects(
+    labels: DeviceArray, intensity: DeviceArray | None, box: Box, corner: Sequence[int]
+) -> NDArray[np.int64] | None:
+    """The columns of the objects in `box`, in order. None if they are too many for the table."""
+    program, rows = _fill_table(labels, intensity, box)
+    summary = _summary(rows, len(labels))
+    if summary[0]:
+        return None
+    counts, highest, slots = summary[1::2], summary[2::2], _slots(labels.size)
+    stops = counts.cumsum()
+    shape = _columns(len(corner), None if intensity is None else intensity.dtype), int(stops[-1])
+    listed = empty(shape[0] * slots, np.int64)  # of a fixed size, so that the pool has it
     program.launch(
         "list_objects",
-        len(rows),
+        slots,
         labels=labels,
         values=intensity,
+        depth=_stacked_shape(labels)[3],
+        corner=as_3d(corner, 0),
+        ndim=len(corner),
         rows=rows,
-        slots=len(rows),
-        state=state,
+        slots=slots,
+        firsts=table(stops - counts, np.int32),
         listed=listed,
+        pitch=shape[1],
     )
-    del rows
-    is_full, count = np.asarray(state)
-    return None if is_full else np.asarray(listed[:count])
+    columns, negative = listed.download_run(0, shape), 256**labels.dtype.itemsize // 2
+    if (counts == highest).all() and int(highest.max()) < negative:  # the kernel's are unsigned
+        return columns
+    return columns.take(_order(_narrowed(columns[0], labels.dtype), columns[1]), axis=1)
+
+
+def _summary(rows: DeviceArray, frames: int) -> NDArray[np.uint32]:
+    """Whether the table is full, and then each frame's count of objects and its highest id."""
+    return rows.download_run(rows.size - 1 - 2 * frames, (1 + 2 * frames,))
 
 
 def _fill_table(
     labels: DeviceArray, intensity: DeviceArray | None, box: Box
-) -> tuple[Program, DeviceArray, DeviceArray]:
-    """The program, the hash table, and a state whose first entry says that the table is full."""
-    sum_words, row_words = _words(None if intensity is None else intensity.dtype)
+) -> tuple[Program, DeviceArray]:
+    """The program, and the hash table, which ends in its `_summary`."""
+    sum_words, square_words = _words(None if intensity is None else intensity.dtype)
+    row_words = _SUM + sum_words + square_words
     patch = (1, 32, 16 if traits().is_cpu else 4)
     program = kernels(
         "measure/region_sums",
@@ -202,8 +234,8 @@ def _fill_table(
         PATCH_WIDTH=patch[2],
     )
     slots = _slots(labels.size)
-    rows, state = zeros((slots, row_words), np.uint32), zeros(2, np.int32)
-    patches = math.prod(ceil_div(n, edge) for n, edge in zip(box.shape, patch, strict=True))
+    rows = zeros(slots * row_words + 1 + 2 * len(labels), np.uint32)
+    patches = math.prod(map(ceil_div, box.shape, patch))
     program.launch(
         "count_objects",
         patches,
@@ -215,10 +247,9 @@ def _fill_table(
         stop=box.stop,
         rows=rows,
         slots=slots,
-        is_full=state,
         work=30 * box.size / patches,
     )
-    return program, rows, state
+    return program, rows
 
 
 def _halves(box: Box) -> list[Box]:
@@ -230,48 +261,32 @@ def _halves(box: Box) -> list[Box]:
     ]
 
 
-def _field(rows: NDArray[Any], word: int, dtype: Any, length: int = 1) -> NDArray[Any]:
-    kind = np.dtype(np.uint8 if dtype == np.bool_ else dtype)
-    return rows.view(np.uint8)[:, 4 * word : 4 * word + length * kind.itemsize].view(kind)
+def _narrowed(column: NDArray[np.int64], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The values in the first bytes of a column's cells."""
+    return column.view(np.uint8 if dtype.kind == "b" else dtype)[:: 8 // dtype.itemsize].copy()
+
+
+def _whole_numbers(columns: NDArray[np.int64], values: np.dtype[Any]) -> NDArray[Any]:
+    """From their 64-bit digits, the lowest first."""
+    if values.itemsize <= 2:
+        return np.asarray(columns[0])
+    data, step = columns.T.tobytes(), 8 * len(columns)
+    pieces = (data[at : at + step] for at in range(0, len(data), step))
+    return np.array([int.from_bytes(piece, "little", signed=True) for piece in pieces], object)
 
 
 def _parsed(
-    rows: NDArray[Any],
-    corner: Sequence[int],
-    depth: int,
-    labels: np.dtype[Any],
-    values: np.dtype[Any] | None,
+    listed: NDArray[np.int64], ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None
 ) -> RegionSums:
-    def by_axis(word: int, dtype: Any) -> NDArray[np.int64]:
-        # Column by column, since NumPy is slow along rows of three.
-        return _field(rows, word, dtype, 3)[:, 3 - len(corner) :].astype(np.int64, order="F")
-
-    def whole_numbers(word: int, stop: int) -> NDArray[Any]:
-        if values is not None and values.itemsize <= 2:
-            return _field(rows, word, np.int64)[:, 0].copy()
-        data, step = rows[:, word:stop].tobytes(), 4 * (stop - word)
-        pieces = (data[at : at + step] for at in range(0, len(data), step))
-        return np.array([int.from_bytes(piece, "little", signed=True) for piece in pieces], object)
-
-    counts = rows[:, _COUNT].astype(np.int64)
-    moments = by_axis(_MOMENTS, np.int64)
-    starts, stops = ~by_axis(_STARTS, np.int32), by_axis(_STOPS, np.int32)
-    frames = (~rows[:, _STARTS] // depth).astype(np.int64)
-    for axis, start in enumerate(corner):
-        if start or len(corner) - axis == 3:
-            shift = start - frames * depth if len(corner) - axis == 3 else start
-            moments[:, axis] += counts * shift
-            starts[:, axis] += shift
-            stops[:, axis] += shift
-    regions = RegionSums(
-        _field(rows, _ID, labels)[:, 0].copy(), frames, counts, moments, starts, stops
-    )
+    moments, starts, stops = [listed[3 + k * ndim : 3 + (k + 1) * ndim].T for k in range(3)]
+    geometry = (_narrowed(listed[0], labels), listed[1], listed[2], moments, starts, stops)
     if values is None:
-        return regions
-    sum_words, row_words = _words(values)
-    return regions._replace(
-        least=_field(rows, _LEAST, values)[:, 0].copy(),
-        greatest=_field(rows, _GREATEST, values)[:, 0].copy(),
-        sums=whole_numbers(_SUM, _SUM + sum_words),
-        squares=whole_numbers(_SUM + sum_words, row_words),
+        return RegionSums(*geometry)
+    brightness, squares = listed[3 + 3 * ndim :], 2 + ceil_div(_words(values)[0], 2)
+    return RegionSums(
+        *geometry,
+        least=_narrowed(brightness[0], values),
+        greatest=_narrowed(brightness[1], values),
+        sums=_whole_numbers(brightness[2:squares], values),
+        squares=_whole_numbers(brightness[squares:], values),
     )

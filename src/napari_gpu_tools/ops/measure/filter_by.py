@@ -6,7 +6,7 @@ from ...engine import DeviceArray
 from ...execution import Box, Kind, Layout, Operation, Tile, declare
 from ...execution.declaration.inputs import Column, TableInput
 from ...execution.declaration.parameters import REQUIRED, Number, optional
-from ._look_up import LookUp
+from ._look_up import LookUp, numbers_in
 
 
 class FilterBy(Operation):
@@ -44,14 +44,15 @@ class FilterBy(Operation):
     def prepare(self) -> None:
         if self.low is not None and self.high is not None and self.high < self.low:
             raise ValueError(f"high must be None or at least low ({self.low}), not {self.high}")
-        self._look_up, values = LookUp(self.table, self.source.dtype), self.table[self.column]
-        is_kept = values.notna()
-        if self.low is not None:
-            is_kept &= values >= self.low
-        if self.high is not None:
-            is_kept &= values <= self.high
-        ids = self._look_up.ids
-        self.kept = np.where(is_kept.to_numpy(bool), ids, np.zeros((), ids.dtype))
+        self._look_up = LookUp(self.table, self.source.dtype)
+        values, ids = numbers_in(self.table[self.column]), self._look_up.ids
+        is_kept = ~np.isnan(values)
+        with np.errstate(over="ignore"):
+            if self.low is not None:
+                is_kept &= values >= self.low
+            if self.high is not None:
+                is_kept &= values <= self.high
+        self.kept = np.where(is_kept, ids, np.zeros((), ids.dtype))
 
     def describe(self) -> Layout:
         return self.source.as_labels()

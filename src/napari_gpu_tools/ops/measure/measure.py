@@ -138,11 +138,10 @@ class Measure(Operation):
         return _Survey(channels, shapes)
 
     def report(self, findings: Findings) -> dict[str, Rows]:
-        nothing = [no_objects(self.source.ndim, self.source.dtype, self._values)] * len(
-            self._suffixes
-        )
-        tiles = zip(*[survey.channels for survey in findings.surveys] or [nothing], strict=True)
-        channels = [parts[0] if len(parts) == 1 else joined(parts) for parts in tiles]
+        tiles = [survey.channels for survey in findings.surveys] or [
+            [no_objects(self.source.ndim, self.source.dtype, self._values)] * len(self._suffixes)
+        ]
+        channels = tiles[0] if len(tiles) == 1 else list(map(joined, zip(*tiles, strict=True)))
         columns = self._geometry(channels[0])
         units = self._units(columns)
         if self._values is not None:  # the channels' means side by side, then their minima
@@ -175,16 +174,18 @@ class Measure(Operation):
         return dict.fromkeys(geometry, unit) | {"label": "", "size": size}
 
     def _geometry(self, regions: RegionSums) -> dict[str, NDArray[Any]]:
-        steps = self.given_spacing or (1,) * self.source.ndim
-        columns = {"label": as_ids(regions.ids), "size": regions.counts * math.prod(steps)}
+        steps = self.given_spacing
+        sizes = regions.counts * math.prod(steps) if steps else regions.counts
+        columns = {"label": as_ids(regions.ids), "size": sizes}
         places = {
             "centroid": regions.moments / regions.counts[:, None],
             "bbox_min": regions.starts,
             "bbox_max": regions.stops,
         }
         for name, pixels in places.items():
+            scaled = pixels * steps if steps else pixels
             for axis, letter in enumerate(self.source.axes.lower()):
-                columns[f"{name}_{letter}"] = pixels[:, axis] * steps[axis]
+                columns[f"{name}_{letter}"] = scaled[:, axis]
         return columns
 
 
@@ -200,16 +201,15 @@ def _channel_suffixes(intensity: Layout) -> list[str]:
 
 def _brightness(regions: RegionSums) -> dict[str, NDArray[Any]]:
     least, greatest, counts = widened(regions.least), widened(regions.greatest), regions.counts
-    is_float = least.dtype.kind == "f"
-    step = 2.0**-FLOAT_FRACTION_BITS if is_float else 1.0
     # Squares about the whole part of the mean are still exact, and leave little to cancel.
-    whole_counts = counts.astype(regions.sums.dtype)
+    whole_counts, counts = counts.astype(regions.sums.dtype, copy=False), counts.astype(np.float64)
     centres = regions.sums // whole_counts
     excess = regions.sums - centres * whole_counts
     squares = (regions.squares - centres * (regions.sums + excess)).astype(np.float64)
     variances = squares / counts - (excess.astype(np.float64) / counts) ** 2
-    sums, deviations = regions.sums.astype(np.float64) * step, np.sqrt(variances.clip(0)) * step
-    if is_float:
+    sums, deviations = regions.sums.astype(np.float64), np.sqrt(np.maximum(variances, 0))
+    if least.dtype.kind == "f":
+        sums, deviations = np.ldexp([sums, deviations], -FLOAT_FRACTION_BITS)
         is_wild = ~(np.isfinite(least) & np.isfinite(greatest))
         with np.errstate(invalid="ignore"):
             sums[is_wild], deviations[is_wild] = (least + greatest)[is_wild], np.nan

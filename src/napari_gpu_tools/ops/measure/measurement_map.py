@@ -6,7 +6,7 @@ from ...engine import DeviceArray
 from ...execution import Box, Kind, Operation, Tile, declare
 from ...execution.declaration.inputs import Column, TableInput
 from ...execution.declaration.parameters import REQUIRED
-from ._look_up import LookUp
+from ._look_up import LookUp, numbers_in
 
 
 class MeasurementMap(Operation):
@@ -41,7 +41,7 @@ class MeasurementMap(Operation):
     def prepare(self) -> None:
         self._look_up = LookUp(self.table, self.source.dtype)
         with np.errstate(over="ignore"):
-            self._values = self.table[self.column].to_numpy(np.float32, na_value=np.nan)
+            self._values = numbers_in(self.table[self.column]).astype(np.float32)
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         return self._look_up.scratch(self.output.dtype)

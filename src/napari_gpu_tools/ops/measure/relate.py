@@ -18,7 +18,7 @@ _MOST_POINTS = 2**16  # that are looked up at once
 
 class _Survey(NamedTuple):
     parents: RegionSums
-    inside: NDArray[np.intp]  # which of the run's children lie in the tile
+    inside: NDArray[np.intp] | slice  # which of the run's children lie in the tile
     ids: NDArray[Any]  # of those children's parents
 
 
@@ -60,8 +60,17 @@ class Relate(Operation):
     def prepare(self) -> None:
         axes = self.source.axes
         check_columns("objects", self.objects, [f"centroid_{letter}" for letter in axes.lower()])
-        # Axis by axis, since NumPy is slow along rows of three.
-        self._pixels = np.floor(centroids_in_pixels(self.objects, axes, self.spacing).T + 0.5)
+        pixels = centroids_in_pixels(self.objects, axes, self.spacing).T
+        # In place and axis by axis, since most of the time would go into fresh memory.
+        flat, is_inside = np.zeros(len(self.objects)), np.ones(len(self.objects), bool)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for along, length in zip(pixels, self.source.shape, strict=True):
+                np.floor(np.add(along, 0.5, out=along), out=along)
+                is_inside &= (along >= 0) & (along < length)
+                flat *= length
+                flat += along
+        flat[~is_inside] = -1
+        self._pixels = flat.astype(np.int64)  # each child's index in the flattened frame
         self._rows = RowsByFrame(self.objects)
 
     def describe(self) -> Layout:
@@ -73,22 +82,19 @@ class Relate(Operation):
 
     def survey(self, tile: Tile) -> _Survey:
         (rows, frames), box = self._rows.of(tile.run), tile.source
-        flat, is_inside = frames.astype(np.float64), np.ones(len(rows), bool)
-        for along, start, length in zip(self._pixels, box.start, box.shape, strict=True):
-            pixels = along.take(rows) - start
-            is_inside &= (pixels >= 0) & (pixels < length)
-            flat *= length
-            flat += np.where(is_inside, pixels, 0)
-        inside = np.flatnonzero(is_inside)
-        flat = flat[inside]
+        flat, inside = self._pixels.take(rows), slice(None)
+        if box.shape != self.source.shape:
+            inside, flat = _within(box, flat, self.source.shape)
+        elif len(tile.data) > 1:
+            flat += np.where(flat < 0, 0, frames * box.size)
         step, ids = min(_MOST_POINTS, box.size) * len(tile.data), [np.empty(0, tile.data.dtype)]
         for at in range(0, len(flat), step):
             ids.append(labels_at(tile.data, flat[at : at + step]))
         return _Survey(sum_regions(tile.data, box.start), inside, np.concatenate(ids))
 
     def report(self, findings: Findings) -> dict[str, Rows]:
-        nothing = no_objects(self.source.ndim, self.source.dtype, None)
-        parts = [survey.parents for survey in findings.surveys] or [nothing]
+        parts = [survey.parents for survey in findings.surveys]
+        parts = parts or [no_objects(self.source.ndim, self.source.dtype, None)]
         parents = parts[0] if len(parts) == 1 else joined(parts)
         rows, frames = self._rows.of(findings.run) if findings.surveys else [np.empty(0, int)] * 2
         ids = np.zeros(len(rows), self.source.dtype)
@@ -97,7 +103,7 @@ class Relate(Operation):
         shared = findings.run.axes.lower()
         more = {axis: n for axis, n in self._rows.lengths.items() if axis not in shared}
         others = [name for name in self.objects if name not in (*shared, *more, "parent")]
-        columns = {name: self.objects[name].to_numpy()[rows] for name in (*more, *others)}
+        columns = {name: self.objects[name].to_numpy().take(rows) for name in (*more, *others)}
         attrs = self.objects.attrs
         spacing = dict(zip(self.source.axes.lower(), self.spacing, strict=True))
         children = Rows(
@@ -110,14 +116,26 @@ class Relate(Operation):
         return {"parents": _counts(parents, children, ids), "children": children}
 
 
+def _within(
+    box: Box, flat: NDArray[np.int64], shape: tuple[int, ...]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Which indices into a flattened frame lie in a box of it, and their indices into that box."""
+    first, last = np.ravel_multi_index(np.transpose([box.start, np.subtract(box.stop, 1)]), shape)
+    near = np.flatnonzero((flat >= first) & (flat <= last))
+    places = np.transpose(np.unravel_index(flat[near], shape)) - box.start
+    is_inside = ((places >= 0) & (places < box.shape)).all(axis=1)
+    return near[is_inside], np.ravel_multi_index(places[is_inside].T, box.shape)
+
+
 def _counts(parents: RegionSums, children: Rows, ids: NDArray[Any]) -> Rows:
     """A row for each parent, at each position along the axes that only the children have."""
     shape = tuple(children.lengths.values())
-    distinct = np.unique(parents.ids)
-    keys = parents.frames * len(distinct) + np.searchsorted(distinct, parents.ids)
-    housed = np.flatnonzero(ids)
-    own = np.asarray(children.frames)[housed] * len(distinct)
-    own += np.searchsorted(distinct, ids[housed])
+    known = np.sort(parents.ids)  # an id's first place among these stands for it
+    keys = parents.frames * len(known) + np.searchsorted(known, parents.ids)
+    housed = np.flatnonzero(ids != 0)
+    housed = housed[np.argsort(ids[housed])]  # searches in order are several times quicker
+    own = np.asarray(children.frames)[housed] * len(known)
+    own += np.searchsorted(known, ids[housed])
     place = [children.columns[axis][housed] for axis in children.lengths]
     full = (*shape, len(keys))
     cells = np.ravel_multi_index((*place, np.searchsorted(keys, own)), np.maximum(full, 1))
