@@ -84,6 +84,11 @@ def test_percentiles_are_exact_beside_outliers_and_offsets():
     assert_same(gt.normalize(small.astype(np.int64) + 2**60), gt.normalize(small))
 
 
+def test_a_percentile_on_a_pixel_owes_nothing_to_its_neighbours():
+    image = np.array([-1e30] * 3 + [1, 2, 3, 4, 5] + [1e30] * 3, np.float32)
+    assert gt.normalize(image, 30, 70)[3:8].tolist() == [0, 0.25, 0.5, 0.75, 1]
+
+
 def test_a_frame_without_contrast_is_only_shifted():
     frames = np.array([[7, 7, 7], [np.nan] * 3, [0, 1, 2]], np.float32)
     assert_close(gt.normalize(frames, 0, 100, axes="TX"), [[0, 0, 0], [np.nan] * 3, [0, 0.5, 1]])

@@ -13,7 +13,7 @@ def objects(shape):
     return (blobs(shape) // 500).astype(np.int32)
 
 
-@pytest.mark.parametrize("shape", ODD_SHAPES)
+@pytest.mark.parametrize("shape", [*ODD_SHAPES, (48,), (9, 16), (5, 9, 32)])
 def test_outlines_are_skimages_inner_boundaries(shape):
     for labels in (objects(shape), objects(shape) > 0):
         assert_same(gt.outlines(labels), labels * find_boundaries(labels, mode="inner"))

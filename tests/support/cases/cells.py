@@ -16,6 +16,7 @@ class Seeded(Case):
 
 CASES = [
     Case("outlines", "volume", takes="labels"),
+    Case("outlines", "packs", {}, "labels", (24, 60, 64), (3, 4, 8)),
     Case("ring", "gap", {"distance": 1.5, "gap": 1}, "labels", (150, 170), (19, 37)),
     Seeded("watershed", "masked", shape=(16, 50, 60), tiny_shape=(3, 5, 11)),
 ]

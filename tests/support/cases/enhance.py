@@ -11,5 +11,6 @@ CASES = [
     Case("normalize", "2d", {"low": 5}, shape=(250, 270), tiny_shape=(7, 19)),
     Case("subtract_background", "2d", {"radius": (3, 18)}, shape=(250, 470), tiny_shape=(7, 19)),
     Case("variance_filter", "3d", {"radius": (1, 1, 2)}, tiny_shape=(2, 3, 19)),
+    Case("variance_filter", "square", **PLANE),
     Case("ridge_filter", "2d", {"sigmas": 0.5}, **PLANE),
 ]

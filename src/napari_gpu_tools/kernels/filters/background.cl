@@ -57,8 +57,20 @@ INLINE int piece_start(int piece, int length)
     return line * length + (piece - line * pieces) * OUTPUTS;
 }
 
+// Here a height that is not finite is NaN, which `fmin` passes over. Making it so takes none of the
+// comparisons of which a GPU is short.
+INLINE float height_or_nan(float value, float sign) { return fma(value, 0.0f, value * sign); }
+
+INLINE float above(float value, float background)
+{
+    const float rest = value - background;
+    return rest < 0.0f ? 0.0f : rest;  // interpolation can pass above a dip
+}
+
+// With an `image`, for which the stride must be 1, it gives that image less the result.
 KERNEL slide_parabola(__global const T *restrict source, __global float *restrict target, int lines,
-                      int length, int stride, int reach, float curvature, float sign)
+                      int length, int stride, int reach, float curvature, float sign,
+                      __global const IMAGE *restrict image)
 {
 #if LANES == 1
     __local float staged[GROUP * OUTPUTS + 2 * MOST_REACH];
@@ -72,24 +84,23 @@ KERNEL slide_parabola(__global const T *restrict source, __global float *restric
         UNROLLED for (int k = 0; k < divide_up(GROUP * OUTPUTS + 2 * MOST_REACH, GROUP); k++) {
             const int slot = k * GROUP + me, at = stage_start - MOST_REACH + slot;
             if (slot < GROUP * OUTPUTS + 2 * MOST_REACH)
-                staged[slot] = (uint)at < (uint)size ? height_of(source[at], sign) : INFINITY;
+                staged[slot] = height_or_nan((uint)at < (uint)size ? source[at] : 0, sign);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // The window's slots from `start` up to `stop` are within both the line and the reach.
-    const int start = MOST_REACH - min(reach, position);
-    const int stop = first < size ? MOST_REACH + min(OUTPUTS + reach, length - position) : start;
+    const int count = first < size ? length - position : 0;  // from here to the line's end
     float window[WINDOW], best[OUTPUTS];
-#define IS_READ(slot) ((uint)((slot) - start) < (uint)(stop - start))
+#define EACH_STEP UNROLLED for (int step = -MOST_REACH; step < OUTPUTS + MOST_REACH; step++)
     if (stride == 1) {
-        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
-            window[slot] = IS_READ(slot) ? staged[first - stage_start + slot] : INFINITY;
-    } else {
-        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
-            window[slot] = IS_READ(slot) ? (float)source[offset + (slot - MOST_REACH) * stride] : NAN;
-        UNROLLED for (int slot = 0; slot < WINDOW; slot++)
-            window[slot] = fabs(window[slot]) < INFINITY ? window[slot] * sign : INFINITY;
+        EACH_STEP window[MOST_REACH + step] = staged[(count ? first - stage_start : 0) + MOST_REACH + step];
+        if (position < MOST_REACH || count < OUTPUTS + MOST_REACH)
+            EACH_STEP if (step < -position || step >= count) window[MOST_REACH + step] = NAN;
+    } else if (count) {
+        EACH_STEP {
+            const int within = step < 0 ? max(step, -position) : min(step, count - 1);
+            window[MOST_REACH + step] = height_or_nan(source[offset + within * stride], sign);
+        }
     }
     UNROLLED for (int i = 0; i < OUTPUTS; i++) best[i] = window[MOST_REACH + i] + 0.0f;
     UNROLLED for (int k = 1; k <= MOST_REACH; k++)
@@ -99,13 +110,22 @@ KERNEL slide_parabola(__global const T *restrict source, __global float *restric
         }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const int count = first < size ? length - position : 0;
-    UNROLLED for (int i = 0; i < OUTPUTS; i++) {
-        if (i < count && stride == 1) staged[first - stage_start + i] = level_of(best[i], sign);
-        if (i < count && stride != 1) target[offset + i * stride] = level_of(best[i], sign);
+    if (stride == 1) {
+        UNROLLED for (int i = 0; i < OUTPUTS; i++)
+            if (i < count) staged[first - stage_start + i] = best[i] * sign;
+    } else {
+        UNROLLED for (int i = 0; i < OUTPUTS; i++)
+            if (i < count) target[offset + i * stride] = best[i] * sign;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int at = stage_start + me; at < stage_stop; at += GROUP) target[at] = staged[at - stage_start];
+    if (stride != 1) return;
+    // All of the image's pixels are asked for before the first is needed.
+#define FOR_EACH_STAGED(k, at) \
+    UNROLLED for (int k = 0, at = stage_start + me; k < OUTPUTS; k++, at += GROUP) if (at < stage_stop)
+    IMAGE pixels[OUTPUTS];
+    if (image) FOR_EACH_STAGED(k, at) pixels[k] = image[at];
+    FOR_EACH_STAGED(k, at)
+        target[at] = image ? above(pixels[k], staged[k * GROUP + me]) : staged[k * GROUP + me];
 #endif
 }
 
@@ -131,11 +151,7 @@ KERNEL subtract_enlarged(__global const T *restrict source, __global const float
     const int row = row_start(at.s3, at.s0, at.s1, shape) + corner.s2;
     target += row_start(place.s3, place.s0, place.s1, part);
     const int stop = min(place.s2 + STRETCH, part.s2);
-#define SUBTRACT(x, level)                                                      \
-    {                                                                           \
-        const float rest = (float)source[row + x] - (level);                    \
-        target[x] = rest < 0.0f ? 0.0f : rest; /* interpolation can pass above a dip */ \
-    }
+#define SUBTRACT(x, level) target[x] = above(source[row + x], level);
     if (block.s0 * block.s1 * block.s2 == 1) {
         for (int x = place.s2; x < stop; x++) SUBTRACT(x, background[row + x])
         return;

@@ -1,7 +1,31 @@
 // Linear changes of intensity, each with values of its own for every frame.
 #include "common.h"
 #include "filters/difference.h"
+#include "filters/percentiles.h"
 #include "filters/pixelwise.h"
+
+#if T_IS_FLOAT
+#define OF_BITS(bits) as_float((uint)(bits))
+#else
+#define OF_BITS(bits) ((T)(bits))
+#endif
+
+// Each frame's lowest and highest finite value, or zeros, from its `rows` rows of the extent kernel.
+// A work-group for each frame.
+KERNEL join_extents(__global const ulong *restrict extents, int rows, __global T *restrict ends)
+{
+    __local T lows[GROUP], highs[GROUP];
+    const int me = local_index();
+    extents += 5 * rows * group_index();
+    T low = T_HIGHEST, high = T_LOWEST;
+    for (int row = me; row < rows; row += GROUP)
+        low = min(low, OF_BITS(extents[5 * row])), high = max(high, OF_BITS(extents[5 * row + 1]));
+    lows[me] = low, highs[me] = high;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (me) return;
+    for (int other = 1; other < GROUP; other++) low = min(low, lows[other]), high = max(high, highs[other]);
+    ends[2 * group_index()] = low <= high ? low : 0, ends[2 * group_index() + 1] = low <= high ? high : 0;
+}
 
 // `ends` holds each frame's lowest and highest value.
 KERNEL invert(__global const T *restrict source, __global T *restrict target,
@@ -20,14 +44,16 @@ KERNEL invert(__global const T *restrict source, __global T *restrict target,
 #undef OUT
 }
 
-// A frame's low percentile is its base plus `lines.x`, and its high one is `lines.y` above that.
+// Heights are taken from the value just below the low percentile, so an offset costs no digits.
 KERNEL normalize_frames(__global const T *restrict source, __global float *restrict target,
-                        __global const T *restrict bases, __global const float2 *restrict lines,
-                        int frame_size)
+                        __global const Percentiles *restrict found, int frame_size)
 {
-    const T base = bases[frame_index(frame_size)];
-    const float2 line = lines[frame_index(frame_size)];
+    found += frame_index(frame_size);
+#define RISE(from, to) DIFFERENCE((float), OF_BITS(found->bits[to]), OF_BITS(found->bits[from]))
+#define BETWEEN(r) (RISE(r, r + 2) * ((uint)found->fractions[r] * 0x1p-32f))
+    const T base = OF_BITS(found->bits[0]);
+    const float low = BETWEEN(0), rise = RISE(0, 1) + (BETWEEN(1) - low), range = rise > 0 ? rise : 1;
 #define OUT float
-#define MAPPED(value) ((DIFFERENCE((float), value, base) - line.x) / line.y)
+#define MAPPED(value) ((DIFFERENCE((float), value, base) - low) / range)
     MAP_PIXELS(frame_size)
 }

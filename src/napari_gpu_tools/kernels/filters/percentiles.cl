@@ -1,9 +1,11 @@
-// One round of a radix selection, which finds the values of four ranks a byte at a time.
+// A radix selection, which finds the values of four ranks a byte at a time. A round counts the
+// bytes in every tile, and then chooses among them. Counters are two words wide.
 #include "common.h"
+#include "filters/percentiles.h"
 #include "filters/pixelwise.h"
 #include "filters/sort_keys.h"
+#include "measure/wide_sums.h"
 
-#define RANKS 4
 #define BINS (RANKS * 256)
 #define NO_BIN BINS
 
@@ -27,11 +29,11 @@ INLINE bool has_prefix(T prefix, PASTE(T, 4) prefixes)
 }
 
 // Most pixels fall in one bin, so both variants avoid adding to one counter many times in a row.
-KERNEL count_bytes(__global const T *restrict source, __global const T *restrict prefixes,
+KERNEL count_bytes(__global const T *restrict source, __global const Percentiles *restrict found,
                    __global uint *counts, T flip, T known_bits, int shift, int frame_size)
 {
-    const PASTE(T, 4) own = vload4(frame_index(frame_size), prefixes);
-    counts += frame_index(frame_size) * BINS;
+    const PASTE(T, 4) own = PASTE(convert_, PASTE(T, 4))(vload4(0, found[frame_index(frame_size)].bits)) & known_bits;
+    counts += frame_index(frame_size) * 2 * BINS;
 #if IS_CPU
     // Finding the bins vectorises. Then four counters for each bin take turns.
     ushort bins[SPAN + 4];
@@ -48,7 +50,7 @@ KERNEL count_bytes(__global const T *restrict source, __global const T *restrict
     }
     for (int bin = 0; bin < BINS; bin++) {
         const uint total = tallies[bin][0] + tallies[bin][1] + tallies[bin][2] + tallies[bin][3];
-        if (total) atomic_add(counts + bin, total);
+        add_words(counts + 2 * bin, 2, 0, total);
     }
 #else
     __local uint tallies[BINS];
@@ -78,7 +80,44 @@ KERNEL count_bytes(__global const T *restrict source, __global const T *restrict
     VISIT_PIXELS(source, frame_size, COUNT_ONE, COUNT_FOUR)
     if (last != NO_BIN) atomic_add(tallies + last, repeats);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int bin = local_index(); bin < BINS; bin += GROUP)
-        if (tallies[bin]) atomic_add(counts + bin, tallies[bin]);
+    for (int bin = local_index(); bin < BINS; bin += GROUP) add_words(counts + 2 * bin, 2, 0, tallies[bin]);
 #endif
+}
+
+// Finds the byte at `shift` of each rank's key, and clears the counters for the next round. The
+// percentiles are `shares` of 2^63. A work-group for each frame.
+KERNEL choose_bytes(__global ulong *restrict counts, __global Percentiles *restrict found,
+                    ulong2 shares, T flip, T known_bits, int shift)
+{
+    __local ulong tallies[BINS];
+    __local T prefixes[RANKS];
+    const int me = local_index();
+    counts += group_index() * BINS, found += group_index();
+    for (int bin = me; bin < BINS; bin += GROUP) tallies[bin] = counts[bin], counts[bin] = 0;
+    for (int r = me; r < RANKS; r += GROUP) prefixes[r] = found->bits[r] & known_bits;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int r = me; r < RANKS; r += GROUP) {
+        int first = 0;
+        while (prefixes[first] != prefixes[r]) first++;
+        __local const ulong *own = tallies + 256 * first;
+        ulong rank = found->ranks[r];
+        if (!known_bits) {
+            ulong total = 0;
+#pragma unroll 8
+            for (int bin = 0; bin < 256; bin++) total += own[bin];
+            // Rounding keeps a place that is whole in decimals, such as 30 % of 10, whole.
+            const ulong span = 2 * sub_sat(total, 1UL), share = r % 2 ? shares.s1 : shares.s0;
+            const ulong steps = ((span * share >> 31) + 1) >> 1, fraction = (uint)steps;
+            rank = mul_hi(span, share) + (steps >> 32) + (r >= 2 && fraction);
+            if (r < 2) found->fractions[r] = fraction;
+        }
+        ulong before = 0, passed = 0;
+        int chosen = 0;
+#pragma unroll 8
+        for (int bin = 0; bin < 256; bin++)
+            if ((passed += own[bin]) <= rank) before = passed, chosen++;
+        const T key = prefixes[r] | (T)chosen << shift;
+        found->ranks[r] = rank - before;
+        found->bits[r] = !passed ? 0 : shift ? key : (T)FROM_KEY(key, flip);
+    }
 }

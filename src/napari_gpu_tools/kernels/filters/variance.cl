@@ -109,3 +109,93 @@ KERNEL pool_variance(__global const T *restrict source, __global const float *re
         store_floats(variance < 0.0f ? (Floats)0.0f : variance, pooled_variances + first + x, part.s2 - x);
     }
 }
+
+#if LANES == 1
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+// `pool` for RUN neighbours along an axis, which share their reads. The pixels at `source` lie
+// `stride` apart, and the run begins at number `first` of `length`. The box is a line along that
+// axis, or else a square or cube of radius 1 whose other reads are `planes` and `columns` away.
+INLINE void pool_run(__global const T *source, __global const float *means,
+                     __global const float *variances, int first, int length, int stride, int radius,
+                     int way, bool is_pooled, int4 planes, int4 columns, float share,
+                     float *pooled_means, float *pooled_variances)
+{
+    T centres[RUN];
+    float starts[RUN], sums[RUN], all_squares[RUN];
+    EACH(i, RUN) {
+        const int own = min(first + i, length - 1) * stride;
+        centres[i] = source[own], starts[i] = is_pooled ? means[own] : 0.0f;
+        sums[i] = all_squares[i] = 0.0f;
+    }
+    // Adds the pixel at `index`, which is `step` past the start of the first box, to those that hold it.
+#define ADD_TO_RUN(index, step)                                                                \
+    {                                                                                          \
+        const T pixel = source[index];                                                         \
+        const float own_mean = is_pooled ? means[index] : 0.0f;                                \
+        const float own_variance = is_pooled ? variances[index] : 0.0f;                        \
+        EACH(i, RUN) if ((uint)(step - i) <= 2 * radius) {                                     \
+            float sum = sums[i], squares = all_squares[i];                                     \
+            const float mean = starts[i];                                                      \
+            const T centre = centres[i];                                                       \
+            ADD(pixel, own_mean, own_variance)                                                 \
+            sums[i] = sum, all_squares[i] = squares;                                           \
+        }                                                                                      \
+    }
+    if (way == LINE) {
+#pragma unroll 4
+        for (int step = 0; step < RUN + 2 * radius; step++) {
+            const int index = near_border_index(first - radius + step, length, MODE_REFLECT) * stride;
+            ADD_TO_RUN(index, step)
+        }
+    } else {
+        const int across[3] = {columns.s0, 0, columns.s1}, deep[3] = {planes.s0, 0, planes.s1};
+        EACH(z, 3) if (z == 1 || planes.s2) EACH(step, RUN + 2) {
+            const int row = deep[z] + clamp(first - 1 + step, 0, length - 1) * stride;
+            EACH(x, 3) ADD_TO_RUN(row + across[x], step)
+        }
+    }
+    EACH(i, RUN) {
+        const float shift = sums[i] * share, variance = fma(-shift, shift, all_squares[i] * share);
+        pooled_means[i] = starts[i] + shift, pooled_variances[i] = variance < 0.0f ? 0.0f : variance;
+    }
+}
+#endif
+
+// `pool_variance` in one round, with the same bits, for a GPU. A work-item makes RUN pixels along
+// `axis`, which is at least RUN longer than its radius. `runs` is `part`, with runs for pixels.
+KERNEL pool_runs(__global const T *restrict source, __global const float *restrict means,
+                 __global const float *restrict variances, __global float *restrict pooled_means,
+                 __global float *restrict pooled_variances, int4 shape, int4 corner, int4 part,
+                 int4 runs, int4 radii, int axis)
+{
+#if LANES == 1
+    const int4 along = (int4)(axis == 0, axis == 1, axis == 2, 0);
+    const int4 place = stretch_of(item_index(), runs) * (1 + (RUN - 1) * along), at = place + corner;
+    if (place.s3 >= part.s3) return;
+#define ON_AXIS(v) (along.s0 * (v).s0 + along.s1 * (v).s1 + along.s2 * (v).s2)
+#define INDEX(at, shape) (row_start((at).s3, (at).s0, (at).s1, shape) + (at).s2)
+    const int first = ON_AXIS(at), length = ON_AXIS(shape), stride = INDEX(along, shape);
+    const int line = INDEX(at, shape) - first * stride, area = shape.s1 * shape.s2;
+    const int4 planes = (int4)(at.s0 > 0 ? -area : 0, at.s0 < shape.s0 - 1 ? area : 0, radii.s0, 0);
+    const int4 columns = (int4)(-(at.s2 > 0), at.s2 < shape.s2 - 1, 0, 0);
+    const float share = 1.0f / ((2 * radii.s0 + 1) * (2 * radii.s1 + 1) * (2 * radii.s2 + 1));
+    float mean[RUN], variance[RUN];
+#define POOL_RUN(radius, way, is_pooled)                                                         \
+    pool_run(source + line, means + line, variances + line, first, length, stride, radius, way,  \
+             is_pooled, planes, columns, share, mean, variance)
+    if (means) POOL_RUN(ON_AXIS(radii), LINE, true);
+    else if (radii.s1 && radii.s2) POOL_RUN(1, SMALL_BOX, false);
+    else POOL_RUN(ON_AXIS(radii), LINE, false);
+
+    const int own = INDEX(place, part), step = INDEX(along, part);
+    if (axis == 2 && part.s2 % RUN == 0 && !pooled_means) {
+        *(__global PASTE(float, RUN) *)(pooled_variances + own) = PASTE(vload, RUN)(0, variance);
+        return;
+    }
+    EACH(i, RUN) if (ON_AXIS(place) + i < ON_AXIS(part)) {
+        if (pooled_means) pooled_means[own + i * step] = mean[i];
+        pooled_variances[own + i * step] = variance[i];
+    }
+#endif
+}

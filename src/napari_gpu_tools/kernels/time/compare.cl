@@ -1,6 +1,7 @@
 // Prepares frames for comparison with a reference, and sums up how the two differ.
 // NaN stands for a pixel that is not known. Shapes are (z, y, x, frames).
 #include "common.h"
+#include "time/combs.h"
 #include "time/patches.h"
 
 // The mean of the finite pixels in each bin, over all of a frame's channels.
@@ -46,7 +47,7 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
                      __global const float *restrict offsets, int is_first,
                      __global float *restrict target, int4 shape)
 {
-    const int4 at = stretch_of(item_index(), shape);
+    const int4 at = comb_of(item_index(), shape);
     if (at.s3 >= shape.s3) return;
     const float offset = offsets[4 * at.s3 + axis], part = offset - floor(offset);
     const int frame = at.s3 + (is_first ? (int)offsets[4 * at.s3 + 3] : 0);
@@ -62,16 +63,21 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
 #pragma unroll
     for (int tap = 0; tap < MOST_TAPS; tap++)
         weights[tap] = (1 - part) * BINOMIALS[radius][tap + 1] + part * BINOMIALS[radius][tap];
-    FOR_EACH_VECTOR(x, at, shape) {
+    FOR_EACH_TOOTH(x, at, shape) {
         const int start = from.s2 + x - at.s2, span = last.s2 - from.s2 + LANES;
         Floats sum = is_known ? 0.0f : NAN;
-#define ADD_TAPS(read)                                     \
-    _Pragma("unroll") for (int tap = 0; tap < MOST_TAPS; tap++) \
-        if (tap < taps) sum += (read) * weights[tap];
+        // A GPU reads the last tap again with a weight of 0, so that no branch holds a read back.
+#define ADD_TAPS(read)                                                \
+    _Pragma("unroll") for (int each = 0; each < MOST_TAPS; each++) {  \
+        const int tap = LANES == 1 ? min(each, taps - 1) : each;      \
+        if (tap < taps) sum += (read) * weights[each];                \
+    }
         if (is_known && start >= 0 && start + span <= width) {
             ADD_TAPS(TO_FLOATS(LOAD_VECTOR(source + start + tap * stride)))
         } else if (is_known && axis != 2) {
             ADD_TAPS(TO_FLOATS(load_pixels(source + start + tap * stride, width - start)))
+        } else if (is_known && LANES == 1) {
+            sum = NAN;
         } else if (is_known) {
             float near_an_end[LANES + MOST_TAPS];
 #pragma unroll
@@ -87,6 +93,8 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
 #define TERMS (2 + 2 * AXES)
 #define PRODUCTS (TERMS * (TERMS + 1) / 2)
 #define EACH(i, first, stop) _Pragma("unroll") for (int i = first; i < stop; i++)
+// Loops of constant length, since a compiler may not unroll one that depends on another.
+#define EACH_PAIR(i, j) EACH(i, 0, TERMS) EACH(j, 0, TERMS) if (j >= i)
 #define PRODUCT(i, j) ((i) * TERMS - (i) * ((i) + 1) / 2 + (j))
 
 INLINE void read_terms(__global const float *place, int4 strides, int count, Floats *terms)
@@ -102,45 +110,71 @@ INLINE void read_terms(__global const float *place, int4 strides, int count, Flo
 // For each patch: the sums of the products of every two terms, about their means in that patch,
 // and then the count of known pixels. So an offset or a slope of the illumination counts for nothing.
 // The patches cover all but the `margin`. The reference has one frame, or one for each.
+//
+// A patch's columns are the lanes of a vector on a CPU. On a GPU, SHARERS work-items take them.
+#define SUMS (PRODUCTS + TERMS + 1)
+#define IS_KNOWN(bases) (fabs(bases.s0 + bases.s1) < INFINITY)
 KERNEL sum_products(__global const float *restrict moved, __global const float *restrict reference,
                     int references, int4 shape, int4 margin, __global float *restrict target)
 {
-    const int4 inner = shape - 2 * margin, corner = corner_of(item_index(), inner);
-    if (corner.s3 >= shape.s3) return;
+    const int patch = item_index() / SHARERS, me = local_index(), column = me % SHARERS;
+    const int4 inner = shape - 2 * margin, corner = corner_of(patch, inner);
     const int4 at = corner + margin, strides = margin * (int4)(shape.s1 * shape.s2, shape.s2, 1, 0);
-    const int height = min(PATCH_HEIGHT, inner.s1 - corner.s1);
+    const int height = corner.s3 < shape.s3 ? min(PATCH_HEIGHT, inner.s1 - corner.s1) : 0;
     const int width = min(PATCH_WIDTH, inner.s2 - corner.s2);
     moved += row_start(at.s3, at.s0, at.s1, shape) + at.s2;
     reference += row_start(references == 1 ? 0 : at.s3, at.s0, at.s1, shape) + at.s2;
 
     // Values are taken from a known one, as float sums of squares would lose them beside an offset.
-    float bases[2] = {NAN, NAN};
-    for (int y = 0; y < height && !(fabs(bases[0] + bases[1]) < INFINITY); y++)
-        for (int x = 0; x < width && !(fabs(bases[0] + bases[1]) < INFINITY); x++)
-            bases[0] = moved[y * shape.s2 + x], bases[1] = reference[y * shape.s2 + x];
+    float2 bases = NAN;
+    for (int y = 0; y < height && !IS_KNOWN(bases); y++)
+        for (int x = column; x < width && !IS_KNOWN(bases); x += SHARERS)
+            bases = (float2)(moved[y * shape.s2 + x], reference[y * shape.s2 + x]);
+    const int known_height = IS_KNOWN(bases) ? height : 0;
+#if SHARERS > 1
+    __local float2 found[GROUP];
+    found[me] = bases;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH(other, 0, SHARERS) if (IS_KNOWN(found[me - column + other])) bases = found[me - column + other];
+#endif
 
     Floats known = 0, sums[TERMS], products[PRODUCTS];
     EACH(i, 0, TERMS) sums[i] = 0;
     EACH(i, 0, PRODUCTS) products[i] = 0;
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x += LANES) {
+    for (int x = column * LANES; x < width; x += SHARERS * LANES)
+        for (int y = 0; y < known_height; y++) {
             Floats terms[TERMS], total = 0;
             read_terms(moved + y * shape.s2 + x, strides, width - x, terms);
             read_terms(reference + y * shape.s2 + x, strides, width - x, terms + TERMS / 2);
-            terms[0] -= bases[0], terms[TERMS / 2] -= bases[1];
+            terms[0] -= bases.s0, terms[TERMS / 2] -= bases.s1;
             EACH(i, 0, TERMS) total += terms[i];
             const VECTOR(int) is_known = (fabs(total) < INFINITY) & (LANE_NUMBERS < width - x);
             known += is_known ? (Floats)1 : (Floats)0;
             EACH(i, 0, TERMS) sums[i] += terms[i] = is_known ? terms[i] : (Floats)0;
-            EACH(i, 0, TERMS) EACH(j, i, TERMS)
+            EACH_PAIR(i, j)
                 products[PRODUCT(i, j)] = mad(terms[i], terms[j], products[PRODUCT(i, j)]);
         }
 
-    const float count = sum_of_lanes(known), share = 1 / max(count, 1.0f);
-    float totals[TERMS];
-    target += item_index() * (PRODUCTS + 1);
-    EACH(i, 0, TERMS) totals[i] = sum_of_lanes(sums[i]);
-    EACH(i, 0, TERMS) EACH(j, i, TERMS)
-        target[PRODUCT(i, j)] = sum_of_lanes(products[PRODUCT(i, j)]) - totals[i] * share * totals[j];
+    float totals[SUMS];
+    EACH(i, 0, PRODUCTS) totals[i] = sum_of_lanes(products[i]);
+    EACH(i, 0, TERMS) totals[PRODUCTS + i] = sum_of_lanes(sums[i]);
+    totals[SUMS - 1] = sum_of_lanes(known);
+#if SHARERS > 1
+    __local float shared[SUMS][GROUP + 1];  // so that each row starts in another bank
+    EACH(i, 0, SUMS) shared[i][me] = totals[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = column; i < SUMS; i += SHARERS) {
+        float total = 0;
+        EACH(other, 0, SHARERS) total += shared[i][me - column + other];
+        shared[i][me - column] = total;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!column) EACH(i, 0, SUMS) totals[i] = shared[i][me];
+#endif
+    if (column || !height) return;
+    const float count = totals[SUMS - 1], share = 1 / max(count, 1.0f);
+    target += patch * (PRODUCTS + 1);
+    EACH_PAIR(i, j)
+        target[PRODUCT(i, j)] = totals[PRODUCT(i, j)] - totals[PRODUCTS + i] * share * totals[PRODUCTS + j];
     target[PRODUCTS] = count;
 }

@@ -1,7 +1,7 @@
 // Moves each frame by a shift of its own. With IS_LINEAR it interpolates into floats; without, it
 // copies bits.
 #include "common.h"
-#include "filters/rows.h"
+#include "time/combs.h"
 
 DEFINE_ROW_READ(pixels, T, MODE_NEAREST)
 DEFINE_RAGGED_ACCESS(results, OUT)
@@ -13,14 +13,14 @@ KERNEL shift_frames(__global const T *restrict source, int4 source_shape,
                     __global const int4 *restrict moves, __global const float4 *restrict fractions,
                     OUT cval, __global OUT *restrict target, int4 shape)
 {
-    const int4 at = stretch_of(item_index(), shape);
+    const int4 at = comb_of(item_index(), shape);
     if (at.s3 >= shape.s3) return;
     const int4 move = moves[3 * at.s3], start = moves[3 * at.s3 + 1], stop = moves[3 * at.s3 + 2];
     const bool is_covered = at.s0 >= start.s0 && at.s0 < stop.s0 && at.s1 >= start.s1 && at.s1 < stop.s1;
     const float4 part = fractions[at.s3];
     const int width = source_shape.s2;
     target += row_start(at.s3, at.s0, at.s1, shape);
-    FOR_EACH_VECTOR(x, at, shape) {
+    FOR_EACH_TOOTH(x, at, shape) {
         VECTOR(OUT) value = 0;
         for (int dz = 0; dz <= (IS_LINEAR && part.s0 > 0); dz++)
             for (int dy = 0; dy <= (IS_LINEAR && part.s1 > 0); dy++) {

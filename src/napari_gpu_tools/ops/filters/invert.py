@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, table
+from ...engine import DeviceArray, empty, table, to_device
 from ...execution import Kind, Layout, Operation, Tile, Volume, declare
-from ..statistics._extent import finite_extents, numeric
-from ._pixelwise import launch_pixelwise
+from ...execution.tiling import planning
+from ..statistics._extent import extent_rows, finite_extents, numeric
+from ._pixelwise import launch_pixelwise, pixelwise_program
 
 
 class Invert(Operation):
@@ -43,10 +44,19 @@ class Invert(Operation):
         dtype = self.source.dtype
         return self.source.holding(Kind.MASK if dtype.kind == "b" else Kind.IMAGE, dtype)
 
-    def statistics(self, volume: Volume) -> NDArray[Any]:
-        """Each frame's lowest and highest value."""
-        extents = finite_extents(volume, with_means=False)
-        return np.where(extents.counts, [extents.lows, extents.highs], 0).T
+    def statistics(self, volume: Volume) -> DeviceArray | NDArray[Any]:
+        """Each frame's lowest and highest value. They stay on the device if the pixels do."""
+        is_one_tile = 0 < volume.frames * volume.whole.size <= planning.MOST_VOXELS
+        if volume.held_bytes(volume.whole) or not is_one_tile:
+            extents = finite_extents(volume, with_means=False)
+            return np.where(extents.counts, [extents.lows, extents.highs], 0).T
+        rows = extent_rows(volume.read(volume.whole), with_means=False)
+        ends = empty((len(rows), 2), volume.dtype)
+        program = pixelwise_program("filters/intensity", {"T": volume.dtype})
+        program.launch(
+            "join_extents", len(rows) * program.group, extents=rows, rows=rows.shape[1], ends=ends
+        )
+        return ends
 
     def compute(self, tile: Tile) -> DeviceArray:
         data, dtype = tile.data, numeric(tile.data.dtype)
@@ -59,7 +69,7 @@ class Invert(Operation):
             {"T": dtype},
             source=data,
             target=result,
-            ends=table(ends, dtype),
+            ends=to_device(ends) if isinstance(ends, DeviceArray) else table(ends, dtype),
         )
         return result
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, table
+from ...engine import DeviceArray, empty, to_device
 from ...execution import Box, Kind, Operation, Tile, Volume, declare
 from ...execution.declaration.parameters import Number
-from ._percentiles import COUNTER_BYTES, percentiles
+from ..statistics._extent import numeric
+from ._percentiles import COUNTER_BYTES, select_percentiles
 from ._pixelwise import launch_pixelwise
 
 
@@ -49,36 +50,26 @@ class Normalize(Operation):
         if self.high <= self.low:
             raise ValueError(f"high must be above low, which is {self.low:g}, not {self.high:g}")
 
-    def statistics(self, volume: Volume) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """For each frame: a pixel value, the low percentile above it, and the high above that."""
-        below, above, fraction = percentiles(volume, self.low, self.high)
-        bases = below[:, :1]
-        start, stop = _heights(below, bases), _heights(above, bases)
-        low, high = (start + (stop - start) * fraction).T
-        return bases, np.stack([low, np.where(high > low, high - low, 1)], axis=1)
+    def statistics(self, volume: Volume) -> DeviceArray | NDArray[Any]:
+        """They stay on the device if the pixels do."""
+        found = select_percentiles(volume, self.low, self.high)
+        return np.asarray(found) if volume.held_bytes(volume.whole) else found
 
     def scratch(self, source: Box, target: Box) -> list[int]:
         return [COUNTER_BYTES]
 
     def compute(self, tile: Tile) -> DeviceArray:
-        (bases, lines), result = tile.statistics, empty(tile.data.shape)
+        result = empty(tile.data.shape)
         launch_pixelwise(
             "filters/intensity",
             "normalize_frames",
             result,
-            {"T": bases.dtype},
+            {"T": numeric(tile.data.dtype)},
             source=tile.data,
             target=result,
-            bases=table(bases, bases.dtype),
-            lines=table(lines, np.float32),
+            found=to_device(tile.statistics),
         )
         return result
-
-
-def _heights(values: NDArray[Any], bases: NDArray[Any]) -> NDArray[np.float64]:
-    """``values - bases``. Integers are subtracted before they are rounded."""
-    wide = np.float64 if values.dtype.kind == "f" else np.uint64
-    return np.asarray(values.astype(wide) - bases.astype(wide), np.float64)
 
 
 normalize = declare(Normalize)

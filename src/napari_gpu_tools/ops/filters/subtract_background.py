@@ -10,7 +10,7 @@ from ._rows import kernel_shape, launch_by_stretches
 from ._sort_keys import lane_count, lane_macros
 
 _MOST_REACH = 16  # in blocks; a larger radius takes larger blocks, which bounds the cost
-_OUTPUTS = 9  # of a work-item on a GPU
+_OUTPUTS = 17  # of a work-item on a GPU
 
 
 class _Parabola(NamedTuple):
@@ -88,10 +88,12 @@ class SubtractBackground(Operation):
         # Blocks lie on a grid that is fixed to the image, so that all tiles find the same ones.
         block = [parabola.block for parabola in self._parabolas]
         phase = list(map(int.__mod__, as_3d(tile.source.start, 0), block))
+        if lane_count() == 1 and max(block) == 1 and self._parabolas[2].reach:
+            return tile.crop(self._background(tile.data, phase, is_subtracted=True))
         background = self._background(tile.data, phase)
         result = empty((len(tile.data), *tile.target.shape))
         launch_by_stretches(
-            _program(tile.data),
+            _program(tile.data, tile.data),
             "subtract_enlarged",
             result,
             128,
@@ -107,27 +109,39 @@ class SubtractBackground(Operation):
         )
         return result
 
-    def _background(self, data: DeviceArray, phase: list[int]) -> DeviceArray:
-        """A float32 value for each block."""
+    def _background(
+        self, image: DeviceArray, phase: list[int], *, is_subtracted: bool = False
+    ) -> DeviceArray:
+        """A float32 value for each block. A GPU's last pass can subtract it from the image."""
+        data = image
         for axis, (block, _, _) in enumerate(self._parabolas):
             if block > 1:
-                data = _lowest_along(data, axis, range(-phase[axis], block - phase[axis]), block)
+                taps = range(-phase[axis], block - phase[axis])
+                data = _lowest_along(_program(data, image), data, axis, taps, block)
         # With no radius at all, a pass along X still has to make the floats.
         axes = [axis for axis, parabola in enumerate(self._parabolas) if parabola.reach] or [2]
         for sign in (1, -1):
             for axis in axes:
-                _, reach, curvature = self._parabolas[axis]
-                data = _slide(data, axis, reach, curvature, sign)
+                above = image if is_subtracted and (sign, axis) == (-1, 2) else None
+                data = _slide(_program(data, image), data, axis, self._parabolas[axis], sign, above)
         return data
 
 
-def _slide(data: DeviceArray, axis: int, reach: int, curvature: float, sign: int) -> DeviceArray:
+def _slide(
+    program: Program,
+    data: DeviceArray,
+    axis: int,
+    parabola: _Parabola,
+    sign: int,
+    image: DeviceArray | None,
+) -> DeviceArray:
     """Erode by a parabola, or with a `sign` of -1 dilate."""
+    _, reach, curvature = parabola
     if lane_count() > 1:
-        return _lowest_along(data, axis, range(-reach, reach + 1), 1, curvature, sign)
+        return _lowest_along(program, data, axis, range(-reach, reach + 1), 1, curvature, sign)
     shape, result = as_3d(data.shape[1:], 1), empty(data.shape)
     lines, stride = len(data) * math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
-    _program(data).launch(
+    program.launch(
         "slide_parabola",
         lines * ceil_div(shape[axis], _OUTPUTS) * stride,
         source=data,
@@ -138,20 +152,27 @@ def _slide(data: DeviceArray, axis: int, reach: int, curvature: float, sign: int
         reach=reach,
         curvature=curvature,
         sign=sign,
+        image=image,
         work=_OUTPUTS * (32 + 3 * reach),
     )
     return result
 
 
 def _lowest_along(
-    data: DeviceArray, axis: int, taps: range, step: int, curvature: float = 0, sign: int = 1
+    program: Program,
+    data: DeviceArray,
+    axis: int,
+    taps: range,
+    step: int,
+    curvature: float = 0,
+    sign: int = 1,
 ) -> DeviceArray:
     *shape, frames = kernel_shape(data)
     if step > 1:
         shape[axis] = ceil_div(shape[axis] - taps.start, step)
     result = empty((frames, *shape))
     launch_by_stretches(
-        _program(data),
+        program,
         "lowest_along",
         result,
         32 + 6 * len(taps),
@@ -169,10 +190,11 @@ def _lowest_along(
     return result
 
 
-def _program(data: DeviceArray) -> Program:
+def _program(data: DeviceArray, image: DeviceArray) -> Program:
     return kernels(
         "filters/background",
         T=data.dtype,
+        IMAGE=image.dtype,
         MOST_REACH=_MOST_REACH,
         OUTPUTS=_OUTPUTS,
         **lane_macros(),

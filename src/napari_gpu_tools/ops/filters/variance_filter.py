@@ -1,16 +1,20 @@
 """The variance over a box."""
 
-from ...engine import DeviceArray, empty, kernels
+import math
+from typing import Any
+
+from ...engine import DeviceArray, ceil_div, empty, kernels
 from ...execution import Box, Kind, Operation, Tile, as_3d, declare
 from ...execution.declaration.parameters import Size
 from ._box import box_halo
 from ._rows import kernel_shape, launch_by_stretches
 from ._sliding import box_size
-from ._sort_keys import lane_macros
+from ._sort_keys import lane_count, lane_macros
 
 # Up to this many pixels, a window is quicker in one pass than axis by axis, and one round of sums
 # keeps enough digits.
 _SMALL_WINDOW = 27
+_RUN = 4  # the pixels of a work-item on a GPU
 
 
 class VarianceFilter(Operation):
@@ -75,22 +79,28 @@ def _pool(
 ) -> DeviceArray:
     """The variances of `part`, after one more pass."""
     result, rounds = empty((len(data), *part.shape)), 1 + (box_size(radii) > _SMALL_WINDOW)
-    launch_by_stretches(
-        kernels("filters/variance", T=data.dtype, **lane_macros()),
-        "pool_variance",
-        result,
-        32 + 8 * rounds * box_size(radii),
-        source=data,
-        means=means,
-        variances=variances,
-        pooled_means=pooled_means,
-        pooled_variances=result,
-        shape=kernel_shape(data),
-        corner=as_3d(part.start, 0),
-        part=kernel_shape(result),
-        radii=radii,
-        rounds=rounds,
-    )
+    program = kernels("filters/variance", T=data.dtype, RUN=_RUN, **lane_macros())
+    shape, work = kernel_shape(data), 32 + 8 * rounds * box_size(radii)
+    arguments: dict[str, Any] = {
+        "source": data,
+        "means": means,
+        "variances": variances,
+        "pooled_means": pooled_means,
+        "pooled_variances": result,
+        "shape": shape,
+        "corner": as_3d(part.start, 0),
+        "part": kernel_shape(result),
+        "radii": radii,
+    }
+    is_line = radii.count(0) == 2
+    axis = radii.index(max(radii)) if is_line else 1
+    suits_runs = rounds == 1 and (is_line or radii in ((0, 1, 1), (1, 1, 1)))
+    if lane_count() == 1 and suits_runs and shape[axis] >= radii[axis] + _RUN:
+        runs = [ceil_div(n, _RUN) if at == axis else n for at, n in enumerate(arguments["part"])]
+        items = math.prod(runs)
+        program.launch("pool_runs", items, **arguments, runs=runs, axis=axis, work=_RUN * work)
+    else:
+        launch_by_stretches(program, "pool_variance", result, work, **arguments, rounds=rounds)
     return result
 
 

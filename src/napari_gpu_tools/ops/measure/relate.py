@@ -82,7 +82,8 @@ class Relate(Operation):
 
     def survey(self, tile: Tile) -> _Survey:
         (rows, frames), box = self._rows.of(tile.run), tile.source
-        flat, inside = self._pixels.take(rows), slice(None)
+        flat = self._pixels.take(rows)
+        inside: NDArray[np.intp] | slice = slice(None)
         if box.shape != self.source.shape:
             inside, flat = _within(box, flat, self.source.shape)
         elif len(tile.data) > 1:

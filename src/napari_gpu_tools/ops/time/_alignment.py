@@ -18,7 +18,7 @@ from ...engine.array.reductions import reduce_axis
 from ...execution import Box, Volume, as_3d
 from ...execution.tiling.planning import Need, fits, plan_tiles
 from ...execution.tiling.volumes import HeldVolume
-from ._binned import PATCH, Binned, compare_program
+from ._binned import PATCH, Binned, compare_program, patch_sharers
 from ._phase_correlation import correlate_phases, correlation_scratch
 
 Numbers = NDArray[np.float64]
@@ -154,14 +154,14 @@ def _sum_products(
         partials = empty((len(frames), patches.size, len(rows) + 1))
         compare_program(np.float32, axes).launch(
             "sum_products",
-            len(frames) * patches.size,
+            len(frames) * patches.size * patch_sharers(),
             moved=moved,
             reference=fixed,
             references=len(fixed),
             shape=(*box.shape, len(frames)),
             margin=margin,
             target=partials,
-            work=4 * len(rows) * math.prod(PATCH),
+            work=4 * len(rows) * math.prod(PATCH) / patch_sharers(),
         )
         del fixed, moved
         sums += np.asarray(reduce_axis(partials, "sum", 1))

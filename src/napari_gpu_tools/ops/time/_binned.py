@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from ...engine import DeviceArray, Program, empty, kernels, table
 from ...execution import Box, Volume, as_3d
 from ...execution.tiling.planning import Need, plan_tiles
-from ..filters._rows import kernel_shape, launch_by_stretches, row_items
+from ..filters._rows import kernel_shape, row_items
 from ..filters._sort_keys import lane_macros
+from ._combs import launch_by_combs
 
 PATCH = (1, 16, 16)
 
@@ -27,8 +28,14 @@ def compare_program(dtype: Any, axes: int = 2) -> Program:
         AXES=axes,
         PATCH_HEIGHT=PATCH[1],
         PATCH_WIDTH=PATCH[2],
+        SHARERS=patch_sharers(),
         **lane_macros(),
     )
+
+
+def patch_sharers() -> int:
+    """The work-items that add up one patch together."""
+    return min(lane_macros()["GROUP"], PATCH[2])
 
 
 class Binned:
@@ -65,7 +72,7 @@ class Binned:
         data = first = self._read(source)
         for axis in [axis for axis in range(3) if self.shape[axis] > 1] or [2]:
             result = empty((len(frames), *box.shape[: axis + 1], *source.shape[axis + 1 :]))
-            launch_by_stretches(
+            launch_by_combs(
                 compare_program(data.dtype),
                 "blur_and_move",
                 result,

@@ -23,10 +23,11 @@ from ...execution.axes import without
 from ...execution.declaration.parameters import Interpolation, PixelValue
 from ...execution.declaration.positions import OneChannel
 from ...execution.tiling.planning import frames_that_fit
-from ..filters._rows import kernel_shape, launch_by_stretches
+from ..filters._rows import kernel_shape
 from ..filters._sort_keys import lane_macros
 from ..transform._sampler import _as_pixel
 from ._alignment import alignment_need
+from ._combs import launch_by_combs
 from ._frames import length_unit, rows_along
 
 CHANNELS = "CS"  # an RGB image's samples are channels too
@@ -120,7 +121,7 @@ class Shifting(Operation):
         result = empty((len(shifts), *tile.target.shape), self.output.dtype)
         bits = bits_of(result.dtype)
         source, target = (tile.data.dtype, result.dtype) if self.order else (bits, bits)
-        launch_by_stretches(
+        launch_by_combs(
             kernels("time/shift", T=source, OUT=target, IS_LINEAR=self.order, **lane_macros()),
             "shift_frames",
             result,
