@@ -21,7 +21,7 @@ from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.volumes import ArrayVolume
 
-_MOST_HOST_VOXELS = 2**22  # larger arrays gain more from overlapping their transfers
+_MOST_HOST_VOXELS = 2**24  # beside the transfers of larger arrays, the checks do not show
 
 
 class _Repeat(NamedTuple):

@@ -30,9 +30,9 @@ _MIB = 2**20
 STAGE_BYTES = 4 * _MIB
 _LANES = min(14, os.cpu_count() or 1)
 # Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
-_WAYS = [(8 * _MIB, _MIB, 4), (48 * _MIB, 2 * _MIB, 8), (math.inf, STAGE_BYTES, _LANES)]
+_WAYS = [(48 * _MIB, 2 * _MIB, 8), (math.inf, STAGE_BYTES, _LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
-_MOST_UNSTAGED_BYTES = 2 * _MIB
+_MOST_UNSTAGED_BYTES = STAGE_BYTES
 _MOST_PENDING_WRITES = 64
 _threads = ThreadPoolExecutor(2 * _LANES, "gpu-tools-transfer")
 _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)

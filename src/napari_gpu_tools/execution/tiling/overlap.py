@@ -8,7 +8,7 @@ from ...engine import Channel, ceil_div, current_runtime
 from .boxes import Box
 from .planning import grid
 
-LEAST_PART_BYTES = 16 * 2**20  # up and down together; a smaller part's launches outlast its moves
+LEAST_PART_BYTES = 192 * 2**20  # up and down together; each transfer takes 1 ms to reach its pace
 _MOST_PARTS = 8
 Item = TypeVar("Item")
 
@@ -69,7 +69,8 @@ def slabs(whole: Box, upload_bytes: Callable[[Box], int], download_bytes: int) -
 
     def duration(boxes: list[Box]) -> float:
         shorter, longer = sorted([sum(map(upload_bytes, boxes)), download_bytes])
-        return longer + shorter / len(boxes)
+        # The directions share the host's memory, so half of the shorter one is hidden at best.
+        return longer + shorter * (1 + 1 / len(boxes)) / 2 + len(boxes) * LEAST_PART_BYTES / 4
 
     most = part_count(upload_bytes(whole) + download_bytes)
     return min(map(cut, range(1, most + 1)), key=duration)

@@ -53,12 +53,8 @@ INLINE Part part_of(int group, int4 layout, __global const float2 *tables)
 // On a GPU one narrow stage serves all radices, as a copy for each takes seconds to build. It
 // calculates with as many slots as any needs, and stores only the rows that are there. For the
 // spare slots it reads a little past each table.
-#ifndef SKIPS
-#define SKIPS 0
-#endif
-#define ALL_SLOTS(i) UNROLLED for (int i = 0; i < MOST_RADIX; i++)
-#define EACH_SLOT(i) ALL_SLOTS(i) if (SKIPS == 0 || (SKIPS == 1 ? i < 4 || i / 2 * 2 < part.radix : SKIPS == 2 ? i < 6 || 6 < part.radix : i < 6))
-#define EACH_ROW(i) ALL_SLOTS(i) if (i == 0 || i < part.radix)
+#define EACH_SLOT(i) UNROLLED for (int i = 0; i < MOST_RADIX; i++)
+#define EACH_ROW(i) EACH_SLOT(i) if (i == 0 || i < part.radix)
 #define EACH_NARROW_ITEM \
     _Pragma("unroll 1") for (int item = me; item < 16 * ACROSS; item += GROUP)
 
@@ -81,7 +77,7 @@ INLINE void narrow_forward(int me, Part part, __local Lanes *tile, __global Lane
         __local Lanes *near = tile + row * PITCH + lane;
         __global Lanes *far = signal + (part.first + row * part.stride + lane);
         Lanes v[MOST_RADIX], after[MOST_RADIX];
-        ALL_SLOTS(i) v[i] = 0.0f;
+        EACH_SLOT(i) v[i] = 0.0f;
         EACH_ROW(i) v[i] = near[i * PITCH];
         EACH_SLOT(i) {
             const float2 w = (part.between_stages + row)[i];
@@ -106,7 +102,7 @@ INLINE void narrow_inverse(int me, Part part, __local Lanes *tile, __global cons
         __local Lanes *near = tile + row * PITCH + lane;
         __global const Lanes *far = signal + (part.first + row * part.stride + lane);
         Lanes v[MOST_RADIX], after[MOST_RADIX];
-        ALL_SLOTS(i) v[i] = 0.0f;
+        EACH_SLOT(i) v[i] = 0.0f;
         if (is_innermost) {
             EACH_ROW(i) v[i] = near[i * PITCH];
         } else {

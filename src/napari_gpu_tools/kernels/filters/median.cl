@@ -1,9 +1,10 @@
-// Medians of a box, from a padded copy of the image. `taps` is the box's shape.
+// Medians of a box, from the image's keys. `taps` is the box's shape.
 //
-// Small boxes go through sorting networks in registers, and others through a bitwise search.
-// ranked_median.h has the method for large ones.
+// Small boxes go through sorting networks in registers, and others through a bitwise search, or on
+// a GPU through bit_planes.cl. ranked_median.h has the method for large ones.
 #include "common.h"
 #include "filters/padding.h"
+#include "filters/paired_keys.h"
 #include "filters/ranked_median.h"
 
 #define SLOW_TO_BUILD
@@ -32,39 +33,22 @@ INLINE void store_median(Held key, __global T *target, int4 shape, int3 start, i
 
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
-// Some GPUs compare both halves of a register at once. Networks then take 16-bit keys in pairs.
 #if PAIRED
-#ifdef __NV_CL_C_VERSION
-INLINE uint least(uint a, uint b) { asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
-INLINE uint most(uint a, uint b) { asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
-#else
-INLINE uint least(uint a, uint b) { return as_uint(min(as_ushort2(a), as_ushort2(b))); }
-INLINE uint most(uint a, uint b) { return as_uint(max(as_ushort2(a), as_ushort2(b))); }
-#endif
 #define NETWORK_LANES 2
-
-#define IS_ALIGNED(x, X) (((x) + X / 2 | held.s2) % 2 == 0)
-#define BORDER_WIRE(row, x) ((row)[columns[x]] | (uint)(row)[columns[(x) + 1]] << 16)
-
-// The pair that lies `step` pixels from an aligned one.
-INLINE uint inner_wire(__global const T *centre, int step)
-{
-    __global const uint *pairs = (__global const uint *)centre + (step >> 1);
-    return step & 1 ? pairs[0] >> 16 | pairs[1] << 16 : pairs[0];
-}
+#define LOAD_WIRE(plane, x) (plane[row + columns[x]] + plane[row + columns[(x) + 1]] * 65536u)
 
 INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, int step, T flip)
 {
-    store_median(as_ushort2(pair).x, target, shape, start, step, flip);
-    if (++start.s2 < shape.s2) store_median(as_ushort2(pair).y, target, shape, start, step, flip);
+    if (start.s1 + step >= shape.s1) return;
+    target += (start.s0 * shape.s1 + start.s1 + step) * shape.s2 + start.s2;
+    pair ^= flip * 65537u;
+    target[0] = pair;
+    if (start.s2 + 1 < shape.s2) target[1] = pair >> 16;
 }
 #else
-#define least min
-#define most max
 #define NETWORK_LANES LANES
-#define IS_ALIGNED(x, X) true
-#define BORDER_WIRE(row, x) (row)[columns[x]]
-#define inner_wire(centre, step) LOAD_VECTOR(centre + (step))
+#define LOAD_WIRE(plane, x) \
+    LOAD_VECTOR(IS_CPU ? plane + (row + start.s2) + (x) : plane + (row + columns[x]))
 #define store_wire store_median
 #endif
 
@@ -81,19 +65,18 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
 // that could be the median. Each output then picks among those and its own slice.
 //
 // `keys` has frames of shape `held`, which go on by `mode`, and the first box begins at `corner`.
-// Each frame gives `depth` planes of `shape`. On a CPU the keys must be padded.
+// Each frame gives `depth` planes of `shape`. The keys must be padded on a CPU, or if they
+// have no more than Y rows.
 #define MEDIAN_BY_NETWORKS(Z, Y, X)                                                           \
     enum { S = Z * X };                                                                       \
     const int3 start = start_of_run(item_index(), shape, run, NETWORK_LANES);                 \
     if (start.s0 >= shape.s0) return;                                                         \
     const int frame = start.s0 / depth, z = corner.s0 + start.s0 - frame * depth;             \
-    long planes[Z];                                                                           \
-    int columns[X + 1];                                                                       \
-    UNROLLED(i, Z) planes[i] = ((long)frame * held.s0 + border_index(z + i, held.s0, mode))   \
-                               * held.s1 * held.s2;                                           \
+    __global const T *planes[Z];                                                              \
+    uint columns[X + 1];                                                                      \
+    UNROLLED(i, Z) planes[i] = keys + ((long)frame * held.s0 + border_index(z + i, held.s0, mode)) \
+                                      * held.s1 * held.s2;                                    \
     UNROLLED(i, X + 1) columns[i] = border_index(corner.s2 + start.s2 + i, held.s2, mode);    \
-    const int x = corner.s2 + start.s2;                                                       \
-    const bool is_inner = IS_CPU || (x >= 0 && x + X + NETWORK_LANES - 1 <= held.s2 && IS_ALIGNED(x, X)); \
     Held slices[(Y + 1) * S];                                                                 \
     UNROLLED(i, (Y + 1) * S) slices[i] = 0;                                                   \
     const int steps = min(run, shape.s1 - start.s1);                                          \
@@ -101,13 +84,9 @@ INLINE void store_wire(uint pair, __global T *target, int4 shape, int3 start, in
         UNROLLED(i, (Y - 1) * S) slices[i] = slices[i + 2 * S];                               \
         UNROLLED(slice, 2) {                                                                  \
             const int y = corner.s1 + start.s1 + step + Y - 1 + slice;                        \
-            __global const T *row = keys + (long)border_index(y, held.s1, mode) * held.s2;    \
+            const uint row = (uint)near_border_index(y, held.s1, mode) * held.s2;             \
             Held wires[S], *sorted = slices + (Y - 1 + slice) * S;                            \
-            if (is_inner) {                                                                   \
-                UNROLLED(i, S) wires[i] = inner_wire(row + planes[i / X] + x + X / 2, i % X - X / 2); \
-            } else {                                                                          \
-                UNROLLED(i, S) wires[i] = BORDER_WIRE(row + planes[i / X], i % X);            \
-            }                                                                                 \
+            UNROLLED(i, S) wires[i] = LOAD_WIRE(planes[i / X], i % X);                        \
             SORT_##Z##Y##X                                                                    \
         }                                                                                     \
         if (step < 0) continue;                                                               \

@@ -57,64 +57,43 @@ KERNEL unpack_mask(__global const ulong *restrict packed, __global uint4 *restri
     mask[item] = ((uint4)(bits) >> (uint4)(0, 4, 8, 12) & 15u) * 0x00204081u & 0x01010101u;
 }
 
-// A word's result needs three neighbouring words of each chord's row. On a GPU a work-item reads
-// only the first, and gets the others from the next two. So each row has SPARE work-items at its
-// end that only read, and so has each work-group.
-#define SPARE (GROUP > 2 && !IS_CPU ? 2 : 0)
+// The words that a work-item looks at first. Those that are not full already are then shared out,
+// so that on a GPU they keep all lanes busy.
+#define LOOKED_AT 4  // as in ops/morphology/_bitmask.py
 
-// `spans` holds (dx, length up to 65, number of chords so far, unused), then each chord's (dz, dy).
-// `shape` is the source's (z, y, x, frames). `part` is the (first z, first y, planes, rows) to make
-// of each frame, at full width. No chord lies further off than `reach`.
-// `invert` says whether to take the complement before, and after.
-KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *restrict target,
-                     __global const int4 *restrict spans, int span_count, int4 shape, int4 part,
-                     int2 reach, int2 invert)
+// A target word's (z, y, word of the row, row of the source).
+INLINE int4 place_of_word(uint index, int words, int4 shape, int4 part)
 {
-    __local ulong shared[GROUP + 2];
-    __local int finished;
-    const int me = local_index(), words = divide_up(shape.s2, 64);
-    const uint item = (uint)group_index() * (GROUP - SPARE) + me, row = item / (words + SPARE);
-    const int word = item - row * (words + SPARE), plane = row / part.s3;
-    const bool has_row = plane < part.s2 * shape.s3;
-    const bool has_output = has_row && word < words && me < GROUP - SPARE;
-    const int frame = shape.s3 > 1 ? plane / part.s2 : 0;
+    const uint row = index / words, plane = row / part.s3, frame = shape.s3 > 1 ? plane / part.s2 : 0;
     const int z = part.s0 + plane - frame * part.s2, y = part.s1 + row - plane * part.s3;
-    const int own_row = (frame * shape.s0 + z) * shape.s1 + y;
-    const bool is_inner = has_row && z >= reach.s0 && z + reach.s0 < shape.s0 && y >= reach.s1 &&
-                          y + reach.s1 < shape.s1;
-    const ulong inside = has_output ? row_bits(word, shape.s2) : 0, flip = -(ulong)invert.s0;
+    return (int4)(z, y, (int)(index - row * words), (int)(frame * shape.s0 + z) * shape.s1 + y);
+}
+
+INLINE ulong dilated_word(__global const ulong *source, __global const int4 *spans, int span_count,
+                          int4 shape, int4 at, int2 reach, ulong flip)
+{
     __global const int2 *rows = (__global const int2 *)(spans + span_count);
+    const int words = divide_up(shape.s2, 64);
+    const ulong inside = row_bits(at.s2, shape.s2);
+    const bool is_inner = all((at.s01 >= reach) & (at.s01 + reach < shape.s01));
     ulong result = 0;
-    bool is_full = false;
-    if (SPARE && me == 0) finished = 0;
-    for (int s = 0, chord = 0; s < span_count; s++) {
+    for (int s = 0, chord = 0; s < span_count && result != inside; s++) {
         const int4 span = spans[s];
-        const int first = word + (span.s0 >> 6), shift = span.s0 & 63;
+        const int first = at.s2 + (span.s0 >> 6), shift = span.s0 & 63;
         ulong near[3] = {0, 0, 0};
-#define EACH_READ _Pragma("unroll") for (int i = 0; i < (SPARE ? 1 : 3); i++)
-        if (SPARE && is_inner) {
-            __global const ulong *own = source + own_row * words + clamp(first, 0, words - 1);
+#define EACH_OF_3 _Pragma("unroll") for (int i = 0; i < 3; i++)
+#define ADD_ROW(step)                                                                      \
+    EACH_OF_3 near[i] |= flip ^ source[(at.s3 + step.s0 * shape.s1 + step.s1) * words +    \
+                                       clamp(first + i, 0, words - 1)];
+        if (is_inner) {
 #pragma unroll 4
-            for (; chord < span.s2; chord++)
-                near[0] |= own[(rows[chord].s0 * shape.s1 + rows[chord].s1) * words] ^ flip;
+            for (; chord < span.s2; chord++) ADD_ROW(rows[chord])
         }
-#pragma unroll 2
-        for (int k = chord; k < span.s2; k++) {
-            const int2 step = rows[k];
-            const bool is_held = has_row & ((uint)(z + step.s0) < shape.s0) & ((uint)(y + step.s1) < shape.s1);
-            const int line = is_held ? (own_row + step.s0 * shape.s1 + step.s1) * words : 0;
-            EACH_READ {
-                const ulong bits = source[line + clamp(first + i, 0, words - 1)];
-                if (is_held) near[i] |= bits ^ flip;
-            }
+        for (; chord < span.s2; chord++) {
+            const int2 place = at.s01 + rows[chord];
+            if ((uint)place.s0 < shape.s0 && (uint)place.s1 < shape.s1) ADD_ROW(rows[chord])
         }
-        chord = span.s2;
-        EACH_READ near[i] &= (uint)(first + i) < words ? row_bits(first + i, shape.s2) : 0;
-#if SPARE
-        shared[me] = near[0];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        near[1] = shared[me + 1], near[2] = shared[me + 2];
-#endif
+        EACH_OF_3 near[i] &= (uint)(first + i) < words ? row_bits(first + i, shape.s2) : 0;
         ulong low = funnel(near[0], near[1], shift), high = funnel(near[1], near[2], shift);
         for (int covered = 1; covered < span.s1;) {
             const int step = min(covered, span.s1 - covered);
@@ -123,13 +102,36 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
             covered += step;
         }
         result |= low & inside;
-#if SPARE
-        if (!is_full && (is_full = result == inside)) atomic_inc(&finished);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (finished == GROUP) break;
-#else
-        if (result == inside) break;
-#endif
     }
-    if (has_output) target[row * words + word] = invert.s1 ? result ^ inside : result;
+    return result;
+}
+
+// `spans` holds (dx, length up to 65, number of chords so far, unused), then each chord's (dz, dy).
+// None is further off than `reach`, and the footprint may hold its own centre. `shape` is the
+// source's (z, y, x, frames). `part` is the (first z, first y, planes, rows) to make of each frame,
+// at full width. `invert` says whether to take the complement before, and after.
+KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *restrict target,
+                     __global const int4 *restrict spans, int span_count, int4 shape, int4 part,
+                     int2 reach, int has_centre, int2 invert)
+{
+    __local int queue[LOOKED_AT * GROUP], queued;
+    const int words = divide_up(shape.s2, 64), count = shape.s3 * part.s2 * part.s3 * words;
+    const ulong flip = -(ulong)invert.s0;
+    if (local_index() == 0) queued = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < LOOKED_AT; i++) {
+        const int index = (group_index() * LOOKED_AT + i) * GROUP + local_index();
+        const int4 at = place_of_word(min(index, count - 1), words, shape, part);
+        const ulong own = source[at.s3 * words + at.s2] ^ flip, inside = row_bits(at.s2, shape.s2);
+        if (index >= count) continue;
+        if (has_centre && (own & inside) == inside) target[index] = invert.s1 ? 0 : inside;
+        else queue[GROUP == 1 ? queued++ : atomic_inc(&queued)] = index;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = local_index(); i < queued; i += GROUP) {
+        const int4 at = place_of_word(queue[i], words, shape, part);
+        const ulong result = dilated_word(source, spans, span_count, shape, at, reach, flip);
+        target[queue[i]] = invert.s1 ? result ^ row_bits(at.s2, shape.s2) : result;
+    }
 }

@@ -83,7 +83,8 @@ INLINE void join(__global int *parents, int a, int b)
 }
 
 // Joins wait in a queue, as a GPU's work-items would each wait for the others' long climbs.
-#define QUEUE (IS_CPU ? 1 : 1024)
+#define QUEUE (IS_CPU ? 1 : 768)
+#define LISTED (IS_CPU ? 32 * BLOCK : 2048)  // at a time; with more, fewer work-groups would fit
 #define EACH_SIDE _Pragma("unroll") for (int side = 0; side < 4; side++) if (side == 3 || shape.s0 > 1)
 
 // The first pass hangs each run below one that it touches in an earlier row. The second, given the
@@ -95,61 +96,65 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
                  __global const int *restrict block_ranks, __global const int *restrict roots,
                  __global int *parents)
 {
-    __local ushort places[32 * BLOCK];
+    __local ushort places[LISTED];
     __local int2 queue[QUEUE];
     __local int queued;
     const Ranked starts = {words, ranks, block_ranks};
     const int first_run = block_ranks[group_index()], end_run = block_ranks[group_index() + 1];
-    EACH_OWN_WORD(word, divide_up(count, 32)) {
-        int listed = ranks[word];
-        for (uint left = words[word]; left; left &= left - 1)
-            places[listed++] = (uint)word % BLOCK * 32 + lowest_bit(left);
-    }
-    if (local_index() == 0) queued = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    const uint height = shape.s1, width = shape.s2;
-    for (int run = first_run + local_index(); run < end_run; run += GROUP) {
-        const uint start = group_index() * 32 * BLOCK + places[run - first_run];
-        const uint row = start / width, plane = row / height, y = row - plane * height;
-        const bool has_plane_below = shape.s0 > 1 && plane % shape.s0;
-        const int row_start = row * width, row_end = row_start + width;
-        const int end = next_place(words, foreground, start + 1, y || has_plane_below ? row_end : start + 1);
-        const T value = by_value ? source[start] : 0;
-
-        // No read waits for a branch, so that those of all sides are in flight together.
-        int froms[4], firsts[4], ends[4], first_roots[4];
-        EACH_SIDE {
-            const int dz = side < 3 ? -1 : 0, dy = side < 3 ? side - 1 : -1;
-            const int steps = (dz != 0) + (dy != 0), reach = steps < connectivity;
-            const bool is_there = (steps <= connectivity) & (y + dy < height) & (!dz | has_plane_below);
-            const int offset = is_there ? (dz * (int)height + dy) * (int)width : 0;
-            froms[side] = max((int)start - reach, row_start) + offset;
-            firsts[side] = rank_of(starts, froms[side]) - has_bit(foreground, froms[side]);
-            const int last = rank_of(starts, min(end + reach, row_end) - 1 + offset);
-            ends[side] = is_there ? last : 0;
+    for (int turn = 0; turn * LISTED < end_run - first_run; turn++) {
+        const int first = first_run + turn * LISTED, stop = min(first + LISTED, end_run);
+        EACH_OWN_WORD(word, divide_up(count, 32)) {
+            uint listed = ranks[word] - turn * LISTED;
+            for (uint left = words[word]; left; left &= left - 1, listed++)
+                if (listed < LISTED) places[listed] = (uint)word % BLOCK * 32 + lowest_bit(left);
         }
-        const int root = roots ? roots[run] : 0;
-        if (roots) EACH_SIDE first_roots[side] = roots[min(firsts[side], run)];
-        int parent = run, joined = root;
-        EACH_SIDE for (int other = firsts[side], at = froms[side]; other < ends[side]; other++) {
-            if (by_value) {
-                if (other > firsts[side] || !has_bit(foreground, at)) at = next_place(words, 0, at + 1, count);
-                if (source[at] != value) continue;
+        if (local_index() == 0) queued = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        const uint height = shape.s1, width = shape.s2;
+        for (int run = first + local_index(); run < stop; run += GROUP) {
+            const uint start = group_index() * 32 * BLOCK + places[run - first];
+            const uint row = start / width, plane = row / height, y = row - plane * height;
+            const bool has_plane_below = shape.s0 > 1 && plane % shape.s0;
+            const int row_start = row * width, row_end = row_start + width;
+            const int end = next_place(words, foreground, start + 1, y || has_plane_below ? row_end : start + 1);
+            const T value = by_value ? source[start] : 0;
+
+            // No read waits for a branch, so that those of all sides are in flight together.
+            int froms[4], firsts[4], ends[4], first_roots[4];
+            EACH_SIDE {
+                const int dz = side < 3 ? -1 : 0, dy = side < 3 ? side - 1 : -1;
+                const int steps = (dz != 0) + (dy != 0), reach = steps < connectivity;
+                const bool is_there = (steps <= connectivity) & (y + dy < height) & (!dz | has_plane_below);
+                const int offset = is_there ? (dz * (int)height + dy) * (int)width : 0;
+                froms[side] = max((int)start - reach, row_start) + offset;
+                firsts[side] = rank_of(starts, froms[side]) - has_bit(foreground, froms[side]);
+                const int last = rank_of(starts, min(end + reach, row_end) - 1 + offset);
+                ends[side] = is_there ? last : 0;
             }
-            if (!roots) {
-                parent = min(parent, other);
-                break;
+            const int root = roots ? roots[run] : 0;
+            if (roots) EACH_SIDE first_roots[side] = roots[min(firsts[side], run)];
+            int parent = run, joined = root;
+            EACH_SIDE for (int other = firsts[side], at = froms[side]; other < ends[side]; other++) {
+                if (by_value) {
+                    if (other > firsts[side] || !has_bit(foreground, at)) at = next_place(words, 0, at + 1, count);
+                    if (source[at] != value) continue;
+                }
+                if (!roots) {
+                    parent = min(parent, other);
+                    break;
+                }
+                const int other_root = other == firsts[side] ? first_roots[side] : roots[other];
+                if (other_root == root || other_root == joined) continue;
+                const int place = IS_CPU ? QUEUE : atomic_inc(&queued);
+                if (place < QUEUE) queue[place] = (int2)(root, other_root);
+                else join(parents, root, other_root);
+                joined = other_root;
             }
-            const int other_root = other == firsts[side] ? first_roots[side] : roots[other];
-            if (other_root == root || other_root == joined) continue;
-            const int place = IS_CPU ? QUEUE : atomic_inc(&queued);
-            if (place < QUEUE) queue[place] = (int2)(root, other_root);
-            else join(parents, root, other_root);
-            joined = other_root;
+            if (!roots) parents[run] = parent;
         }
-        if (!roots) parents[run] = parent;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = local_index(); i < min(queued, QUEUE); i += GROUP) join(parents, queue[i].x, queue[i].y);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = local_index(); i < min(queued, QUEUE); i += GROUP) join(parents, queue[i].x, queue[i].y);
 }

@@ -169,6 +169,7 @@ INLINE uint lowest_pass(int voxel, uint sides, __global const ushort *distances,
     if (atomic_min(bounds + basin, bound) >= bound) OFFER(passes + basin, offered)
 
 #define SLOTS (2 * GROUP)
+#define FEW_OFFERS 8  // for a group; further ones, as along a level wall, compete in local memory
 #define AT_ONCE 4  // voxels of each work-item between two barriers
 
 // Finds the lowest pass out of each group that has no marker yet.
@@ -187,14 +188,14 @@ KERNEL find_lowest_passes(__global const T *restrict image,
         OFFER_TO_GROUP(exit.basin, exit.bound, lowest_pass(voxel, exit.sides, distances, steps))
     }
 #else
-    // A work-group keeps a bound and a pass of its own for the groups that get a slot, or all
-    // voxels around a large group would wait for one address. The few exits within those bounds
-    // are queued, and then offered side by side.
+    // A work-group keeps bounds of its own for the groups that get a slot, or all voxels around a
+    // large group would wait for one address. The few exits within them are queued, and then
+    // offered side by side.
     __local int owners[SLOTS], near_bounds[SLOTS], lengths[EACH / AT_ONCE];
-    __local uint near_passes[SLOTS];
+    __local uint near_passes[SLOTS], offers[SLOTS];
     __local int4 queue[AT_ONCE * GROUP];
     for (int slot = local_index(); slot < SLOTS; slot += GROUP)
-        owners[slot] = -1, near_bounds[slot] = INT_MAX, near_passes[slot] = NO_PASS;
+        owners[slot] = -1, near_bounds[slot] = INT_MAX, near_passes[slot] = NO_PASS, offers[slot] = 0;
     for (int turn = local_index(); turn < EACH / AT_ONCE; turn += GROUP) lengths[turn] = 0;
     for (int turn = 0; turn < EACH / AT_ONCE; turn++) {
         uint open = 0;  // a byte for each voxel
@@ -219,16 +220,17 @@ KERNEL find_lowest_passes(__global const T *restrict image,
             const int4 queued = queue[at];
             const int basin = queued.s1, bound = queued.s2, slot = basin % SLOTS;
 #define QUEUED_PASS lowest_pass(queued.s0, queued.s3, distances, steps)
-            if (owners[slot] != basin) {
+            if (owners[slot] == basin && near_bounds[slot] != bound) continue;
+            if (owners[slot] != basin || atomic_inc(offers + slot) < FEW_OFFERS) {
                 OFFER_TO_GROUP(basin, bound, QUEUED_PASS)
-            } else if (near_bounds[slot] == bound) {
+            } else {
                 OFFER(near_passes + slot, QUEUED_PASS)
             }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int slot = local_index(); slot < SLOTS; slot += GROUP) {
-        if (owners[slot] < 0) continue;
+        if (near_passes[slot] == NO_PASS) continue;
         OFFER_TO_GROUP(owners[slot], near_bounds[slot], near_passes[slot])
     }
 #endif

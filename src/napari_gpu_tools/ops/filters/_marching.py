@@ -11,10 +11,10 @@ from ...engine import DeviceArray, Program, ceil_div, empty, traits, variants
 from ...execution import Box
 from ..statistics._notes import RANGES
 from ._borders import BORDER_MODES
-from ._sort_keys import key_macros
+from ._sort_keys import is_paired, key_macros
 
 _RADII = tuple(range(1, 9))  # with more, too few work-items would fit the registers
-_WIDTH, _Y_RUN, _ACROSS = 64, 8, 4
+_WIDTH, _ACROSS = 64, 4  # of a patch, and of a work-item's part
 _LEAST_GROUP = 128  # one work-item for each column of a patch and its border
 _GROUPS_PER_UNIT = 2  # that run at once
 _STARTING_STEPS = 4  # what a work-group's start costs, in planes
@@ -33,12 +33,14 @@ class _Launch(NamedTuple):
 
 def sum_program(dtype: np.dtype[Any], radii: Sequence[int], mode: int) -> Program | None:
     """For the radii along the last three axes. None where those or the device do not suit."""
-    program = _program(radii, T=dtype, IS_MINIMUM=False)
+    program = _program(radii, T=dtype, IS_MINIMUM=False, PAIRED=False)
     return None if mode == _CONSTANT else program
 
 
 def minimum_program(dtype: np.dtype[Any], radii: Sequence[int]) -> Program | None:
-    return _program(radii, **key_macros(dtype), IS_MINIMUM=True) if dtype.itemsize < 8 else None
+    if dtype.itemsize == 8:
+        return None
+    return _program(radii, **key_macros(dtype), IS_MINIMUM=True, PAIRED=is_paired(dtype))
 
 
 def fills_patches(shape: Sequence[int]) -> bool:
@@ -95,19 +97,18 @@ def _march(program: Program, launch: _Launch, **arguments: Any) -> None:
 
 
 def _plan(run_shape: tuple[int, ...], z_radius: int, part: Box, program: Program) -> _Launch:
-    return _cached_plan(
-        run_shape, z_radius, part, program.group, program.runtime.traits.compute_units
-    )
+    height = program.group * _ACROSS // _WIDTH << bool(program.defines["PAIRED"])
+    return _cached_plan(run_shape, z_radius, part, height, program.runtime.traits.compute_units)
 
 
 @lru_cache(maxsize=64)
 def _cached_plan(
-    run_shape: tuple[int, ...], z_radius: int, part: Box, group: int, units: int
+    run_shape: tuple[int, ...], z_radius: int, part: Box, height: int, units: int
 ) -> _Launch:
     (frames, *held), shape = run_shape, part.shape
     if not z_radius and shape[0] == held[0]:  # then frames may share a work-group
         frames, held[0], shape = 1, frames * held[0], (frames * shape[0], *shape[1:])
-    patches = ceil_div(shape[1], group * _ACROSS // _WIDTH) * ceil_div(shape[2], _WIDTH)
+    patches = ceil_div(shape[1], height) * ceil_div(shape[2], _WIDTH)
 
     def steps(stretch: int) -> int:
         """Shorter stretches fill the device, but each reads its own halo."""
@@ -131,12 +132,14 @@ def _program(radii: Sequence[int], **types: Any) -> Program | None:
     device = traits()
     if device.is_cpu or device.group < _LEAST_GROUP:
         return None
-    sizes = {
-        "WIDTH": _WIDTH,
-        "Y_RUN": _Y_RUN,
-        "LONGEST_STRETCH": _LONGEST_STRETCH,
-    }
-    programs = variants("filters/marching", "RADIUS", _RADII, **types, **sizes)
+    programs = variants(
+        "filters/marching",
+        "RADIUS",
+        _RADII,
+        **types,
+        WIDTH=_WIDTH,
+        LONGEST_STRETCH=_LONGEST_STRETCH,
+    )
     if len(radii) < 3 or not radii[-3] <= radii[-2] == radii[-1] in _RADII:
         return None
     return programs[radii[-1] - 1]

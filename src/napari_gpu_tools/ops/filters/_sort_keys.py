@@ -1,4 +1,4 @@
-"""The host's side of sort_keys.h, lanes.h and padding.h."""
+"""The host's side of sort_keys.h, paired_keys.h, lanes.h and padding.h."""
 
 import sys
 from typing import Any
@@ -16,6 +16,11 @@ _PADDED_ROWS = 8
 
 def key_macros(dtype: np.dtype[Any]) -> dict[str, Any]:
     return {"T": bits_of(dtype), "FLOAT_KEYS": dtype.kind == "f"}
+
+
+def is_paired(dtype: np.dtype[Any]) -> bool:
+    """The PAIRED of paired_keys.h."""
+    return dtype.itemsize == 2 and traits().compares_pairs
 
 
 def lane_macros() -> dict[str, int]:

@@ -15,7 +15,7 @@ from ._bit_planes import Blocks, plane_programs
 from ._borders import BORDER_MODES, BorderedFilter
 from ._box import box_halo
 from ._sliding import box_size
-from ._sort_keys import key_flip, lane_count, pad_keys, padding_macros, whole_vectors
+from ._sort_keys import is_paired, key_flip, lane_count, pad_keys, padding_macros, whole_vectors
 from ._sorting_networks import merging_steps
 
 _SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
@@ -116,9 +116,8 @@ class MedianFilter(BorderedFilter):
     def _program(self) -> Program:
         dtype = self.source.dtype
         plane_programs(dtype)  # so that no later radius has to make them
-        is_paired = traits().compares_pairs and dtype.itemsize == 2
         macros = padding_macros(dtype) | _networks(_network_boxes(dtype))
-        return kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired)
+        return kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired(dtype))
 
     def _keys(
         self, program: Program, data: DeviceArray, frame: _Geometry
@@ -132,8 +131,9 @@ class MedianFilter(BorderedFilter):
 
     def _by_network(self, data: DeviceArray, frame: _Geometry) -> DeviceArray:
         program, (depth, height, width) = self._program(), frame.shape
-        lanes = lane_count() << bool(program.defines["PAIRED"])
-        if data.dtype.kind in "ub" and self.mode != "constant" and not traits().is_cpu:
+        lanes = lane_count() << is_paired(data.dtype)
+        has_room = self.mode != "constant" and frame.source_shape[1] > self._taps[1]
+        if data.dtype.kind in "ub" and has_room and not traits().is_cpu:
             # Unsigned pixels are their own keys.
             keys, flip, mode = data, 0, self.mode_number
             held, corner = frame.source_shape, frame.padded.start

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, empty, keep, kernels, table
+from ...engine import DeviceArray, ceil_div, empty, keep, kernels, table, traits
 from ...execution import Box
 from ..statistics._notes import BITS
 from ._footprints import Footprint, cut_chords
 
 _WORD_BITS = 64
+_LOOKED_AT = 4  # words for each work-item
 
 Steps = tuple[tuple[Footprint, bool], ...]  # each footprint, and whether it erodes
 
@@ -26,7 +27,8 @@ class _Pass(NamedTuple):
 
 def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
     """The `part` of each 3D frame of a mask, after each step in turn."""
-    program = kernels("morphology/bitmask")
+    device = traits()
+    program = kernels("morphology/bitmask", GROUP=1 if device.is_cpu else device.group)
     frames, depth, rows, width = mask.shape
     planes = frames * depth
     words = ceil_div(width, _WORD_BITS)
@@ -36,13 +38,12 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
         program.launch(
             "pack_mask", packed.size, mask=mask, packed=packed, rows=planes * rows, width=width
         )
-    spare = 0 if program.runtime.traits.is_cpu or program.group <= 2 else 2  # as in bitmask.cl
     for footprint, size, arguments, work in _passes(mask.shape, steps, part):
         chords = keep(("mask chords", footprint), partial(_device_table, footprint))
         result = empty(size, np.uint64)
         program.launch(
             "dilate_packed",
-            ceil_div(size // words * (words + spare), program.group - spare) * program.group,
+            ceil_div(size, _LOOKED_AT),
             source=packed,
             target=result,
             spans=chords,
@@ -84,16 +85,17 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
     passes, held = list[_Pass](), Box.whole(shape)
     for (stage, erodes), next_erodes, made in zip(stages, following, parts, strict=True):
         span_count, chords = _chord_table(stage)
-        planes, rows, _ = made.shape
+        (planes, rows, _), (dz, dy, dx, length) = made.shape, stage.chords.T
         arguments = {
             "span_count": span_count,
             "shape": (*held.shape[:2], shape[2], frames),
             "part": (*made.within(held).start[:2], planes, rows),
             "reach": np.abs(stage.chords[:, :2]).max(axis=0, initial=0).tolist(),
+            "has_centre": bool(((dz == 0) & (dy == 0) & (dx <= 0) & (dx + length > 0)).any()),
             "invert": (erodes and not passes, erodes != next_erodes),
         }
         words = frames * planes * rows * ceil_div(shape[2], _WORD_BITS)
-        passes.append(_Pass(stage, words, arguments, 10 * len(chords) + 32))
+        passes.append(_Pass(stage, words, arguments, _LOOKED_AT * (10 * len(chords) + 32)))
         held = made
     return passes
 

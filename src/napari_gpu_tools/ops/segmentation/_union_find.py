@@ -12,6 +12,7 @@ from ...execution import as_3d
 from ..statistics._notes import BITS
 
 _BLOCK = 256  # words that are ranked together
+_GROUP = 128  # most blocks have fewer runs than that
 _FEW_RUNS = 16  # one work-item resolves this many sooner than further launches would
 _MOST_HOPS = 32  # up a tree, for one launch of skip_ancestors to do instead of three
 _RUNS_PER_ITEM = 8  # of flatten_roots
@@ -71,7 +72,7 @@ class Components:
         shape = as_3d([n for n in data.shape[1:] if n > 1], 1)
         words, kind = ceil_div(size, 32), data.dtype.kind
         device = traits()
-        group = 1 if device.is_cpu else device.group
+        group = 1 if device.is_cpu else min(device.group, _GROUP)
         pixels = kernels("segmentation/label", T=bits_of(data.dtype), GROUP=group)
         self._union_find = union_find = kernels("segmentation/union_find")
 
