@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.execution import DECLARATIONS
+from napari_gpu_tools.execution import DECLARATIONS, Rearrangement
+from napari_gpu_tools.execution.declaration.parameters import REQUIRED as NO_DEFAULT
 
 REQUIRED = {
     "affine_transform": lambda ndim: {"matrix": np.eye(ndim + 1) + np.eye(ndim + 1, k=1) / 9},
@@ -26,6 +27,13 @@ REQUIRED = {
     "rotate": lambda ndim: {"angle": 30},
 }
 TINY_CALLS = ("gaussian_blur", "mean_filter", "median_filter", "erode", "affine_transform")
+
+
+def needs_one_image(declaration):
+    known = REQUIRED.get(declaration.name, lambda ndim: {})(3)
+    needed = {name for name, kind in declaration.parameters.items() if kind.default is NO_DEFAULT}
+    is_plain = declaration.takes and declaration.reads == "pixels" and not declaration.has_estimates
+    return is_plain and needed <= known.keys() and not issubclass(declaration, Rearrangement)
 
 
 def prepared_call(name, shape):
@@ -79,7 +87,7 @@ def main():
         return
     results = {"device": gt.get_device().name, "import_s": import_seconds()}
     results["tiny_call_ms"] = {name: tiny_call_ms(name) for name in TINY_CALLS}
-    names = [name for name, declaration in DECLARATIONS.items() if declaration.takes]
+    names = [name for name, declaration in DECLARATIONS.items() if needs_one_image(declaration)]
     with ThreadPoolExecutor(max(os.cpu_count() // 3, 1)) as threads:
         results["first_call_s"] = dict(zip(names, threads.map(in_cold_process, names), strict=True))
     text = json.dumps(results, indent=1)
