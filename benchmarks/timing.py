@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import contextmanager
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import Program
+from napari_gpu_tools.engine import Program, current_runtime
 
 
 def median_ms(call, synchronize=lambda: None, is_warm=False, enough_seconds=0.3):
@@ -42,6 +42,7 @@ def kernel_times():
         launches[name] += 1
 
     Program.launch = timed
+    current_runtime().traces.clear()  # whose launches would go past it
     try:
         yield spent, launches
     finally:

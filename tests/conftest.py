@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.engine.device.selection import open_runtimes
+from napari_gpu_tools.execution import repeats
 
 settings.register_profile(
     "seeded",
@@ -20,6 +22,14 @@ settings.load_profile("seeded")
 def device():
     """Without a device every test fails; none is skipped."""
     return gt.get_device()
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_calls():
+    """A repeat of another test's call would not run the code that this one may have patched."""
+    repeats._repeats._values.clear()
+    for runtime in open_runtimes():
+        runtime.traces.clear()
 
 
 @pytest.fixture

@@ -10,10 +10,9 @@ import napari_gpu_tools as gt
 from napari_gpu_tools.engine import DeviceMemoryError
 from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.execution import repeats, streaming
-from napari_gpu_tools.execution.tiling import overlap
 from support import assert_same, blobs, memory_limit
 
-IMAGE = blobs((48, 70, 90))
+IMAGE = blobs((64, 70, 90))
 CALLS = {
     "blur": lambda image, **options: gt.gaussian_blur(image, 1, **options),
     "wrapped": lambda image, **options: gt.mean_filter(image, 2, mode="wrap", **options),
@@ -27,7 +26,7 @@ CALLS = {
 def transfers(monkeypatch):
     """Makes small jobs stream on any device, and lists the transfers that ran beside the work."""
     monkeypatch.setattr(streaming, "traits", lambda: SimpleNamespace(is_cpu=False))
-    monkeypatch.setattr(overlap, "LEAST_PART_BYTES", 2**16)
+    monkeypatch.setattr(streaming, "_LEAST_BYTES", 0)
     monkeypatch.setattr(repeats, "_MOST_HOST_VOXELS", 0)
     seen = []
 
@@ -46,24 +45,21 @@ def transfers(monkeypatch):
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 @pytest.mark.parametrize("axes", ["ZYX", "TYX", "YXC"])
-@pytest.mark.parametrize("limit", [None, 1_500_000])
-def test_the_result_is_that_of_the_resident_call(call, axes, limit, transfers, clean_device):
+def test_the_result_is_that_of_the_resident_call(call, axes, transfers, clean_device):
     expected = call(gt.to_device(IMAGE), axes=axes)
     expected = np.asarray(expected)
-    with memory_limit(limit):
+    with memory_limit(1_500_000):
         assert_same(call(IMAGE, axes=axes), expected)
         assert gt.usage().in_use == 0
     assert "download" in transfers
-    if limit and call is not CALLS["wrapped"]:
+    if call is not CALLS["wrapped"]:
         assert transfers.count("upload") > 1
 
 
-def test_a_volume_that_fits_is_cut_only_where_its_halo_is_thin(transfers):
-    gt.gaussian_blur(IMAGE, 0.5)
-    assert transfers.count("download") > 1
-    transfers.clear()
-    gt.gaussian_blur(IMAGE, 12)
-    assert transfers == ["download"]
+def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):
+    gt.gaussian_blur(IMAGE, 1)
+    gt.gaussian_blur(IMAGE, 1, axes="TYX")
+    assert transfers == []
 
 
 def test_a_cancel_leaves_no_transfer_and_no_memory(transfers, clean_device):
@@ -71,7 +67,7 @@ def test_a_cancel_leaves_no_transfer_and_no_memory(transfers, clean_device):
         if fraction > 0.3:
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), memory_limit(1_500_000):
         gt.gaussian_blur(IMAGE, 1, axes="TYX", progress=cancel)
     assert not [t for t in threading.enumerate() if t.name.startswith("gpu-tools-channel")]
     assert gt.usage().in_use == 0
@@ -80,7 +76,7 @@ def test_a_cancel_leaves_no_transfer_and_no_memory(transfers, clean_device):
 @pytest.mark.parametrize("failing", ["upload", "download"])
 def test_a_transfer_that_runs_short_of_memory_loses_nothing(failing, transfers, monkeypatch):
     expected, plain = (
-        gt.gaussian_blur(gt.to_device(IMAGE), 1, axes="TYX"),
+        np.asarray(gt.gaussian_blur(gt.to_device(IMAGE), 1, axes="TYX")),
         getattr(transfer, failing),
     )
 
@@ -92,5 +88,6 @@ def test_a_transfer_that_runs_short_of_memory_loses_nothing(failing, transfers, 
 
     monkeypatch.setattr(transfer, failing, move)
     out = np.full(IMAGE.shape, np.nan, np.float32)
-    assert_same(gt.gaussian_blur(IMAGE, 1, axes="TYX", out=out), expected)
+    with memory_limit(1_500_000):
+        assert_same(gt.gaussian_blur(IMAGE, 1, axes="TYX", out=out), expected)
     assert transfers.count(failing) > 2

@@ -1,6 +1,7 @@
 """The OpenCL engine: devices, programs, memory and transfers. The only importer of pyopencl."""
 
 from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
+from .array.trace import Trace
 from .array.transfer import Channel
 from .device.devices import Device, list_devices
 from .device.diagnosis import diagnose
@@ -35,6 +36,7 @@ __all__ = [
     "DeviceError",
     "DeviceMemoryError",
     "Program",
+    "Trace",
     "Traits",
     "Usage",
     "bits_of",

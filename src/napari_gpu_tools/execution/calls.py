@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import DeviceArray
 from ..engine.array.foreign import is_from, like
 from . import repeats
 from .cautions import warn_of
@@ -33,8 +32,9 @@ def call(
 ) -> Any:
     """What every public function does."""
     key = None
-    if type(image) in (DeviceArray, np.ndarray) and out is None and progress is None:
+    if out is None and progress is None:
         key = repeats.key_of(declaration, image, {**values, "axes": axes, "spacing": spacing})
+    if key is not None:
         with Turn():
             if (result := repeats.repeated(key, image)) is not None:
                 return result

@@ -1,18 +1,30 @@
 """A short cut for a call that was checked before, since checks outlast kernels.
 
-It serves the plain case only: one frame in, one tile out. Anything else is left to `Job`.
+It serves the plain case only: one frame in, one tile out. Anything else is left to `Job`. The first
+repeat is traced, and later ones only make its launches again.
 """
 
 import traceback
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine import DeviceArray, DeviceMemoryError, cache_key, current_runtime, pinned_to, upload
+from ..engine import (
+    DeviceArray,
+    DeviceMemoryError,
+    Trace,
+    cache_key,
+    current_runtime,
+    pinned_to,
+    upload,
+)
+from ..engine.device.selection import group_limit
 from ..engine.errors import DeviceResetError
 from .binding import Recent, are_small
 from .declaration.operation import Operation, Tile
+from .image import Image, blank
 from .job import Job
 from .progress import SILENT
 from .rearrangement import Rearrangement
@@ -22,6 +34,7 @@ from .tiling.boxes import Box
 from .tiling.volumes import ArrayVolume
 
 _MOST_HOST_VOXELS = 2**24  # beside the transfers of larger arrays, the checks do not show
+_MOST_TRACES, _UNTRIED = 128, object()
 
 
 class _Repeat(NamedTuple):
@@ -29,6 +42,7 @@ class _Repeat(NamedTuple):
     source: Box
     target: Box
     voxels: int
+    geometry: Image | None  # of the result, for an `Image`
 
 
 _repeats: Recent[_Repeat] = Recent()
@@ -36,7 +50,20 @@ _repeats: Recent[_Repeat] = Recent()
 
 def key_of(declaration: type[Operation], image: Any, values: Mapping[str, Any]) -> Any:
     """What a call is remembered as; None if it cannot be."""
-    return (declaration, image.shape, image.dtype, cache_key(values)) if are_small(values) else None
+    data, geometry = image, None
+    if isinstance(image, Image):
+        data = image.data
+        geometry = (
+            image.axes,
+            image.spacing,
+            image.origin,
+            image.unit,
+            image.channels,
+            image.interval,
+        )
+    if type(data) not in (DeviceArray, np.ndarray) or not are_small(values):
+        return None
+    return declaration, data.shape, data.dtype, cache_key(values), geometry
 
 
 def remember(key: Hashable, job: Job) -> None:
@@ -53,24 +80,24 @@ def remember(key: Hashable, job: Job) -> None:
     )
     whole, target = Box.whole(source.shape), Box.whole(output.shape)
     if is_plain and operation.region(target) == whole:
-        _repeats.add(key, _Repeat(operation, whole, target, max(source.size, output.size)))
+        geometry = job.as_image(blank(output.shape, output.dtype)) if job.returns_image else None
+        _repeats.add(
+            key, _Repeat(operation, whole, target, max(source.size, output.size), geometry)
+        )
 
 
 def repeated(key: Hashable, image: Any) -> Any:
-    """The result of the call remembered as `key`, for a device or NumPy array.
-
-    None if there is none, or if it needs tiles.
-    """
-    repeat, is_resident = _repeats.get(key), isinstance(image, DeviceArray)
+    """The result of the call remembered as `key`; None if there is none, or if it needs tiles."""
+    repeat, image = _repeats.get(key), image.data if isinstance(image, Image) else image
+    is_resident = isinstance(image, DeviceArray)
     most = tiling.MOST_VOXELS // 2 if is_resident else min(tiling.MOST_VOXELS, _MOST_HOST_VOXELS)
     if repeat is None or repeat.voxels > most:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):
-            if not is_resident:
-                return np.asarray(_compute(repeat, upload(image)))
-            result = _compute(repeat, image)
-            return result.copy() if result.shares_memory(image) else result
+            result: Any = _traced(key, repeat, image if is_resident else upload(image))
+            result = result if is_resident else np.asarray(result)
+            return result if repeat.geometry is None else repeat.geometry.with_data(result)
     except BaseException as error:
         traceback.clear_frames(error.__traceback__)  # as in run_job
         is_recoverable = isinstance(error, DeviceResetError) and not is_resident
@@ -79,10 +106,24 @@ def repeated(key: Hashable, image: Any) -> Any:
         raise
 
 
+def _traced(key: Hashable, repeat: _Repeat, image: DeviceArray) -> DeviceArray:
+    traces, key = image.runtime.traces, (key, group_limit(), Trace.signature(image))
+    trace = traces.get(key, _UNTRIED)
+    if trace is _UNTRIED:
+        if len(traces) >= _MOST_TRACES:
+            traces.clear()
+        result, traces[key] = Trace.record(partial(_compute, repeat), image)
+        return result
+    replayed: DeviceArray | None = trace and trace.replay(image)
+    return _compute(repeat, image) if replayed is None else replayed
+
+
 def _compute(repeat: _Repeat, image: DeviceArray) -> DeviceArray:
     operation, statistics = repeat.operation, None
     if operation.has_statistics:
         statistics = operation.statistics(ArrayVolume(image, operation.source.axes))
     data = image.reshape((1, *image.shape)) if operation.takes_runs else image
     result = compute_tile(operation, Tile(data, repeat.source, repeat.target, SILENT, statistics))
-    return result.reshape(operation.output.shape)
+    return (result.copy() if result.shares_memory(image) else result).reshape(
+        operation.output.shape
+    )

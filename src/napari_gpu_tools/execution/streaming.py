@@ -1,22 +1,26 @@
-"""Running a large job from NumPy to NumPy with its uploads, work and downloads overlapped."""
+"""Running a job of several tiles from NumPy to NumPy, with uploads, work and downloads overlapped.
+
+A job that fits one tile is not cut for this. The two directions share the host's memory, and each
+transfer takes a while to reach its pace, so its parts would be no quicker than the whole.
+"""
 
 import traceback
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..engine import DeviceMemoryError, ceil_div, traits
+from ..engine import DeviceMemoryError, traits
 from ..engine.device.selection import reopen
 from ..engine.errors import DeviceResetError
 from .job import Job
 from .progress import Progress
 from .results import ResultVolume
-from .tiling.boxes import Box
-from .tiling.overlap import Overlap, one_ahead, part_count, slabs
-from .tiling.planning import frames_that_fit
+from .tiling.overlap import Overlap, one_ahead
+from .tiling.planning import fits, frames_that_fit
 from .tiling.runs import Run
 from .tiling.turns import Turn
+
+_LEAST_BYTES = 2**26  # of inputs and result; below it, the threads cost more than they save
 
 
 def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
@@ -27,11 +31,11 @@ def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
     arrays = [*job.arrays.values(), out]
     if traits().is_cpu or not all(isinstance(array, np.ndarray) for array in arrays):
         return False
-    if (parts := part_count(sum([array.nbytes for array in arrays]))) == 1:
+    if sum([array.nbytes for array in arrays]) < _LEAST_BYTES or _is_one_tile(job, frames):
         return False
     try:
         with Turn(), Overlap() as overlap:
-            _stream(job.overlapping(overlap), out, frames, parts, progress)
+            _stream(job.overlapping(overlap), out, frames, progress)
     except (DeviceMemoryError, DeviceResetError) as error:
         traceback.clear_frames(error.__traceback__)
         reopen()
@@ -39,34 +43,33 @@ def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
     return True
 
 
-def _stream(job: Job, out: Any, frames: Run, parts: int, progress: Progress) -> None:
-    first, length = job.result_of(frames.part(0, 1)), 1
-    if job.takes_runs and frames.frames > 1:
-        length = frames_that_fit(first.tile_need(first.whole), ceil_div(frames.frames, parts))
-    targets = [first.whole] if length > 1 else first.plan()
-    is_whole, operation = len(targets) == 1, first.operation
-    if is_whole and frames.frames == 1 and not (operation.has_statistics or operation.merges):
-        targets = slabs(first.whole, partial(_upload_bytes, first), first.held_bytes(first.whole))
+def _is_one_tile(job: Job, frames: Run) -> bool:
+    first = job.result_of(frames.part(0, 1))
+    return fits(first.tile_need(first.whole)) and _run_length(job, first, frames) == frames.frames
 
+
+def _run_length(job: Job, first: ResultVolume, frames: Run) -> int:
+    return frames_that_fit(first.tile_need(first.whole), frames.frames) if job.takes_runs else 1
+
+
+def _stream(job: Job, out: Any, frames: Run, progress: Progress) -> None:
+    first = job.result_of(frames.part(0, 1))
+    length, is_whole = _run_length(job, first, frames), fits(first.tile_need(first.whole))
     starts = [0]
     while (done := starts[-1] + frames.part(starts[-1], length).frames) < frames.frames:
         starts.append(done)
     coming: dict[int, ResultVolume] = {}
 
     def prepare(start: int) -> None:
-        if is_whole:
+        if is_whole:  # else its tiles read ahead by themselves
             coming[start] = job.result_of(frames.part(start, length))
             coming[start].read_ahead(first.whole)
 
-    for start in one_ahead(starts, prepare):
-        result = coming.pop(start, None) or job.result_of(frames.part(start, length))
-        write = job.destination(out, result.run.within(frames)).write
-        stretch = progress.part(start, frames.frames, result.frames)
-        result.write_to(write, stretch, targets if is_whole or not start else None)
-
-
-def _upload_bytes(result: ResultVolume, target: Box) -> int:
-    voxels = result.operation.region(target).size
-    return voxels * sum(
-        [volume.dtype.itemsize for volume in (result.source, *result.inputs.values())]
-    )
+    try:
+        for start in one_ahead(starts, prepare):
+            result = coming.pop(start, None) or job.result_of(frames.part(start, length))
+            write = job.destination(out, result.run.within(frames)).write
+            stretch = progress.part(start, frames.frames, result.frames)
+            result.write_to(write, stretch, [first.whole] if is_whole else None)
+    finally:
+        coming.clear()  # a traceback would keep their memory, through `prepare`

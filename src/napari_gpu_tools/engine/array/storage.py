@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ..device.pacing import recorder
 from ..device.runtime import Runtime
 from ..device.selection import current_runtime, pinned_to
 from ..errors import DeviceError
@@ -126,6 +127,8 @@ class Storage:
         The device need not pause for the host if the block gives it more to do.
         """
         host = np.empty(self.shape, self.dtype)
+        if (trace := recorder.get()) is not None:
+            trace.checked(self, host)
         with transfer.downloading(self.runtime, self.buffer_on(self.runtime), host):
             yield host
 

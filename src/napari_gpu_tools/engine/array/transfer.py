@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.driver import opencl
-from ..device.pacing import heartbeat
+from ..device.pacing import heartbeat, recorder
 from ..device.runtime import Runtime, add_to_total
 from ..errors import DeviceMemoryError
 from ..memory.dtypes import convert_into, device_dtype, pieces
@@ -133,6 +133,8 @@ def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:
 
 
 def _copier(runtime: Runtime) -> Callable[..., None]:
+    if (trace := recorder.get()) is not None:
+        trace.transferred()
     enqueue = partial(opencl().enqueue_copy, _side_queue.get() or runtime.queue, is_blocking=False)
 
     def copy(target: Any, source: Any, **offset: int) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from .runtime import Runtime
 
@@ -14,6 +15,8 @@ _FIRST_SHARES = (0.01, 0.1)
 _GROUPS_PER_UNIT = 4  # fewer would leave compute units idle
 
 _listener: ContextVar[Callable[[], None] | None] = ContextVar("heartbeat", default=None)
+# The `Trace` that is told of this thread's launches and transfers, if any.
+recorder: ContextVar[Any] = ContextVar("recorder", default=None)
 
 
 @contextmanager

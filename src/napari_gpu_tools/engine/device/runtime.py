@@ -83,6 +83,7 @@ class Runtime:
         self.build_locks: dict[Hashable, threading.Lock] = {}
         self.later_builds: deque[Callable[[], Any]] = deque()
         self.started_builds: set[Callable[[], Any]] = set()  # by `build_meanwhile`
+        self.traces: dict[Hashable, Any] = {}  # of repeated calls; they go with their kernels
         self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
         self.side_queues: deque[Any] = deque()  # that no channel is using
         self.pending_writes: deque[Any] = deque()

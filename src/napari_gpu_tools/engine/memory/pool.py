@@ -1,5 +1,6 @@
 """A pool of device buffers that never holds more than its limit."""
 
+import itertools
 import threading
 import weakref
 from collections import OrderedDict, deque
@@ -23,6 +24,7 @@ _CACHE_FLOOR = 512 * 2**20
 _MOST_KEPT = 16
 _MOST_NOTES = 4  # they serve the next step of a chain, so old ones are of no use
 
+_serials = itertools.count()
 _lending_exactly = ContextVar("lending exactly", default=False)
 
 
@@ -60,6 +62,7 @@ class Loan:
         "contents",
         "is_read_only",
         "note",
+        "serial",
         "size",
         "slack",
     )
@@ -67,7 +70,7 @@ class Loan:
     def __init__(self, buffer: Any, size: int, slack: int, returns: deque[Any]) -> None:
         self.buffer, self.size, self.slack, self._returns = buffer, size, slack, returns
         self.contents: bytes | None = None
-        self.is_read_only = False
+        self.is_read_only, self.serial = False, next(_serials)
         self.note: tuple[str, Sized] | None = None
 
     def __del__(self) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..device.driver import opencl
-from ..device.pacing import Pacer
+from ..device.pacing import Pacer, recorder
 from ..device.runtime import Runtime, add_to_total
 from ..device.selection import current_runtime, group_limit, open_runtimes, traits
 from ..errors import DeviceError, GroupTooLargeError
@@ -171,7 +171,7 @@ class _Kernel:
         self._kernel.set_scalar_arg_dtypes([C_TYPES[str(signature[0].c_type)], *dtypes])
 
     def launch(self, items: int, arguments: dict[str, Any], work: float) -> None:
-        runtime, group = self._runtime, self._group
+        runtime = self._runtime
         try:
             values = list(self._in_order(arguments))
         except KeyError:
@@ -186,6 +186,17 @@ class _Kernel:
             values[at] = number(values[at])
         for at, packers in self._vectors:
             values[at] = packers[len(values[at])](*values[at])
+        groups = ceil_div(items, self._group)
+        if (trace := recorder.get()) is not None:
+            given = self._in_order(arguments)
+            arrays = [
+                (at, given[at], writes) for at, writes in self._pointers if given[at] is not None
+            ]
+            trace.launched(partial(self.enqueue, groups, work), values, arrays)
+        self.enqueue(groups, work, values)
+
+    def enqueue(self, all_groups: int, work: float, values: list[Any]) -> None:
+        runtime, group = self._runtime, self._group
 
         def enqueue(first: int, groups: int) -> None:
             with self._lock:
@@ -193,7 +204,7 @@ class _Kernel:
                     self._kernel, runtime.queue, (groups * group,), (group,), first, *values
                 )
 
-        self._pacer.run(enqueue, ceil_div(items, group), work)
+        self._pacer.run(enqueue, all_groups, work)
 
     def _note(
         self, at: int, argument: Argument, defines: dict[str, Define]

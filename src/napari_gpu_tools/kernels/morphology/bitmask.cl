@@ -57,9 +57,9 @@ KERNEL unpack_mask(__global const ulong *restrict packed, __global uint4 *restri
     mask[item] = ((uint4)(bits) >> (uint4)(0, 4, 8, 12) & 15u) * 0x00204081u & 0x01010101u;
 }
 
-// The words that a work-item looks at first. Those that are not full already are then shared out,
-// so that on a GPU they keep all lanes busy.
-#define LOOKED_AT 4  // as in ops/morphology/_bitmask.py
+// A word that is full needs no more chords. So after each span a work-group lists the words that are
+// not, and shares them out again, which on a GPU keeps all lanes busy.
+#define LOOKED_AT 4  // words for each work-item at first, as in ops/morphology/_bitmask.py
 
 // A target word's (z, y, word of the row, row of the source).
 INLINE int4 place_of_word(uint index, int words, int4 shape, int4 part)
@@ -69,42 +69,38 @@ INLINE int4 place_of_word(uint index, int words, int4 shape, int4 part)
     return (int4)(z, y, (int)(index - row * words), (int)(frame * shape.s0 + z) * shape.s1 + y);
 }
 
-INLINE ulong dilated_word(__global const ulong *source, __global const int4 *spans, int span_count,
-                          int4 shape, int4 at, int2 reach, ulong flip)
+// What the chords of one span, from number `chord` on, give a word.
+INLINE ulong dilated_word(__global const ulong *source, __global const int2 *rows, int4 span,
+                          int chord, int4 shape, int4 at, int2 reach, ulong flip)
 {
-    __global const int2 *rows = (__global const int2 *)(spans + span_count);
     const int words = divide_up(shape.s2, 64);
-    const ulong inside = row_bits(at.s2, shape.s2);
     const bool is_inner = all((at.s01 >= reach) & (at.s01 + reach < shape.s01));
-    ulong result = 0;
-    for (int s = 0, chord = 0; s < span_count && result != inside; s++) {
-        const int4 span = spans[s];
-        const int first = at.s2 + (span.s0 >> 6), shift = span.s0 & 63;
-        ulong near[3] = {0, 0, 0};
+    const int first = at.s2 + (span.s0 >> 6), shift = span.s0 & 63;
+    ulong near[3] = {0, 0, 0};
 #define EACH_OF_3 _Pragma("unroll") for (int i = 0; i < 3; i++)
 #define ADD_ROW(step)                                                                      \
     EACH_OF_3 near[i] |= flip ^ source[(at.s3 + step.s0 * shape.s1 + step.s1) * words +    \
-                                       clamp(first + i, 0, words - 1)];
-        if (is_inner) {
+                                   clamp(first + i, 0, words - 1)];
+    if (is_inner) {
 #pragma unroll 4
-            for (; chord < span.s2; chord++) ADD_ROW(rows[chord])
-        }
-        for (; chord < span.s2; chord++) {
-            const int2 place = at.s01 + rows[chord];
-            if ((uint)place.s0 < shape.s0 && (uint)place.s1 < shape.s1) ADD_ROW(rows[chord])
-        }
-        EACH_OF_3 near[i] &= (uint)(first + i) < words ? row_bits(first + i, shape.s2) : 0;
-        ulong low = funnel(near[0], near[1], shift), high = funnel(near[1], near[2], shift);
-        for (int covered = 1; covered < span.s1;) {
-            const int step = min(covered, span.s1 - covered);
-            low |= funnel(low, high, step);
-            high |= high >> step;
-            covered += step;
-        }
-        result |= low & inside;
+        for (; chord < span.s2; chord++) ADD_ROW(rows[chord])
     }
-    return result;
+    for (; chord < span.s2; chord++) {
+        const int2 place = at.s01 + rows[chord];
+        if ((uint)place.s0 < shape.s0 && (uint)place.s1 < shape.s1) ADD_ROW(rows[chord])
+    }
+    EACH_OF_3 near[i] &= (uint)(first + i) < words ? row_bits(first + i, shape.s2) : 0;
+    ulong low = funnel(near[0], near[1], shift), high = funnel(near[1], near[2], shift);
+    for (int covered = 1; covered < span.s1;) {
+        const int step = min(covered, span.s1 - covered);
+        low |= funnel(low, high, step);
+        high |= high >> step;
+        covered += step;
+    }
+    return low;
 }
+
+#define COUNTED(counter) (GROUP == 1 ? counter++ : atomic_inc(&counter))
 
 // `spans` holds (dx, length up to 65, number of chords so far, unused), then each chord's (dz, dy).
 // None is further off than `reach`, and the footprint may hold its own centre. `shape` is the
@@ -114,24 +110,41 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
                      __global const int4 *restrict spans, int span_count, int4 shape, int4 part,
                      int2 reach, int has_centre, int2 invert)
 {
-    __local int queue[LOOKED_AT * GROUP], queued;
+    __local ulong results[LOOKED_AT * GROUP];
+    __local ushort queues[2][LOOKED_AT * GROUP];
+    __local int lengths[2];
     const int words = divide_up(shape.s2, 64), count = shape.s3 * part.s2 * part.s3 * words;
+    const int me = local_index(), first = group_index() * LOOKED_AT * GROUP;
     const ulong flip = -(ulong)invert.s0;
-    if (local_index() == 0) queued = 0;
+    if (me == 0) lengths[0] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
+    // Bits past the end of a row count as set, so that every full word is all ones.
+    ulong insides[LOOKED_AT];
 #pragma unroll
     for (int i = 0; i < LOOKED_AT; i++) {
-        const int index = (group_index() * LOOKED_AT + i) * GROUP + local_index();
-        const int4 at = place_of_word(min(index, count - 1), words, shape, part);
-        const ulong own = source[at.s3 * words + at.s2] ^ flip, inside = row_bits(at.s2, shape.s2);
-        if (index >= count) continue;
-        if (has_centre && (own & inside) == inside) target[index] = invert.s1 ? 0 : inside;
-        else queue[GROUP == 1 ? queued++ : atomic_inc(&queued)] = index;
+        const int slot = i * GROUP + me;
+        const int4 at = place_of_word(min(first + slot, count - 1), words, shape, part);
+        const ulong own = source[at.s3 * words + at.s2] ^ flip;
+        insides[i] = row_bits(at.s2, shape.s2);
+        results[slot] = (has_centre ? own : 0) | ~insides[i];
+        if (first + slot < count && ~results[slot]) queues[0][COUNTED(lengths[0])] = slot;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = local_index(); i < queued; i += GROUP) {
-        const int4 at = place_of_word(queue[i], words, shape, part);
-        const ulong result = dilated_word(source, spans, span_count, shape, at, reach, flip);
-        target[queue[i]] = invert.s1 ? result ^ row_bits(at.s2, shape.s2) : result;
+    for (int s = 0, now = 0; s < span_count; s++, now ^= 1) {
+        if (me == 0) lengths[!now] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (!lengths[now]) break;
+        for (int i = me; i < lengths[now]; i += GROUP) {
+            const int slot = queues[now][i];
+            results[slot] |= dilated_word(source, (__global const int2 *)(spans + span_count), spans[s],
+                                          s ? spans[s - 1].s2 : 0, shape,
+                                          place_of_word(first + slot, words, shape, part), reach, flip);
+            if (~results[slot]) queues[!now][COUNTED(lengths[!now])] = slot;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#pragma unroll
+    for (int i = 0; i < LOOKED_AT; i++) {
+        const int slot = i * GROUP + me;
+        if (first + slot < count) target[first + slot] = (results[slot] ^ -(ulong)invert.s1) & insides[i];
     }
 }

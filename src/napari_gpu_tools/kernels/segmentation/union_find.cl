@@ -3,11 +3,14 @@
 // Runs form a union-find forest in which a parent is always the smaller number. A component's
 // root is then its first run in raster order, and the rank of that root among all roots is
 // scikit-image's label.
+//
+// Only the device knows the `total` of runs, so that the host never waits. The `groups` of a launch
+// take turns until all runs are done.
 #include "common.h"
 #include "segmentation/ranks.h"
 
-#define RUNS_PER_ITEM 8  // as in ops/segmentation/_union_find.py, like the next
-#define PAINTED_FOURS 4
+#define RUNS_PER_ITEM 8
+#define PAINTED_FOURS 4  // as in ops/segmentation/_union_find.py
 
 KERNEL rank_words(__global const uint *restrict words, int count, __global ushort *restrict ranks,
                   __global int *restrict block_totals)
@@ -39,11 +42,12 @@ KERNEL rank_blocks(__global int4 *totals, int count, __global int *total)
     if (total && local_index() == GROUP - 1) *total = rank;
 }
 
-KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint *restrict is_root,
-                  __global ushort *restrict ranks, __global int *restrict block_totals)
+KERNEL mark_roots(__global const int *restrict parents, __global const int *restrict total,
+                  __global uint *restrict is_root, __global ushort *restrict ranks,
+                  __global int *restrict block_totals)
 {
     __local int sums[SUMS_LENGTH];
-    const int words = divide_up(runs, 32);
+    const int runs = *total, words = divide_up(runs, 32);
     int found = 0;
     EACH_OWN_WORD(word, words) {
         uint marks = 0;
@@ -61,27 +65,30 @@ KERNEL mark_roots(__global const int *restrict parents, int runs, __global uint 
 
 // One work-item points every run at its root. Parents come first, so one step each is enough,
 // and on a CPU that is quicker than the atomics with which all cores would climb.
-KERNEL resolve_in_order(__global int *restrict parents, int runs, __global int *restrict roots)
+KERNEL resolve_in_order(__global int *restrict parents, __global const int *restrict total,
+                        __global int *restrict roots)
 {
     if (item_index() > 0) return;
-    for (int run = 0; run < runs; run++) roots[run] = parents[run] = parents[parents[run]];
+    for (int run = 0, runs = *total; run < runs; run++)
+        roots[run] = parents[run] = parents[parents[run]];
 }
 
 // For work-items that take four runs, whose reads are then in flight together.
-#define FOUR_RUNS(first) min((first) + (int4)(0, 1, 2, 3), (int4)(runs - 1))
+#define EACH_FOUR(four) for (int four = item_index(); 4 * four < *total; four += groups * GROUP)
+#define RUNS_OF(four) min(4 * (four) + (int4)(0, 1, 2, 3), (int4)(*total - 1))
 #define GATHERED(array, at) (int4)(array[at.x], array[at.y], array[at.z], array[at.w])
 
 // Each run's ancestor `hops` steps up. The first trees are no deeper than a frame has rows and
 // planes, so a few launches of this reach their roots without the atomics below.
-KERNEL skip_ancestors(__global const int *restrict parents, int runs, int hops,
-                      __global int4 *restrict ancestors)
+KERNEL skip_ancestors(__global const int *restrict parents, __global const int *restrict total,
+                      int groups, int hops, __global int4 *restrict ancestors)
 {
-    const int first = 4 * item_index();
-    if (first >= runs) return;
-    int4 nodes = FOUR_RUNS(first), above = GATHERED(parents, nodes);
-    for (int hop = 1; hop < hops && any(above != nodes); hop++)
-        nodes = above, above = GATHERED(parents, nodes);
-    ancestors[item_index()] = above;
+    EACH_FOUR(four) {
+        int4 nodes = RUNS_OF(four), above = GATHERED(parents, nodes);
+        for (int hop = 1; hop < hops && any(above != nodes); hop++)
+            nodes = above, above = GATHERED(parents, nodes);
+        ancestors[four] = above;
+    }
 }
 
 // Pointer jumping: every step is published, so that runs climbing one chain halve it for each
@@ -99,33 +106,37 @@ INLINE int climb(__global int *parents, __global const uint *is_root, int run)
 
 // Only the roots of the first trees have moved in the joins. They are few and their climbs
 // long, so a work-group lists those among RUNS_PER_ITEM * GROUP runs, and shares them out.
-KERNEL flatten_roots(__global int *parents, int runs, __global const uint *restrict is_root,
-                     __global const int *restrict first_roots)
+KERNEL flatten_roots(__global int *parents, __global const int *restrict total, int groups,
+                     __global const uint *restrict is_root, __global const int *restrict first_roots)
 {
     __local int moved[RUNS_PER_ITEM * GROUP], count;
-    const int me = local_index();
-    if (me == 0) count = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = 0; i < RUNS_PER_ITEM; i++) {
-        const int run = (group_index() * RUNS_PER_ITEM + i) * GROUP + me;
-        if (run < runs && first_roots[run] == run && !has_bit(is_root, run))
-            moved[atomic_inc(&count)] = run;
+    const int me = local_index(), runs = *total;
+    for (int turn = group_index(); turn * RUNS_PER_ITEM * GROUP < runs; turn += groups) {
+        if (me == 0) count = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = 0; i < RUNS_PER_ITEM; i++) {
+            const int run = (turn * RUNS_PER_ITEM + i) * GROUP + me;
+            if (run < runs && first_roots[run] == run && !has_bit(is_root, run))
+                moved[atomic_inc(&count)] = run;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = me; i < count; i += GROUP) climb(parents, is_root, moved[i]);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = me; i < count; i += GROUP) climb(parents, is_root, moved[i]);
 }
 
 // Turns each run's first root into its label.
-KERNEL number_runs(__global const int *restrict parents, int runs,
-                   __global const uint *restrict words, __global const ushort *restrict ranks,
-                   __global const int *restrict block_ranks, __global int *restrict roots)
+KERNEL number_runs(__global const int *restrict parents, __global const int *restrict total,
+                   int groups, __global const uint *restrict words,
+                   __global const ushort *restrict ranks, __global const int *restrict block_ranks,
+                   __global int *restrict roots)
 {
-    const int first = 4 * item_index();
-    if (first >= runs) return;
     const Ranked is_root = {words, ranks, block_ranks};
-    const int4 own = FOUR_RUNS(first), earlier = GATHERED(roots, own), at = GATHERED(parents, earlier);
-    ((__global int4 *)roots)[item_index()] = (int4)(rank_of(is_root, at.x), rank_of(is_root, at.y),
-                                                    rank_of(is_root, at.z), rank_of(is_root, at.w));
+    EACH_FOUR(four) {
+        const int4 own = RUNS_OF(four), earlier = GATHERED(roots, own), at = GATHERED(parents, earlier);
+        ((__global int4 *)roots)[four] = (int4)(rank_of(is_root, at.x), rank_of(is_root, at.y),
+                                                rank_of(is_root, at.z), rank_of(is_root, at.w));
+    }
 }
 
 // Makes each frame's labels start at 1, by taking off the components of the frames before it.
@@ -151,10 +162,11 @@ KERNEL number_by_frame(__global const uint *restrict words, __global const ushor
     }
 }
 
-KERNEL renumber_runs(__global int *restrict labels, int runs, __global const int *restrict numbers)
+KERNEL renumber_runs(__global int *restrict labels, __global const int *restrict total, int groups,
+                     __global const int *restrict numbers)
 {
-    const int run = item_index();
-    if (run < runs) labels[run] = numbers[labels[run] - 1];
+    for (int run = item_index(); run < *total; run += groups * GROUP)
+        labels[run] = numbers[labels[run] - 1];
 }
 
 // A work-item paints PAINTED_FOURS times four voxels.

@@ -13,21 +13,19 @@ from ..statistics._notes import BITS
 
 _BLOCK = 256  # words that are ranked together
 _GROUP = 128  # most blocks have fewer runs than that
-_FEW_RUNS = 16  # one work-item resolves this many sooner than further launches would
+_FEW_RUNS = 64  # one work-item resolves this many sooner than further launches would
 _MOST_HOPS = 32  # up a tree, for one launch of skip_ancestors to do instead of three
-_RUNS_PER_ITEM = 8  # of flatten_roots
+_GROUPS_PER_UNIT = 16  # of the kernels that go through all runs
 _PAINTED = 16  # voxels for each work-item
 
 
 class RankedBits:
-    """Room for a bit set of `count` words and its ranks, as in ranks.h."""
+    """A bit set, with room for its ranks as in ranks.h."""
 
-    def __init__(self, words: DeviceArray, count: int) -> None:
-        # Sized by the buffer: `count` changes with the image's content, and sizes that do not
-        # change are found in the pool again.
+    def __init__(self, words: DeviceArray) -> None:
         self.words, self.ranks = words, empty(words.size, np.uint16)
-        self.block_ranks = empty(ceil_div(words.size, _BLOCK) + 1, np.int32)
-        self.blocks = ceil_div(count, _BLOCK)
+        self.blocks = ceil_div(words.size, _BLOCK)
+        self.block_ranks = empty(self.blocks + 1, np.int32)
         self.arguments: dict[str, Any] = {
             "words": words,
             "ranks": self.ranks,
@@ -36,7 +34,7 @@ class RankedBits:
 
     @classmethod
     def of(cls, words: DeviceArray) -> "RankedBits":
-        ranked, union_find = cls(words, words.size), kernels("segmentation/union_find")
+        ranked, union_find = cls(words), kernels("segmentation/union_find")
         ranked.rank(union_find, "rank_words", words=words, count=words.size)
         ranked.rank_blocks(union_find)
         return ranked
@@ -78,7 +76,7 @@ class Components:
 
         known = data.noted(BITS) if kind == "b" else None
         self._foreground = empty(words, np.uint32) if known is None else known
-        self._starts = starts = RankedBits(empty(words, np.uint32), words)
+        self._starts = starts = RankedBits(empty(words, np.uint32))
         shared: dict[str, Any] = {"source": data, "count": size, "by_value": kind in "iu"}
         starts.rank(
             pixels,
@@ -90,7 +88,8 @@ class Components:
             starts=starts.words,
             **shared,
         )
-        starts.rank_blocks(union_find, total := empty(1, np.int32))
+        self._total = total = empty(1, np.int32)
+        starts.rank_blocks(union_find, total)
 
         parents = self._result = empty(data.shape, np.int32)  # it is scratch until `paint`
         link = partial(
@@ -104,51 +103,44 @@ class Components:
             **starts.arguments,
             **shared,
         )
-        with total.downloading() as counted:
-            link(roots=None, work=400 * _BLOCK / pixels.group)
-        self._runs = runs = int(counted[0])
+        link(roots=None, work=400 * _BLOCK / pixels.group)
 
-        # A power of two, so that a moving threshold finds these buffers in the pool.
-        room = min(1 << runs.bit_length(), most_runs(data.shape, data.dtype))
-        roots = self._labels = empty(room, np.int32)
-        launch = partial(union_find.launch, runs=runs)
-        is_serial = device.is_cpu or runs <= _FEW_RUNS
+        most = most_runs(data.shape, data.dtype)
+        roots = self._labels = empty(most, np.int32)
         resolve = partial(
-            launch, "resolve_in_order", 1, parents=parents, roots=roots, work=4 * runs
+            union_find.launch,
+            "resolve_in_order",
+            1,
+            parents=parents,
+            total=total,
+            roots=roots,
+            work=most,
         )
-        if is_serial:
+        if is_serial := device.is_cpu or most <= _FEW_RUNS:
             resolve()
         else:
             deepest = 2 * shape[0] + shape[1]
             turns = 1 if deepest <= _MOST_HOPS else 3
             hops = math.ceil(deepest ** (1 / turns) + 0.01)
             for below, above in [(parents, roots), (roots, parents), (parents, roots)][:turns]:
-                launch(
-                    "skip_ancestors", ceil_div(runs, 4), parents=below, hops=hops, ancestors=above
-                )
-        link(roots=roots, work=(100 + 400 * runs / words) * _BLOCK / pixels.group)
+                self._launch_on_runs("skip_ancestors", parents=below, hops=hops, ancestors=above)
+        link(roots=roots, work=1000 * _BLOCK / pixels.group)
 
-        self._roots = is_root = RankedBits(empty(ceil_div(room, 32), np.uint32), ceil_div(runs, 32))
-        is_root.rank(union_find, "mark_roots", parents=parents, runs=runs, is_root=is_root.words)
+        self._roots = is_root = RankedBits(empty(ceil_div(most, 32), np.uint32))
+        is_root.rank(union_find, "mark_roots", parents=parents, total=total, is_root=is_root.words)
         is_root.rank_blocks(union_find)
         if is_serial:
             resolve()
         else:
-            items = ceil_div(runs, _RUNS_PER_ITEM)
-            launch(
-                "flatten_roots",
-                items,
-                parents=parents,
-                is_root=is_root.words,
-                first_roots=roots,
-                work=256,
+            self._launch_on_runs(
+                "flatten_roots", parents=parents, is_root=is_root.words, first_roots=roots
             )
-        launch("number_runs", ceil_div(runs, 4), parents=parents, roots=roots, **is_root.arguments)
+        self._launch_on_runs("number_runs", parents=parents, roots=roots, **is_root.arguments)
 
     def number_by_frame(self) -> None:
         """Start the numbers again in each frame."""
         frames = len(self._result)
-        if frames > 1 and self._runs:
+        if frames > 1:
             self._launch_on_words(
                 "number_by_frame", frame_size=self._size // frames, labels=self._labels
             )
@@ -156,12 +148,8 @@ class Components:
     def paint(self, numbers: NDArray[Any] | None = None) -> DeviceArray:
         """The int32 label image, with ``numbers[k - 1]`` in place of k if given. Call it once."""
         if numbers is not None:
-            self._union_find.launch(
-                "renumber_runs",
-                self._runs,
-                labels=self._labels,
-                runs=self._runs,
-                numbers=table(numbers, np.int32),
+            self._launch_on_runs(
+                "renumber_runs", labels=self._labels, numbers=table(numbers, np.int32)
             )
         self._union_find.launch(
             "paint",
@@ -180,6 +168,14 @@ class Components:
         positions = empty(self._roots.count(), np.int32)
         self._launch_on_words("first_voxels", positions=positions)
         return np.asarray(positions)
+
+    def _launch_on_runs(self, kernel: str, **arguments: Any) -> None:
+        program, most = self._union_find, self._labels.size
+        groups = min(ceil_div(most, 4 * program.group), _GROUPS_PER_UNIT * traits().compute_units)
+        items = groups * program.group
+        program.launch(
+            kernel, items, total=self._total, groups=groups, **arguments, work=16 * most / items
+        )
 
     def _launch_on_words(self, kernel: str, **arguments: Any) -> None:
         words = self._starts.words.size
