@@ -251,9 +251,9 @@ def choose_iterations(
         The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.
         Must be a finite number (at least 0 and at most 0.1).
     back_projector
-        What carries the misfit back to the estimate. 'matched' is the mirrored PSF. 'wiener-
-        butterworth' needs a third of the iterations or fewer, but soon overshoots. Must be one
-        of 'matched', 'wiener-butterworth'.
+        What carries the misfit back to the estimate. 'matched' is the mirrored PSF.
+        'wiener-butterworth' needs a third of the iterations or fewer, but soon overshoots. Must
+        be one of 'matched', 'wiener-butterworth'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.
@@ -2929,9 +2929,9 @@ def richardson_lucy(
         The weight of total-variation smoothing, which damps noise and keeps edges. Try 0.002.
         Must be a finite number (at least 0 and at most 0.1).
     back_projector
-        What carries the misfit back to the estimate. 'matched' is the mirrored PSF. 'wiener-
-        butterworth' needs a third of the iterations or fewer, but soon overshoots. Must be one
-        of 'matched', 'wiener-butterworth'.
+        What carries the misfit back to the estimate. 'matched' is the mirrored PSF.
+        'wiener-butterworth' needs a third of the iterations or fewer, but soon overshoots. Must
+        be one of 'matched', 'wiener-butterworth'.
     axes
         A letter for each axis, such as ``'TZYX'``. Z, Y and X are processed together, and any
         other letter is looped over. Needed above three dimensions.

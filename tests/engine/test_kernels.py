@@ -51,13 +51,13 @@ def test_a_call_builds_the_kernels_it_needs_and_live_editing_the_others():
         gt.gaussian_blur(image, 1)
         print(len(built))
         Worker(lambda: None).preview([], frozenset())
-        while len(built) < 3:
+        while len(built) < 11:  # three passes, and marching for eight radii
             time.sleep(0.05)
         gt.gaussian_blur(image, 40)
         print(len(built), len(current_runtime().later_builds))
     """
     run = run_python(code, NAPARI_GPU_TOOLS_TUNING="gpu")
-    assert run.stdout.split() == ["1", "3", "0"], run.stderr
+    assert run.stdout.split() == ["1", "11", "0"], run.stderr
 
 
 @pytest.mark.parametrize("family", sources.families())

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -147,3 +149,18 @@ def test_empty_images_stay_empty(shape):
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         gt.convolve(noise((9, 9)), **{"kernel": np.ones((3, 12))} | options)
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+@pytest.mark.parametrize("options", [{"mode": "wrap"}, {"mode": "reflect"}, {"shape": "valid"}])
+def test_a_large_fft_goes_in_slabs_within_two_copies(monkeypatch, dtype, options, clean_device):
+    monkeypatch.setattr(sys.modules[gt.convolve.__module__], "_FEWEST_SAMPLES", 0)
+    monkeypatch.setattr(gt.execution.DECLARATIONS["convolve"], "_prefers_fft", True)
+    image, kernel = noise((31, 131, 90), dtype), noise((9, 12, 11), seed=1)
+    held = gt.to_device(image)
+    result = gt.convolve(held, kernel, **options)
+    if "mode" in options:
+        assert_close(result, ndimage.convolve(image.astype(float), kernel.astype(float), **options))
+    else:
+        assert_close(result, signal.fftconvolve(image.astype(float), kernel.astype(float), "valid"))
+    assert gt.usage().peak - gt.usage().in_use < (2 + (dtype == "int16")) * 4 * image.size

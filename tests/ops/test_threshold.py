@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 from skimage import filters
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.ops.statistics import _otsu
 from support import ODD_SHAPES, assert_same, blobs, memory_limit, noise, real_image
 
 METHODS = ["otsu", "yen", "isodata", "triangle", "li", "mean"]
@@ -138,3 +139,21 @@ def test_tiles_share_one_threshold(method):
     whole = gt.threshold(image, method)
     with memory_limit(1_500_000):
         assert_same(gt.threshold(image, method), whole)
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+def test_the_devices_otsu_rounds_as_scikit_image_does_with_counts_past_float32(dtype):
+    rng, levels = np.random.default_rng(0), np.arange(4096)
+    modes, widths = rng.uniform(0, 4096, (2, 60, 1)), rng.uniform(20, 900, (2, 60, 1))
+    counts = rng.poisson((2e5 * np.exp(-(((levels - modes) / widths) ** 2))).sum(axis=0))
+    counts[:20] += counts[:20, ::-1]  # symmetric, so that cuts tie
+    counts[:, [0, -1]] += 1
+    lows = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max - 4096, 60)
+    lows[::3] = -2048 if dtype == "int16" else 0
+    edges = gt.to_device(np.stack([lows, lows], axis=1).astype(dtype))
+    chosen = _otsu._choose(gt.to_device(counts.astype(np.uint32)), edges)
+    expected = [
+        filters.threshold_otsu(hist=(row, low + levels))
+        for row, low in zip(counts, lows, strict=True)
+    ]
+    np.testing.assert_array_equal(np.asarray(chosen), expected)

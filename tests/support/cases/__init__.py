@@ -23,7 +23,7 @@ class Case:
     operation: str
     variant: str
     values: dict = field(default_factory=dict)  # SECOND_IMAGE stands for a second image
-    takes: str = "intensity"  # uint16; or "float", "mask" or "labels"
+    takes: str = "intensity"  # uint16; or "float", "wide", "mask" or "labels"
     shape: tuple = (24, 60, 70)  # large enough to be tiled in a tenth of the memory
     tiny_shape: tuple = (5, 7, 37)  # for Oclgrind and the fault tests; of the same ndim
     tiled_tolerance: float = 0  # of the peak
@@ -36,6 +36,7 @@ class Case:
         return {
             "intensity": lambda: intensity,
             "float": lambda: intensity.astype("float32"),
+            "wide": lambda: intensity.astype("int64"),
             "mask": lambda: intensity > 600,
             "labels": lambda: label_by_value(intensity // 600).astype("int32"),
         }[self.takes]()

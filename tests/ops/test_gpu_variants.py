@@ -1,0 +1,101 @@
+"""The kernels that only a GPU takes, against their references on whichever device there is."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.engine import current_runtime
+from support import BORDER_MODES, assert_close, assert_same, blobs, memory_limit, noise
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tuned_for_a_gpu():
+    runtime = current_runtime()
+    with pytest.MonkeyPatch.context() as patch:
+        if runtime.traits.is_cpu:
+            traits = dataclasses.replace(
+                runtime.traits, is_cpu=False, group=256, compares_pairs=True
+            )
+            patch.setattr(runtime, "traits", traits)
+            patch.setattr(runtime, "programs", {})
+            patch.setattr(runtime, "later_builds", type(runtime.later_builds)())
+        yield
+
+
+def launched(family):
+    return any(p.launched for p in current_runtime().programs.values() if p.family == family)
+
+
+@pytest.mark.parametrize("mode", BORDER_MODES)
+@pytest.mark.parametrize("shape", [(9, 35, 70), (2, 5, 132), (300, 3, 2)])
+def test_a_marched_blur_and_mean(mode, shape):
+    image = noise(shape)
+    image[1, 2, 1] = np.nan  # which must spread no further than the taps reach
+    for sigma in [(0.5, 0.5, 0.5), (0.25, 0.5, 0.5), (0, 0.5, 0.5)]:
+        expected = ndimage.gaussian_filter(image.astype(float), sigma, mode=mode)
+        assert_close(gt.gaussian_blur(image, sigma, mode=mode), expected)
+    expected = ndimage.correlate(image.astype(float), np.full((3, 5, 5), 1 / 75), mode=mode)
+    assert_close(gt.mean_filter(image, (1, 2, 2), mode=mode), expected)
+    assert launched("filters/marching")
+
+
+@pytest.mark.parametrize("sigma", [2, (0, 2, 2)])
+def test_marching_gives_the_same_bits_in_any_tile(sigma):
+    image = blobs((30, 70, 90))
+    whole = gt.gaussian_blur(image, sigma)
+    assert_close(whole, ndimage.gaussian_filter(image.astype(float), sigma))
+    with memory_limit(image.nbytes // 2):
+        assert_same(gt.gaussian_blur(image, sigma), whole)
+    if sigma != 2:  # a lone plane takes the passes
+        assert_same(gt.gaussian_blur(image[7], 2), whole[7])
+
+
+def test_a_marched_mean_keeps_a_constant_and_frames_apart():
+    frames = np.full((3, 4, 30, 30), [[[[0.1]]], [[[7]]], [[[3e38]]]], np.float32)
+    np.testing.assert_allclose(gt.mean_filter(frames, 2, axes="TZYX"), frames, rtol=2e-7)
+
+
+@pytest.mark.parametrize(("dtype", "radius"), [("uint16", 7), ("int16", 7), ("float32", 1)])
+def test_marched_extremes(dtype, radius):
+    image = noise((11, 45, 70), dtype)
+    for radii in [(radius,) * 3, (radius // 2, radius, radius)]:
+        size = 2 * np.array(radii) + 1
+        assert_same(gt.erode(image, radii, footprint="box"), ndimage.minimum_filter(image, size))
+        assert_same(gt.dilate(image, radii, footprint="box"), ndimage.maximum_filter(image, size))
+
+
+@pytest.mark.parametrize("mode", BORDER_MODES)
+@pytest.mark.parametrize(
+    ("dtype", "shape", "radius"),
+    [
+        ("uint16", (5, 37, 41), 1),
+        ("int16", (5, 2, 40), 1),
+        ("uint16", (37, 41), 6),
+        ("float32", (37, 41), 6),
+        ("uint16", (7, 20, 21), (1, 3, 3)),
+    ],
+)
+def test_medians_by_pairs_and_by_bit_planes(mode, dtype, shape, radius):
+    image, size = noise(shape, dtype), 2 * np.array(radius) + 1
+    image[..., :9] = 77  # where most bits are the same in a whole box
+    expected = ndimage.median_filter(image, size, mode=mode, cval=5)
+    assert_same(gt.median_filter(image, radius, mode=mode, cval=5), expected)
+
+
+@pytest.mark.parametrize("shape", [(300, 257), (40, 21, 33)])
+@pytest.mark.parametrize("share", [0.1, 0.45, 0.9])
+def test_labels_of_crowded_blocks_and_deep_trees(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    mask[..., :6] = np.arange(6) % 2
+    for connectivity in (1, len(shape)):
+        expected = ndimage.label(mask, ndimage.generate_binary_structure(len(shape), connectivity))
+        assert_same(gt.label(mask, connectivity=connectivity), expected[0])
+
+
+def test_a_marched_blur_hands_its_range_to_otsu():
+    blurred = gt.gaussian_blur(gt.to_device(blobs((9, 35, 70))), 2)
+    assert blurred.noted("ranges") is not None
+    assert gt.threshold_value(blurred) == gt.threshold_value(np.asarray(blurred))
