@@ -14,6 +14,7 @@ from string import Template
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 FIGURES = ("resident", "host")
+JOB = "job: "
 MAIN_ROWS = (
     "Gaussian",
     "mean, radius 2",

@@ -1,5 +1,6 @@
 """How a call is timed."""
 
+import signal
 import statistics
 import time
 from collections import Counter
@@ -26,6 +27,24 @@ def median_ms(call, synchronize=lambda: None, is_warm=False, enough_seconds=0.3)
     while times[0] < 1 and len(times) < 25 and (len(times) < 3 or sum(times) < enough_seconds):
         times.append(once())
     return statistics.median(times) * 1000
+
+
+@contextmanager
+def time_limit(seconds):
+    """Raises TimeoutError in the block when its time is up. Windows has no such signal."""
+    if not hasattr(signal, "SIGALRM"):
+        yield
+        return
+
+    def expire(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -52,6 +53,7 @@ def matches_at_corners(reference, halo, tolerance=0.0, edge=48):
     return check
 
 
-def all_workloads():
+@cache
+def by_name():
     modules = [f"{__name__}.{found.name}" for found in pkgutil.iter_modules(__path__)]
-    return [row for name in modules for row in importlib.import_module(name).WORKLOADS]
+    return {row.name: row for name in modules for row in importlib.import_module(name).WORKLOADS}
