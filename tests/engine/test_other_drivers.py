@@ -71,7 +71,11 @@ def test_an_intel_gpu_is_guessed_to_have_half_the_lanes(device):
     def rate(vendor):
         sizes = {"max_work_group_size": 256, "max_work_item_sizes": [256], "local_mem_size": 1}
         handle = SimpleNamespace(
-            vendor_id=vendor, max_compute_units=96, native_vector_width_float=1, **sizes
+            vendor_id=vendor,
+            extensions="",
+            max_compute_units=96,
+            native_vector_width_float=1,
+            **sizes,
         )
         return Traits.of(dataclasses.replace(device, kind="gpu", handle=handle))
 

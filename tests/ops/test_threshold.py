@@ -6,7 +6,9 @@ from hypothesis.extra.numpy import arrays
 from skimage import filters
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.execution.tiling.volumes import ArrayVolume
 from napari_gpu_tools.ops.statistics import _otsu
+from napari_gpu_tools.ops.statistics._histogram import histogram
 from support import ODD_SHAPES, assert_same, blobs, memory_limit, noise, real_image
 
 METHODS = ["otsu", "yen", "isodata", "triangle", "li", "mean"]
@@ -157,3 +159,9 @@ def test_the_devices_otsu_rounds_as_scikit_image_does_with_counts_past_float32(d
         for row, low in zip(counts, lows, strict=True)
     ]
     np.testing.assert_array_equal(np.asarray(chosen), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint16", "int32"])
+def test_the_histogram_of_one_value_counts_every_pixel(dtype):
+    found = histogram(ArrayVolume(np.full((30, 40), 7, dtype)))
+    assert (found.counts.tolist(), found.centres.tolist()) == ([1200], [7])

@@ -6,8 +6,9 @@ repeat is traced, and later ones only make its launches again.
 
 import traceback
 from collections.abc import Hashable, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -28,21 +29,30 @@ from .image import Image, blank
 from .job import Job
 from .progress import SILENT
 from .rearrangement import Rearrangement
-from .results import compute_tile
+from .results import ResultVolume, compute_tile
 from .tiling import planning as tiling
 from .tiling.boxes import Box
+from .tiling.planning import Need
 from .tiling.volumes import ArrayVolume
 
 _MOST_HOST_VOXELS = 2**24  # beside the transfers of larger arrays, the checks do not show
 _MOST_TRACES, _UNTRIED = 128, object()
 
 
-class _Repeat(NamedTuple):
+@dataclass
+class _Repeat:
     operation: Operation
     source: Box
     target: Box
     voxels: int
     geometry: Image | None  # of the result, for an `Image`
+
+    @cached_property
+    def need(self) -> Need:
+        """For an input on the host."""
+        source = self.operation.source
+        volume = ArrayVolume(blank(source.shape, source.dtype), source.axes)
+        return ResultVolume(self.operation, volume).tile_need(self.target)
 
 
 _repeats: Recent[_Repeat] = Recent()
@@ -95,6 +105,8 @@ def repeated(key: Hashable, image: Any) -> Any:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):
+            if not (is_resident or tiling.fits(repeat.need)):
+                return None
             result: Any = _traced(key, repeat, image if is_resident else upload(image))
             result = result if is_resident else np.asarray(result)
             return result if repeat.geometry is None else repeat.geometry.with_data(result)

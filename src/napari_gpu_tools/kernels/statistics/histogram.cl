@@ -217,6 +217,7 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
     const int first_pack = divide_up(begin, PACK_LENGTH), end_pack = end / PACK_LENGTH;
     edges += frame * (bins + 1), counts += frame * width;
     const T low = edges[0];
+    if (T_IS_FLOAT && edges[bins - 1] == low) bins = 1;  // the frame has one value
     const bool is_binned = T_IS_FLOAT || (T_BYTES > 2 && edges[bins - 1] > low);
     const float scale = clamp((bins - 1) / (float)ABOVE(edges[bins - 1], low), 1e-37f, 1e37f);
     Tally tally = {0, min(width, SLOTS), -2, 0, 0, 0};

@@ -1,13 +1,13 @@
 """Erosions and dilations of a mask, on packed bits."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, empty, keep, kernels, table, traits
+from ...engine import DeviceArray, ceil_div, empty, kernels, table, traits
 from ...execution import Box
 from ..statistics._notes import BITS
 from ._footprints import Footprint, cut_chords
@@ -39,7 +39,7 @@ def morph_mask(mask: DeviceArray, steps: Steps, part: Box) -> DeviceArray:
             "pack_mask", packed.size, mask=mask, packed=packed, rows=planes * rows, width=width
         )
     for footprint, size, arguments, work in _passes(mask.shape, steps, part):
-        chords = keep(("mask chords", footprint), partial(_device_table, footprint))
+        chords = table(_chord_table(footprint)[1], np.int32)
         result = empty(size, np.uint64)
         program.launch(
             "dilate_packed",
@@ -98,10 +98,6 @@ def _passes(run_shape: tuple[int, ...], steps: Steps, part: Box) -> list[_Pass]:
         passes.append(_Pass(stage, words, arguments, _LOOKED_AT * (10 * len(chords) + 32)))
         held = made
     return passes
-
-
-def _device_table(footprint: Footprint) -> DeviceArray:
-    return table(_chord_table(footprint)[1], np.int32)
 
 
 def parts_made(footprints: Sequence[Footprint], last: Box, shape: Sequence[int]) -> list[Box]:
