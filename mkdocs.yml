@@ -50,4 +50,5 @@ nav:
       - reference/segment.md
       - reference/transform.md
       - reference/measure.md
+      - reference/learn.md
       - reference/other.md

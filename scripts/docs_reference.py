@@ -1,5 +1,6 @@
 """A MkDocs hook that writes the reference pages from the declarations and docstrings."""
 
+import importlib.util
 import inspect
 import re
 
@@ -15,8 +16,10 @@ PAGES = {
     "segment": "Segmentation",
     "transform": "Geometry",
     "measure": "Measurement",
-    "other": "Devices, images and files",
+    "learn": "Learning",
+    "other": "Devices, images, files and batches",
 }
+PROSE = "Notes|References|See Also"
 HEADINGS = {
     "param": "parameter",
     "attribute": "attribute",
@@ -35,6 +38,8 @@ def on_files(files, config):
 
 
 def page_of(name):
+    if importlib.util.find_spec(f"napari_gpu_tools.learn.{name.lower()}"):
+        return "learn"
     return DECLARATIONS[name].menu if name in DECLARATIONS else "other"
 
 
@@ -91,9 +96,9 @@ def entry(name):
     item = getattr(gt, name)
     text, _, examples = inspect.getdoc(item).partition("\nExamples\n--------\n")
     parsed, parts = parse(text, DocstringStyle.NUMPYDOC), [f"## {name}"]
-    if inspect.isfunction(item) or item is gt.Image:
+    if inspect.isfunction(inspect.unwrap(item)) or item is gt.Image:
         parts.append(f"```python\n{signature(name)}\n```")
-    parts.append(markdown(re.split(r"\n\w+\n-{3,}\n", text)[0]))
+    parts.append(markdown(re.split(r"\n[\w ]+\n-{3,}\n", text)[0]))
     for kind, heading in HEADINGS.items():
         found = [part for part in parsed.meta if part.args[0] == kind]
         rows = [(getattr(part, "arg_name", None) or part.type_name, part) for part in found]
@@ -103,6 +108,10 @@ def entry(name):
             parts.append(table(heading, [(f"`{n}`", markdown(p.description)) for n, p in rows]))
     if name in DECLARATIONS:
         parts.append("The other parameters are the [shared keywords](index.md#shared-keywords).")
+    for title, body in re.findall(
+        rf"\n({PROSE})\n-+\n(.*?)(?=\n\n[\w ]+\n---|\Z)", text, re.DOTALL
+    ):
+        parts.append(f"**{title}.** {markdown(body)}")
     if examples:
         parts.append(f"```pycon\n{examples}\n```")
     return "\n\n".join(parts)
