@@ -45,7 +45,7 @@ INLINE int border_index(int i, int n, int mode)
 INLINE int near_border_index(int i, int n, int mode)
 {
     const int slope = mode == MODE_WRAP ? 1 : mode == MODE_REFLECT || mode == MODE_MIRROR ? -1 : 0;
-    const int before = mode == MODE_WRAP ? n : mode == MODE_REFLECT || mode == MODE_CONSTANT ? -1 : 0;
+    const int before = mode == MODE_WRAP ? n : -(mode == MODE_REFLECT || mode == MODE_CONSTANT);
     const int beyond = mode == MODE_CONSTANT ? -1 : (1 - slope) * (n - 1) - before;
     return (uint)i < (uint)n ? i : slope * i + (i < 0 ? before : beyond);
 }

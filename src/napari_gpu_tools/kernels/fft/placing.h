@@ -30,7 +30,8 @@ KERNEL place(__global const uchar *restrict source, int pixel_bytes, int4 shape,
             if (is_in_box && at.s2 + i >= start.s2 && at.s2 + i < stop.s2) {
                 const int x = border_index(at.s2 + i - corner.s2, shape.s2, mode);
                 const bool is_known = source && (z | y | x) >= 0;
-                value = is_known ? pixel_at(source, (z * shape.s1 + y) * shape.s2 + x, pixel_bytes) : cval;
+                value = is_known ? pixel_at(source, (z * shape.s1 + y) * shape.s2 + x, pixel_bytes)
+                                 : cval;
                 value = (value < lowest ? lowest : value) * scale - offset * scale;
             }
             signal[2 * (done + i)] = value;

@@ -14,7 +14,10 @@ INLINE Floats height_of(Floats value, float sign)
     const Floats height = value * sign;
     return !T_IS_FLOAT ? height : height > -INFINITY ? height : (Floats)INFINITY;
 }
-INLINE Floats level_of(Floats height, float sign) { return height < INFINITY ? height * sign : (Floats)NAN; }
+INLINE Floats level_of(Floats height, float sign)
+{
+    return height < INFINITY ? height * sign : (Floats)NAN;
+}
 INLINE Floats least(Floats a, Floats b) { return b < a ? b : a; }
 
 // Output j along `axis` is the least of source[j * step + k] + curvature * k * k, for `taps` values
@@ -29,17 +32,21 @@ KERNEL lowest_along(__global const T *restrict source, __global float *restrict 
     const int stride = axis == 2 ? 1 : axis ? shape.s2 : shape.s1 * shape.s2;
     const int start = axis == 2 ? first : max(first, -centre);
     const int stop = axis == 2 ? first + taps : min(first + taps, length - centre);
-    source += row_start(at.s3, at.s0 * (axis == 0 ? step : 1), at.s1 * (axis == 1 ? step : 1), shape);
+    source +=
+        row_start(at.s3, at.s0 * (axis == 0 ? step : 1), at.s1 * (axis == 1 ? step : 1), shape);
 #define CONSIDER(pixels) \
     best = least(best, height_of(TO_FLOATS(pixels), sign) + curvature * (k * k));
     FOR_EACH_VECTOR(x, at, part) {
         Floats best = INFINITY;
-        if (axis != 2 ? x + LANES <= shape.s2 : step == 1 && x + start >= 0 && x + stop - 1 + LANES <= shape.s2)
+        if (axis != 2 ? x + LANES <= shape.s2
+                      : step == 1 && x + start >= 0 && x + stop - 1 + LANES <= shape.s2)
             for (int k = start; k < stop; k++) CONSIDER(LOAD_VECTOR(source + x + k * stride))
         else if (axis != 2)
-            for (int k = start; k < stop; k++) CONSIDER(read_pixels(source + k * stride, x, 1, shape.s2))
+            for (int k = start; k < stop; k++)
+                CONSIDER(read_pixels(source + k * stride, x, 1, shape.s2))
         else
-            for (int k = start; k < stop; k++) CONSIDER(read_pixels(source, x * step + k, step, shape.s2))
+            for (int k = start; k < stop; k++)
+                CONSIDER(read_pixels(source, x * step + k, step, shape.s2))
         store_floats(level_of(best, sign), target + x, part.s2 - x);
     }
 }
@@ -93,7 +100,8 @@ KERNEL slide_parabola(__global const T *restrict source, __global float *restric
     float window[WINDOW], best[OUTPUTS];
 #define EACH_STEP UNROLLED for (int step = -MOST_REACH; step < OUTPUTS + MOST_REACH; step++)
     if (stride == 1) {
-        EACH_STEP window[MOST_REACH + step] = staged[(count ? first - stage_start : 0) + MOST_REACH + step];
+        EACH_STEP window[MOST_REACH + step] =
+            staged[(count ? first - stage_start : 0) + MOST_REACH + step];
         if (position < MOST_REACH || count < OUTPUTS + MOST_REACH)
             EACH_STEP if (step < -position || step >= count) window[MOST_REACH + step] = NAN;
     } else if (count) {
@@ -121,7 +129,8 @@ KERNEL slide_parabola(__global const T *restrict source, __global float *restric
     if (stride != 1) return;
     // All of the image's pixels are asked for before the first is needed.
 #define FOR_EACH_STAGED(k, at) \
-    UNROLLED for (int k = 0, at = stage_start + me; k < OUTPUTS; k++, at += GROUP) if (at < stage_stop)
+    UNROLLED for (int k = 0, at = stage_start + me; k < OUTPUTS; k++, at += GROUP) \
+        if (at < stage_stop)
     IMAGE pixels[OUTPUTS];
     if (image) FOR_EACH_STAGED(k, at) pixels[k] = image[at];
     FOR_EACH_STAGED(k, at)
@@ -133,7 +142,8 @@ KERNEL slide_parabola(__global const T *restrict source, __global float *restric
 // Integers keep that fraction the same wherever the tile starts.
 INLINE float between_blocks(int pixel, int block, int blocks, int2 *ends)
 {
-    const int halves = 2 * pixel + 1 + block, after = halves / (2 * block), rest = halves % (2 * block);
+    const int halves = 2 * pixel + 1 + block, after = halves / (2 * block),
+              rest = halves % (2 * block);
     *ends = (int2)(max(after - 1, 0), min(rest ? after : after - 1, blocks - 1));
     return (float)rest / (2 * block);
 }
@@ -142,9 +152,9 @@ INLINE float blend(float a, float b, float fraction) { return a + (b - a) * frac
 
 // The box of shape `part` at `corner`, less the interpolated background. The first block starts
 // `phase` pixels before the source does.
-KERNEL subtract_enlarged(__global const T *restrict source, __global const float *restrict background,
-                         __global float *restrict target, int4 shape, int4 corner, int4 part,
-                         int4 blocks, int4 block, int4 phase)
+KERNEL subtract_enlarged(__global const T *restrict source,
+                         __global const float *restrict background, __global float *restrict target,
+                         int4 shape, int4 corner, int4 part, int4 blocks, int4 block, int4 phase)
 {
     const int4 place = stretch_of(item_index(), part), at = place + corner;
     if (place.s3 >= part.s3) return;

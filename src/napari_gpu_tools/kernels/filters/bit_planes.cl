@@ -46,7 +46,8 @@ KERNEL transpose_bits(__global const T *restrict keys, __global uint4 *restrict 
         const uint swapped = (rows[i] >> apart ^ rows[i | apart]) & UINT_MAX / ((1u << apart) + 1);
         rows[i] ^= swapped << apart, rows[i | apart] ^= swapped;
     }
-    UNROLLED(i, FOURS) words[i] = (uint4)(rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]);
+    UNROLLED(i, FOURS)
+        words[i] = (uint4)(rows[4 * i], rows[4 * i + 1], rows[4 * i + 2], rows[4 * i + 3]);
     words[FOURS] = (uint4)(in_any, ~in_all, 0, 0);
 }
 

@@ -18,7 +18,10 @@ INLINE float scale_for(float size)
 
 INLINE float larger(float a, float b) { return a > b ? a : b; }
 INLINE float smaller(float a, float b) { return a < b ? a : b; }
-INLINE float largest_size(float a, float b, float c) { return larger(fabs(a), larger(fabs(b), fabs(c))); }
+INLINE float largest_size(float a, float b, float c)
+{
+    return larger(fabs(a), larger(fabs(b), fabs(c)));
+}
 
 INLINE float norm(float a, float b, float c)
 {
@@ -84,7 +87,8 @@ KERNEL keep_strongest_ridges(__global const float *restrict zz, __global const f
 {
     if (zz) {
         FOR_EACH_PIXEL(at, frame_size)
-            best[at] = stronger(ridge_in_volume(zz[at], zy[at], zx[at], yy[at], yx[at], xx[at]), best[at]);
+        best[at] =
+            stronger(ridge_in_volume(zz[at], zy[at], zx[at], yy[at], yx[at], xx[at]), best[at]);
     } else {
         FOR_EACH_PIXEL(at, frame_size)
             best[at] = stronger(ridge_in_plane(yy[at], yx[at], xx[at]), best[at]);

@@ -3,5 +3,6 @@
 #if T_IS_FLOAT || T_BYTES <= 2
 #define DIFFERENCE(to_float, a, b) (to_float(a) - to_float(b))
 #else
-#define DIFFERENCE(to_float, a, b) (to_float(abs_diff(max(a, b), b)) - to_float(abs_diff(min(a, b), b)))
+#define DIFFERENCE(to_float, a, b) \
+    (to_float(abs_diff(max(a, b), b)) - to_float(abs_diff(min(a, b), b)))
 #endif

@@ -10,8 +10,8 @@
 #define OF_BITS(bits) ((T)(bits))
 #endif
 
-// Each frame's lowest and highest finite value, or zeros, from its `rows` rows of the extent kernel.
-// A work-group for each frame.
+// Each frame's lowest and highest finite value, or zeros, from its `rows` rows of the extent
+// kernel. A work-group for each frame.
 KERNEL join_extents(__global const ulong *restrict extents, int rows, __global T *restrict ends)
 {
     __local T lows[GROUP], highs[GROUP];
@@ -23,8 +23,10 @@ KERNEL join_extents(__global const ulong *restrict extents, int rows, __global T
     lows[me] = low, highs[me] = high;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (me) return;
-    for (int other = 1; other < GROUP; other++) low = min(low, lows[other]), high = max(high, highs[other]);
-    ends[2 * group_index()] = low <= high ? low : 0, ends[2 * group_index() + 1] = low <= high ? high : 0;
+    for (int other = 1; other < GROUP; other++)
+        low = min(low, lows[other]), high = max(high, highs[other]);
+    ends[2 * group_index()] = low <= high ? low : 0;
+    ends[2 * group_index() + 1] = low <= high ? high : 0;
 }
 
 // `ends` holds each frame's lowest and highest value.
@@ -52,7 +54,8 @@ KERNEL normalize_frames(__global const T *restrict source, __global float *restr
 #define RISE(from, to) DIFFERENCE((float), OF_BITS(found->bits[to]), OF_BITS(found->bits[from]))
 #define BETWEEN(r) (RISE(r, r + 2) * ((uint)found->fractions[r] * 0x1p-32f))
     const T base = OF_BITS(found->bits[0]);
-    const float low = BETWEEN(0), rise = RISE(0, 1) + (BETWEEN(1) - low), range = rise > 0 ? rise : 1;
+    const float low = BETWEEN(0), rise = RISE(0, 1) + (BETWEEN(1) - low),
+                range = rise > 0 ? rise : 1;
 #define OUT float
 #define MAPPED(value) ((DIFFERENCE((float), value, base) - low) / range)
     MAP_PIXELS(frame_size)

@@ -89,7 +89,8 @@ INLINE void store_range(float2 own, __local float *shared, __global ulong2 *rang
 
 // No branch comes between the reads, or the work-item would wait for them there.
 #define FETCH(step)                                                                          \
-    UNROLLED(i, FETCHED) EACH_PATCH fetched[i][patch] = source[plane_starts[step] + offsets[i][patch]];
+    UNROLLED(i, FETCHED) EACH_PATCH \
+        fetched[i][patch] = source[plane_starts[step] + offsets[i][patch]];
 #define STAGE UNROLLED(i, FETCHED) staged[me + i * GROUP] = ENTERING(fetched[i]);
 #define NOTE(value) \
     if (!IS_MINIMUM) range = (float2)(fmin(range.x, (float)value), fmax(range.y, (float)value));
@@ -97,7 +98,8 @@ INLINE void store_range(float2 own, __local float *shared, __global ulong2 *rang
 // `held` is the source's shape, and the target's box of it has `start` and `shape`. A work-group
 // makes `stretch` planes of one frame. Weights are arguments, which need no registers: the first 16
 // of each axis, and each one's 17th. Those along z end where those of the other axes do.
-// Sums are divided by `divisor`, and `ranges` gets the bits of each work-group's least and greatest.
+// Sums are divided by `divisor`, and `ranges` gets the bits of each work-group's least and
+// greatest.
 KERNEL march(__global const T *restrict source, __global Result *restrict target, int4 held,
              int4 start, int4 shape, int stretch, int z_radius, int mode, float16 z_first,
              float16 y_first, float16 x_first, float4 lasts, float divisor, uint flip,
@@ -115,7 +117,8 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
     const int frame = layer / stretches, first = layer % stretches * stretch;
     const int steps = min(stretch, shape.s0 - first) + 2 * z_radius;
     const int x = me % (WIDTH / ACROSS) * ACROSS, y = me / (WIDTH / ACROSS);
-    int place = ((frame * shape.s0 + first) * shape.s1 + min(top + y, shape.s1)) * shape.s2 + left + x;
+    int place =
+        ((frame * shape.s0 + first) * shape.s1 + min(top + y, shape.s1)) * shape.s2 + left + x;
 
     // Where each plane lies, and a work-item's share of it. Spare reads repeat needed ones.
     for (int step = me; step < steps + 2; step += GROUP) {
@@ -128,8 +131,8 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
         const int at = min(me + i * GROUP, STAGED - 1);
         const int2 padded = (int2)(top + patch * HEIGHT + at / SPAN, left + at % SPAN);
         const int2 wanted = start.s12 + min(padded - RADIUS, shape.s12 + RADIUS - 1);
-        offsets[i][patch] =
-            border_index(wanted.s0, held.s1, mode) * held.s2 + border_index(wanted.s1, held.s2, mode);
+        offsets[i][patch] = border_index(wanted.s0, held.s1, mode) * held.s2 +
+                            border_index(wanted.s1, held.s2, mode);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     FETCH(0) STAGE FETCH(1)
@@ -172,8 +175,8 @@ KERNEL march(__global const T *restrict source, __global Result *restrict target
         EACH_PATCH if (top + patch * HEIGHT + y < shape.s1 && left + x < shape.s2) {
             __global Result *own = target + (place + patch * HEIGHT * shape.s2);
             if (shape.s2 % ACROSS == 0) {
-                *(__global Result4 *)own =
-                    (Result4)(LEAVING(done[0]), LEAVING(done[1]), LEAVING(done[2]), LEAVING(done[3]));
+                *(__global Result4 *)own = (Result4)(LEAVING(done[0]), LEAVING(done[1]),
+                                                     LEAVING(done[2]), LEAVING(done[3]));
                 UNROLLED(i, ACROSS) NOTE(done[i])
             } else UNROLLED(i, ACROSS) if (left + x + i < shape.s2) {
                 own[i] = LEAVING(done[i]);

@@ -32,7 +32,8 @@ INLINE bool has_prefix(T prefix, PASTE(T, 4) prefixes)
 KERNEL count_bytes(__global const T *restrict source, __global const Percentiles *restrict found,
                    __global uint *counts, T flip, T known_bits, int shift, int frame_size)
 {
-    const PASTE(T, 4) own = PASTE(convert_, PASTE(T, 4))(vload4(0, found[frame_index(frame_size)].bits)) & known_bits;
+    const PASTE(T, 4) own =
+        PASTE(convert_, PASTE(T, 4))(vload4(0, found[frame_index(frame_size)].bits)) & known_bits;
     counts += frame_index(frame_size) * 2 * BINS;
 #if IS_CPU
     // Finding the bins vectorises. Then four counters for each bin take turns.
@@ -80,7 +81,8 @@ KERNEL count_bytes(__global const T *restrict source, __global const Percentiles
     VISIT_PIXELS(source, frame_size, COUNT_ONE, COUNT_FOUR)
     if (last != NO_BIN) atomic_add(tallies + last, repeats);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int bin = local_index(); bin < BINS; bin += GROUP) add_words(counts + 2 * bin, 2, 0, tallies[bin]);
+    for (int bin = local_index(); bin < BINS; bin += GROUP)
+        add_words(counts + 2 * bin, 2, 0, tallies[bin]);
 #endif
 }
 

@@ -14,8 +14,8 @@ INLINE int4 place_of(int item, int4 shape)
     return (int4)(plane % shape.s0, row % shape.s1, item % across * LANES, plane / shape.s0);
 }
 
-// On a CPU, finding its place costs a work-item more than a vector does. With `stretch_of`, it makes
-// a stretch of one row instead, vector by vector.
+// On a CPU, finding its place costs a work-item more than a vector does. With `stretch_of`, it
+// makes a stretch of one row instead, vector by vector.
 #define STRETCH (LANES == 1 ? 1 : 64 * LANES)
 #define FOR_EACH_VECTOR(x, at, shape) \
     for (int x = (at).s2; x < (at).s2 + STRETCH && x < (shape).s2; x += LANES)

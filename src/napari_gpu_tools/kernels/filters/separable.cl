@@ -79,7 +79,8 @@ INLINE void fetch_column(Lanes *into, __global const T *column, int from, int le
     int positions[COLUMN_RUN];
     if (from > -length && from + COLUMN_RUN < 2 * length) {
 #pragma unroll
-        for (int i = 0; i < COLUMN_RUN; i++) positions[i] = near_border_index(from + i, length, mode);
+        for (int i = 0; i < COLUMN_RUN; i++)
+            positions[i] = near_border_index(from + i, length, mode);
     } else {
 #pragma unroll
         for (int i = 0; i < COLUMN_RUN; i++) positions[i] = border_index(from + i, length, mode);
@@ -246,7 +247,8 @@ KERNEL correlate_planes(__global const T *restrict source, __global float *restr
     __local float band[COLUMN_RUN * PITCH + GROUP];  // idle runs read on past the last line
     const int across = divide_up(x_reach.s1, width), down = divide_up(y_reach.s1, COLUMN_RUN);
     const int me = local_index(), left = group_index() % across * width;
-    const int top = group_index() / across % down * COLUMN_RUN, plane = group_index() / across / down;
+    const int top = group_index() / across % down * COLUMN_RUN,
+              plane = group_index() / across / down;
     const int y_taps = y_reach.s3, x_taps = x_reach.s3, outputs = min(width, x_reach.s1 - left);
     __global const float *y_weights = weights + first_weight, *x_weights = y_weights + y_taps;
 

@@ -18,7 +18,8 @@ DEFINE_ROW_READ(moments, float, MODE_REFLECT)
         squares += fma(distance, distance, within);                                \
     }
 #define ADD_AT(index) \
-    ADD(LOAD_VECTOR(source + (index)), LOAD_VECTOR(means + (index)), LOAD_VECTOR(variances + (index)))
+    ADD(LOAD_VECTOR(source + (index)), LOAD_VECTOR(means + (index)), \
+        LOAD_VECTOR(variances + (index)))
 
 // A box that meets no edge needs no reflection, and has a loop of its own if it is a line or the
 // smallest square or cube. All ways add in the same order, so tiles do not change a bit.
@@ -38,7 +39,8 @@ INLINE void pool(__global const T *source, __global const float *means,
         way == ANY_BOX ? read_pixels(source + own_row, at.s2, 1, width) : LOAD_VECTOR(source + own);
     Floats mean = 0.0f, variance = 0.0f;
     if (is_pooled)
-        mean = way == ANY_BOX ? read_moments(means + own_row, at.s2, 1, width) : LOAD_VECTOR(means + own);
+        mean = way == ANY_BOX ? read_moments(means + own_row, at.s2, 1, width)
+                              : LOAD_VECTOR(means + own);
     for (int round = 0; round < rounds; round++) {
         Floats sum = 0.0f, squares = 0.0f;
         if (way == LINE) {
@@ -63,7 +65,8 @@ INLINE void pool(__global const T *source, __global const float *means,
             for (int z = at.s0 - radii.s0; z <= at.s0 + radii.s0; z++) {
                 const int plane = border_index(z, shape.s0, MODE_REFLECT);
                 for (int y = at.s1 - radii.s1; y <= at.s1 + radii.s1; y++) {
-                    const int row = row_start(at.s3, plane, border_index(y, shape.s1, MODE_REFLECT), shape);
+                    const int row =
+                        row_start(at.s3, plane, border_index(y, shape.s1, MODE_REFLECT), shape);
                     for (int x = at.s2 - radii.s2; x <= at.s2 + radii.s2; x++) {
                         const VECTOR(T) pixels = read_pixels(source + row, x, 1, width);
                         ADD(pixels, read_moments(means + row, x, 1, width),
@@ -83,7 +86,8 @@ INLINE void pool(__global const T *source, __global const float *means,
 // `variances` are null, and in the last `pooled_means` is. A second round measures from the mean
 // that the first one found, which a long window needs where its centre is an outlier.
 KERNEL pool_variance(__global const T *restrict source, __global const float *restrict means,
-                     __global const float *restrict variances, __global float *restrict pooled_means,
+                     __global const float *restrict variances,
+                     __global float *restrict pooled_means,
                      __global float *restrict pooled_variances, int4 shape, int4 corner, int4 part,
                      int4 radii, int rounds)
 {
@@ -97,7 +101,8 @@ KERNEL pool_variance(__global const T *restrict source, __global const float *re
     const int first = row_start(place.s3, place.s0, place.s1, part);
     FOR_EACH_VECTOR(x, place, part) {
         at.s2 = x + corner.s2;
-        const bool is_inside = is_row_inside && at.s2 >= radii.s2 && at.s2 + radii.s2 + LANES <= shape.s2;
+        const bool is_inside =
+            is_row_inside && at.s2 >= radii.s2 && at.s2 + radii.s2 + LANES <= shape.s2;
         Floats mean, variance;
 #define POOL(way, is_pooled) \
     pool(source, means, variances, at, shape, radii, rounds, way, is_pooled, &mean, &variance)
@@ -106,7 +111,8 @@ KERNEL pool_variance(__global const T *restrict source, __global const float *re
         else if (is_inside && is_small) POOL(SMALL_BOX, false);
         else POOL(ANY_BOX, means != 0);
         if (pooled_means) store_floats(mean, pooled_means + first + x, part.s2 - x);
-        store_floats(variance < 0.0f ? (Floats)0.0f : variance, pooled_variances + first + x, part.s2 - x);
+        store_floats(variance < 0.0f ? (Floats)0.0f : variance, pooled_variances + first + x,
+                     part.s2 - x);
     }
 }
 
@@ -128,7 +134,8 @@ INLINE void pool_run(__global const T *source, __global const float *means,
         centres[i] = source[own], starts[i] = is_pooled ? means[own] : 0.0f;
         sums[i] = all_squares[i] = 0.0f;
     }
-    // Adds the pixel at `index`, which is `step` past the start of the first box, to those that hold it.
+    // Adds the pixel at `index`, which is `step` past the start of the first box, to those that
+    // hold it.
 #define ADD_TO_RUN(index, step)                                                                \
     {                                                                                          \
         const T pixel = source[index];                                                         \
@@ -145,7 +152,8 @@ INLINE void pool_run(__global const T *source, __global const float *means,
     if (way == LINE) {
 #pragma unroll 4
         for (int step = 0; step < RUN + 2 * radius; step++) {
-            const int index = near_border_index(first - radius + step, length, MODE_REFLECT) * stride;
+            const int index =
+                near_border_index(first - radius + step, length, MODE_REFLECT) * stride;
             ADD_TO_RUN(index, step)
         }
     } else {
@@ -157,7 +165,8 @@ INLINE void pool_run(__global const T *source, __global const float *means,
     }
     EACH(i, RUN) {
         const float shift = sums[i] * share, variance = fma(-shift, shift, all_squares[i] * share);
-        pooled_means[i] = starts[i] + shift, pooled_variances[i] = variance < 0.0f ? 0.0f : variance;
+        pooled_means[i] = starts[i] + shift;
+        pooled_variances[i] = variance < 0.0f ? 0.0f : variance;
     }
 }
 #endif
@@ -171,7 +180,8 @@ KERNEL pool_runs(__global const T *restrict source, __global const float *restri
 {
 #if LANES == 1
     const int4 along = (int4)(axis == 0, axis == 1, axis == 2, 0);
-    const int4 place = stretch_of(item_index(), runs) * (1 + (RUN - 1) * along), at = place + corner;
+    const int4 place = stretch_of(item_index(), runs) * (1 + (RUN - 1) * along),
+               at = place + corner;
     if (place.s3 >= part.s3) return;
 #define ON_AXIS(v) (along.s0 * (v).s0 + along.s1 * (v).s1 + along.s2 * (v).s2)
 #define INDEX(at, shape) (row_start((at).s3, (at).s0, (at).s1, shape) + (at).s2)

@@ -1,8 +1,8 @@
 // Takes planes to the scale at which a model of nuclei works, and its outputs back.
 //
 // The "fine" grid is the image's, and the "coarse" one the network's; one coarse pixel spans `zoom`
-// fine ones. A box is (x, y, width, height) in its grid. Places are worked out in the whole grid, so
-// that a pixel's bits do not depend on the tile.
+// fine ones. A box is (x, y, width, height) in its grid. Places are worked out in the whole grid,
+// so that a pixel's bits do not depend on the tile.
 #include "common.h"
 #include "learn/nuclei.h"
 #include "nn/shapes.h"

@@ -46,7 +46,8 @@ INLINE void add_pixel(Tally *tally, V first, V second, bool is_first_bright, boo
     split_digits(first, tally->bases[0], a);
     split_digits(second, tally->bases[1], b);
     tally->pixels++;
-    if (V_IS_FLOAT) tally->flaws[0] |= !(fabs((float)first) < INFINITY && fabs((float)second) < INFINITY);
+    if (V_IS_FLOAT)
+        tally->flaws[0] |= !(fabs((float)first) < INFINITY && fabs((float)second) < INFINITY);
     tally->flaws[1] |= first < 0, tally->flaws[2] |= second < 0;
 #pragma unroll
     for (int k = 0; k < DIGITS; k++) {
@@ -77,15 +78,20 @@ KERNEL sum_pairs(__global const V *restrict firsts, __global const V *restrict s
 #else
     const int row = tally.row;
     for (int y = patch.y; y < patch.y + patch.height; y++)
-    for (int at = (patch.z * shape.s1 + y) * shape.s2 + patch.x, end = at + patch.width; at < end; at++)
+        for (int at = (patch.z * shape.s1 + y) * shape.s2 + patch.x, end = at + patch.width;
+             at < end; at++)
 #endif
     {
         const V first = firsts[at], second = seconds[at];
         const int first_scale = scale_of(first), second_scale = scale_of(second);
-        if (row != tally.row || !fits_digits(first_scale, tally.bases[0]) || !fits_digits(second_scale, tally.bases[1])) {
+        if (row != tally.row || !fits_digits(first_scale, tally.bases[0]) ||
+            !fits_digits(second_scale, tally.bases[1])) {
             hand_in(&tally, table);
-            const Tally fresh = {row, 0, {0}, {first_scale < 0 ? tally.bases[0] : digits_around(first_scale),
-                                               second_scale < 0 ? tally.bases[1] : digits_around(second_scale)}};
+            const Tally fresh = {row,
+                                 0,
+                                 {0},
+                                 {first_scale < 0 ? tally.bases[0] : digits_around(first_scale),
+                                  second_scale < 0 ? tally.bases[1] : digits_around(second_scale)}};
             tally = fresh;
         }
         add_pixel(&tally, first, second, is_all_bright.s0 || first > first_level,

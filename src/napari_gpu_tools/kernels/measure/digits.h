@@ -19,7 +19,10 @@ INLINE int scale_of(V value)
 
 INLINE int digits_around(int scale) { return max(scale - DIGIT_BITS / 2, 0); }
 
-INLINE bool fits_digits(int scale, int base) { return scale < 0 || (uint)(scale - base) <= DIGIT_BITS; }
+INLINE bool fits_digits(int scale, int base)
+{
+    return scale < 0 || (uint)(scale - base) <= DIGIT_BITS;
+}
 
 INLINE void split_digits(V value, int base, int *digits)
 {

@@ -47,8 +47,9 @@ INLINE void fill_to(__global const int2 *chain, int lines, int side, __global in
 // For each object: the pixels of its hull, and the steps in half pixels along y and x between the
 // two points of their outline that lie farthest apart. `starts` has each object's first line, and
 // `chains` has room for two points for each half line.
-KERNEL convex_hulls(__global int *restrict reaches, __global const int *restrict starts, int objects,
-                    float aspect, __global int2 *restrict chains, __global long *restrict found)
+KERNEL convex_hulls(__global int *restrict reaches, __global const int *restrict starts,
+                    int objects, float aspect, __global int2 *restrict chains,
+                    __global long *restrict found)
 {
     const int object = item_index();
     if (object >= objects) return;
@@ -72,9 +73,11 @@ KERNEL convex_hulls(__global int *restrict reaches, __global const int *restrict
         const int2 from = chains[k];
         for (int other = 0; other < k; other++) {
             const int2 step = chains[other] - from;
-            const float along = aspect * step.s0, across = step.s1, square = along * along + across * across;
+            const float along = aspect * step.s0, across = step.s1,
+                        square = along * along + across * across;
             if (square > most) most = square, longest = step;
         }
     }
-    found[3 * object] = area, found[3 * object + 1] = longest.s0, found[3 * object + 2] = longest.s1;
+    found[3 * object] = area, found[3 * object + 1] = longest.s0;
+    found[3 * object + 2] = longest.s1;
 }

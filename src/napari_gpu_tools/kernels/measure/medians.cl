@@ -27,7 +27,8 @@ KERNEL count_digits(__global const int *restrict rows, int4 shape, int4 start, i
 {
     const Patch patch = patch_of(item_index(), start, stop);
     if (!patch.height) return;
-    values += ((long)(patch.z / shape.s3) * (channels - 1) + channel) * (shape.s3 * shape.s1 * shape.s2);
+    values +=
+        ((long)(patch.z / shape.s3) * (channels - 1) + channel) * (shape.s3 * shape.s1 * shape.s2);
     ulong4 tally = 0;
     int held = 0;
     T lower = 0, upper = 0;
@@ -40,7 +41,8 @@ KERNEL count_digits(__global const int *restrict rows, int4 shape, int4 start, i
         const T key = TO_KEY(values[at], flip);
         const T digits = key >> shift;
         const int bin = (digits >> 4 == lower ? 0 : digits >> 4 == upper ? 16 : 32) + (digits & 15);
-        tally += as_ulong4((long4)(bin >> 3) == (long4)(0, 1, 2, 3)) & (ulong4)(1UL << 8 * (bin & 7));
+        tally +=
+            as_ulong4((long4)(bin >> 3) == (long4)(0, 1, 2, 3)) & (ulong4)(1UL << 8 * (bin & 7));
     }
     HAND_IN
 }

@@ -211,9 +211,10 @@ KERNEL keep_objects(__global const T *restrict labels, T significant, int4 shape
                 slot = (slot + probe) & (slots - 1);
             __global const int *row = (__global const int *)rows + slot * ROW_WORDS;
             const bool is_kept = row[COUNT] >= fewest && row[COUNT] <= most &&
-                                 ~row[STARTS] - plane >= start.s0 && row[STOPS] - plane <= stop.s0 &&
-                                 ~row[STARTS + 1] >= start.s1 && row[STOPS + 1] <= stop.s1 &&
-                                 ~row[STARTS + 2] >= start.s2 && row[STOPS + 2] <= stop.s2;
+                                 ~row[STARTS] - plane >= start.s0 &&
+                                 row[STOPS] - plane <= stop.s0 && ~row[STARTS + 1] >= start.s1 &&
+                                 row[STOPS + 1] <= stop.s1 && ~row[STARTS + 2] >= start.s2 &&
+                                 row[STOPS + 2] <= stop.s2;
             seen = id, answer = is_kept ? id : 0;
         }
         pack.values[k] = answer;
@@ -222,10 +223,12 @@ KERNEL keep_objects(__global const T *restrict labels, T significant, int4 shape
 }
 
 // Writes a number of `length` words into as many columns as it needs, and returns the next column.
-INLINE __global long *list_words(__global const uint *number, int length, __global long *column, int pitch)
+INLINE __global long *list_words(__global const uint *number, int length, __global long *column,
+                                 int pitch)
 {
     for (int word = 0; word < length; word += 2, column += pitch)
-        *column = word + 1 < length ? upsample((int)number[word + 1], number[word]) : (int)number[word];
+        *column =
+            word + 1 < length ? upsample((int)number[word + 1], number[word]) : (int)number[word];
     return column;
 }
 

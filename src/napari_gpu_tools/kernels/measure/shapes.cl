@@ -5,7 +5,8 @@
 #include "measure/wide_sums.h"
 
 // The row at a step from a pixel, which is 0 outside its frame. `z` counts from the frame's start.
-INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x, int dz, int dy, int dx)
+INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x, int dz, int dy,
+                      int dx)
 {
     const bool is_inside = (uint)(z + dz) < (uint)shape.s3 && (uint)(y + dy) < (uint)shape.s1 &&
                            (uint)(x + dx) < (uint)shape.s2;
@@ -56,8 +57,10 @@ KERNEL outline_steps(__global const int *restrict rows, int4 shape, int4 start, 
 {
     BEGIN_SUMS(int, 3)
         if (!IS_ON_OUTLINE(0, 0)) continue;
-        const int sides = IS_ON_OUTLINE(-1, 0) + IS_ON_OUTLINE(1, 0) + IS_ON_OUTLINE(0, -1) + IS_ON_OUTLINE(0, 1);
-        const int corners = IS_ON_OUTLINE(-1, -1) + IS_ON_OUTLINE(-1, 1) + IS_ON_OUTLINE(1, -1) + IS_ON_OUTLINE(1, 1);
+        const int sides =
+            IS_ON_OUTLINE(-1, 0) + IS_ON_OUTLINE(1, 0) + IS_ON_OUTLINE(0, -1) + IS_ON_OUTLINE(0, 1);
+        const int corners = IS_ON_OUTLINE(-1, -1) + IS_ON_OUTLINE(-1, 1) + IS_ON_OUTLINE(1, -1) +
+                            IS_ON_OUTLINE(1, 1);
         tally[0] += (sides == 2 || sides == 3) && corners <= 2;
         tally[1] += (sides == 0 && corners == 2) || (sides == 1 && corners == 3);
         tally[2] += sides == 1 && (corners == 1 || corners == 2);
@@ -108,9 +111,11 @@ KERNEL touching_pairs(__global const int *restrict rows, int4 shape, int4 start,
 }
 
 // How far each line of an object reaches to either side: the greatest -x, and the greatest x. This
-// is for `objects` rows from `first` on. Each has a box: (z, y, height, its first line in `reaches`).
-KERNEL line_reaches(__global const int *restrict rows, int4 shape, int4 start, int4 stop, int4 corner,
-                    __global const int4 *restrict boxes, int first, int objects, __global int *reaches)
+// is for `objects` rows from `first` on. Each has a box: (z, y, height, its first line in
+// `reaches`).
+KERNEL line_reaches(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
+                    int4 corner, __global const int4 *restrict boxes, int first, int objects,
+                    __global int *reaches)
 {
     const Patch patch = patch_of(item_index(), start, stop);
     FOR_EACH_OBJECT_PIXEL(patch, rows, shape) {

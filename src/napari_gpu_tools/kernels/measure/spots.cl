@@ -45,7 +45,8 @@ KERNEL cell_thresholds(__global const T *restrict source, int4 held, int4 corner
                        float per_photon, __global float *restrict thresholds)
 {
     const int item = item_index();
-    const int4 place = (int4)(item / cells.s2 / cells.s1, item / cells.s2 % cells.s1, item % cells.s2, 0);
+    const int4 place =
+        (int4)(item / cells.s2 / cells.s1, item / cells.s2 % cells.s1, item % cells.s2, 0);
     if (place.s0 >= cells.s0) return;
     const int4 size = min(cell, shape - 2 * margin);
     const int4 start = clamp((first_cell + place) * cell, margin, shape - margin - size) - corner;
@@ -59,7 +60,8 @@ KERNEL cell_thresholds(__global const T *restrict source, int4 held, int4 corner
             const float16 pixels = load_pixels(first, size.s2 - x);
             float16 below = pixels;
             if (margin.s2)
-                below = (load_pixels(first - 1, size.s2 - x) - pixels) + (load_pixels(first + 1, size.s2 - x) - pixels);
+                below = (load_pixels(first - 1, size.s2 - x) - pixels) +
+                        (load_pixels(first + 1, size.s2 - x) - pixels);
             const float16 residual = margin.s1 ? (above - middle) + (below - middle) : below;
             const int16 counted = fabs(residual) < INFINITY;
             squares += select((float16)0.0f, residual * residual, counted);
@@ -85,7 +87,10 @@ typedef struct {
     int4 held, corner, shape;
 } Blurs;
 
-INLINE int offset_of(int4 place, int4 held) { return (place.s0 * held.s1 + place.s1) * held.s2 + place.s2; }
+INLINE int offset_of(int4 place, int4 held)
+{
+    return (place.s0 * held.s1 + place.s1) * held.s2 + place.s2;
+}
 
 INLINE bool is_inside(int4 place, int4 shape) { return all((place >= 0 & place < shape).s012); }
 
@@ -104,7 +109,8 @@ INLINE float response(const Blurs *blurs, int4 place)
 }
 
 // Whether it is the highest among `count` neighbours. Of equal ones the first in raster order is.
-INLINE bool is_highest(const Blurs *blurs, int4 place, float height, __global const int4 *steps, int count)
+INLINE bool is_highest(const Blurs *blurs, int4 place, float height, __global const int4 *steps,
+                       int count)
 {
     for (int k = 0; k < count; k++) {
         const int4 other = place + steps[k];
@@ -123,12 +129,14 @@ INLINE float least_drop(const Blurs *blurs, int4 place, float height, __global c
     float around[RING], path = 0.0f;
 #pragma unroll
     for (int k = 0; k < RING; k++) {  // past the image's edge, a path is taken to go straight on
-        const int4 point = is_inside(place + ring[k], blurs->shape) ? place + ring[k] : place - ring[k];
+        const int4 point =
+            is_inside(place + ring[k], blurs->shape) ? place + ring[k] : place - ring[k];
         around[k] = is_inside(point, blurs->shape) ? response_inside(blurs, point) : 0.0f;
     }
 #pragma unroll
     for (int k = 0; k < RING; k++) {
-        const float opposite = fmax(fmax(around[(k + 6) % RING], around[(k + 7) % RING]), around[(k + 8) % RING]);
+        const float opposite =
+            fmax(fmax(around[(k + 6) % RING], around[(k + 7) % RING]), around[(k + 8) % RING]);
         path = fmax(path, fmin(around[k], opposite));
     }
     return height - path;
@@ -143,11 +151,16 @@ typedef struct {
 // The run of pixels equal to the peak's through `from`, as its first and last step from the peak.
 INLINE int2 equal_run(const Pixels *pixels, int4 from, int axis)
 {
-    const int stride = offset_of(STEP_ALONG(axis), pixels->held), halo = ON_AXIS(pixels->halo, axis);
+    const int stride = offset_of(STEP_ALONG(axis), pixels->held),
+              halo = ON_AXIS(pixels->halo, axis);
     int2 run = ON_AXIS(from, axis);
     __global const T *line = pixels->centre + (offset_of(from, pixels->held) - run.s0 * stride);
-    while (run.s0 > max(ON_AXIS(pixels->low, axis), -halo) && line[(run.s0 - 1) * stride] == *pixels->centre) run.s0--;
-    while (run.s1 < min(ON_AXIS(pixels->high, axis), halo) && line[(run.s1 + 1) * stride] == *pixels->centre) run.s1++;
+    while (run.s0 > max(ON_AXIS(pixels->low, axis), -halo) &&
+           line[(run.s0 - 1) * stride] == *pixels->centre)
+        run.s0--;
+    while (run.s1 < min(ON_AXIS(pixels->high, axis), halo) &&
+           line[(run.s1 + 1) * stride] == *pixels->centre)
+        run.s1++;
     return run;
 }
 
@@ -180,8 +193,8 @@ INLINE float profile(float distance, float sigma, float share)
 }
 
 // How far the spot lies from its peak's pixel along one axis, of which `step` is a pixel.
-INLINE float shift_along(const Blurs *blurs, int4 place, float height, int4 step, int at, int length,
-                         float sigma, float share)
+INLINE float shift_along(const Blurs *blurs, int4 place, float height, int4 step, int at,
+                         int length, float sigma, float share)
 {
     const int reach = (int)(2.0f * sigma);
     if (min(at, length - 1 - at) >= reach) {  // the top of a parabola
@@ -223,21 +236,24 @@ typedef struct {
 // top, nearest first. `to_contrast` turns a response into the height of the spot that gives it.
 // `thresholds` has a box of `cells` for each frame; where it is null, `threshold` holds. The
 // reflection makes pixels near an edge noisier: `edge_noise` has the factor for each distance.
-KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 source_corner, int4 halo,
-                  __global const float *restrict narrow, __global const float *restrict wide,
-                  int4 held, int4 corner, int4 shape, int4 start, int4 stop, int frames,
-                  __global const int4 *restrict steps, int neighbours, float4 sigma, float share,
-                  float to_contrast, float threshold, __global const float *restrict thresholds,
-                  int4 cell_bits, int4 first_cell, int4 cells, __global const float4 *restrict edge_noise,
-                  int edge_reach, __global Spot *restrict spots, int room, __global int *count)
+KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 source_corner,
+                  int4 halo, __global const float *restrict narrow,
+                  __global const float *restrict wide, int4 held, int4 corner, int4 shape,
+                  int4 start, int4 stop, int frames, __global const int4 *restrict steps,
+                  int neighbours, float4 sigma, float share, float to_contrast, float threshold,
+                  __global const float *restrict thresholds, int4 cell_bits, int4 first_cell,
+                  int4 cells, __global const float4 *restrict edge_noise, int edge_reach,
+                  __global Spot *restrict spots, int room, __global int *count)
 {
     const int4 size = stop - start;
     const int across = divide_up(stop.s2, STRETCH) - start.s2 / STRETCH;
     const int row = item_index() / across, frame = row / size.s1 / size.s0;
     if (frame >= frames) return;
     const int first = (start.s2 / STRETCH + item_index() % across) * STRETCH;
-    int4 place = (int4)(start.s0 + row / size.s1 % size.s0, start.s1 + row % size.s1, max(first, start.s2), 0);
-    const int last = min(first + STRETCH, stop.s2), frame_start = frame * held.s0 * held.s1 * held.s2;
+    int4 place = (int4)(start.s0 + row / size.s1 % size.s0, start.s1 + row % size.s1,
+                        max(first, start.s2), 0);
+    const int last = min(first + STRETCH, stop.s2),
+              frame_start = frame * held.s0 * held.s1 * held.s2;
     const Blurs blurs = {narrow + frame_start, wide + frame_start, held, corner, shape};
 
     if (thresholds) {  // the highest of the four nearest cells, since noise may change within one
@@ -245,7 +261,8 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
         const int4 low = max(((place - (cell >> 1)) >> cell_bits) - first_cell, (int4)0);
         const int4 high = min(((place + (cell >> 1)) >> cell_bits) - first_cell, cells - 1);
         thresholds += (frame * cells.s0 + low.s0) * cells.s1 * cells.s2;
-        __global const float *above = thresholds + low.s1 * cells.s2, *below = thresholds + high.s1 * cells.s2;
+        __global const float *above = thresholds + low.s1 * cells.s2,
+                             *below = thresholds + high.s1 * cells.s2;
         threshold = fmax(fmax(above[low.s2], above[high.s2]), fmax(below[low.s2], below[high.s2]));
     }
     const int line = offset_of(place - corner, held) - place.s2;
@@ -255,7 +272,8 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
         if (!(contrast > threshold)) continue;
         if (!is_highest(&blurs, place, height, steps + RING, neighbours)) continue;
         const int source_start = frame * source_held.s0 * source_held.s1 * source_held.s2;
-        const Pixels pixels = {source + source_start + offset_of(place - source_corner, source_held),
+        const Pixels pixels = {source + source_start +
+                                   offset_of(place - source_corner, source_held),
                                source_held, -place, shape - 1 - place, halo};
         float shifts[3];
         const int top = flat_top(&pixels, sigma, shifts);
@@ -264,7 +282,8 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
         if (!(drop > LEAST_DROP * height)) continue;
         if (thresholds) {
             const int4 depth = min(min(place, shape - 1 - place), (int4)edge_reach);
-            const float noise = edge_noise[depth.s0].s0 * edge_noise[depth.s1].s1 * edge_noise[depth.s2].s2;
+            const float noise =
+                edge_noise[depth.s0].s0 * edge_noise[depth.s1].s1 * edge_noise[depth.s2].s2;
             if (!(drop * to_contrast > threshold * noise)) continue;
         }
 
@@ -275,7 +294,8 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
         for (int axis = 0; axis < 3; axis++) {
             const int at = ON_AXIS(place, axis), length = ON_AXIS(shape, axis);
             const float shift = top == WIDE ? shifts[axis]
-                : shift_along(&blurs, place, height, STEP_ALONG(axis), at, length, ON_AXIS(sigma, axis), share);
+                                            : shift_along(&blurs, place, height, STEP_ALONG(axis),
+                                                          at, length, ON_AXIS(sigma, axis), share);
             spot->shifts[axis] = clamp(shift, (float)-at, (float)(length - 1 - at));
             nearest += STEP_ALONG(axis) * convert_int_rte(spot->shifts[axis]);
         }

@@ -57,14 +57,15 @@ KERNEL unpack_mask(__global const ulong *restrict packed, __global uint4 *restri
     mask[item] = ((uint4)(bits) >> (uint4)(0, 4, 8, 12) & 15u) * 0x00204081u & 0x01010101u;
 }
 
-// A word that is full needs no more chords. So after each span a work-group lists the words that are
-// not, and shares them out again, which on a GPU keeps all lanes busy.
+// A word that is full needs no more chords. So after each span a work-group lists the words that
+// are not, and shares them out again, which on a GPU keeps all lanes busy.
 #define LOOKED_AT 4  // words for each work-item at first, as in ops/morphology/_bitmask.py
 
 // A target word's (z, y, word of the row, row of the source).
 INLINE int4 place_of_word(uint index, int words, int4 shape, int4 part)
 {
-    const uint row = index / words, plane = row / part.s3, frame = shape.s3 > 1 ? plane / part.s2 : 0;
+    const uint row = index / words, plane = row / part.s3,
+               frame = shape.s3 > 1 ? plane / part.s2 : 0;
     const int z = part.s0 + plane - frame * part.s2, y = part.s1 + row - plane * part.s3;
     return (int4)(z, y, (int)(index - row * words), (int)(frame * shape.s0 + z) * shape.s1 + y);
 }
@@ -135,9 +136,10 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
         if (!lengths[now]) break;
         for (int i = me; i < lengths[now]; i += GROUP) {
             const int slot = queues[now][i];
-            results[slot] |= dilated_word(source, (__global const int2 *)(spans + span_count), spans[s],
-                                          s ? spans[s - 1].s2 : 0, shape,
-                                          place_of_word(first + slot, words, shape, part), reach, flip);
+            results[slot] |=
+                dilated_word(source, (__global const int2 *)(spans + span_count), spans[s],
+                             s ? spans[s - 1].s2 : 0, shape,
+                             place_of_word(first + slot, words, shape, part), reach, flip);
             if (~results[slot]) queues[!now][COUNTED(lengths[!now])] = slot;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -145,6 +147,7 @@ KERNEL dilate_packed(__global const ulong *restrict source, __global ulong *rest
 #pragma unroll
     for (int i = 0; i < LOOKED_AT; i++) {
         const int slot = i * GROUP + me;
-        if (first + slot < count) target[first + slot] = (results[slot] ^ -(ulong)invert.s1) & insides[i];
+        if (first + slot < count)
+            target[first + slot] = (results[slot] ^ -(ulong)invert.s1) & insides[i];
     }
 }

@@ -133,8 +133,8 @@ KERNEL sweep_plateaus(__global const uchar *restrict level_sides, int count, int
         // A stretch of several pieces is walked again from its other end.
         for (int way = 0; way < (length > EACH * GROUP ? 2 : 1); way++) {
             for (int done = 0, bound = FAR; done < length; done += EACH * GROUP)
-                bound = carry_piece(distances, first + way * (length - 1) * step, way ? -step : step,
-                                    length, done, bound, least);
+                bound = carry_piece(distances, first + way * (length - 1) * step,
+                                    way ? -step : step, length, done, bound, least);
             barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         }
     }

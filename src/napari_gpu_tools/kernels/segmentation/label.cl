@@ -85,7 +85,8 @@ INLINE void join(__global int *parents, int a, int b)
 // Joins wait in a queue, as a GPU's work-items would each wait for the others' long climbs.
 #define QUEUE (IS_CPU ? 1 : 768)
 #define LISTED (IS_CPU ? 32 * BLOCK : 2048)  // at a time; with more, fewer work-groups would fit
-#define EACH_SIDE _Pragma("unroll") for (int side = 0; side < 4; side++) if (side == 3 || shape.s0 > 1)
+#define EACH_SIDE \
+    _Pragma("unroll") for (int side = 0; side < 4; side++) if (side == 3 || shape.s0 > 1)
 
 // The first pass hangs each run below one that it touches in an earlier row. The second, given the
 // `roots` of the trees that made, joins the trees that touch. A work-group lists the runs that
@@ -117,7 +118,8 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
             const uint row = start / width, plane = row / height, y = row - plane * height;
             const bool has_plane_below = shape.s0 > 1 && plane % shape.s0;
             const int row_start = row * width, row_end = row_start + width;
-            const int end = next_place(words, foreground, start + 1, y || has_plane_below ? row_end : start + 1);
+            const int end = next_place(words, foreground, start + 1,
+                                       y || has_plane_below ? row_end : start + 1);
             const T value = by_value ? source[start] : 0;
 
             // No read waits for a branch, so that those of all sides are in flight together.
@@ -125,7 +127,8 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
             EACH_SIDE {
                 const int dz = side < 3 ? -1 : 0, dy = side < 3 ? side - 1 : -1;
                 const int steps = (dz != 0) + (dy != 0), reach = steps < connectivity;
-                const bool is_there = (steps <= connectivity) & (y + dy < height) & (!dz | has_plane_below);
+                const bool is_there =
+                    (steps <= connectivity) & (y + dy < height) & (!dz | has_plane_below);
                 const int offset = is_there ? (dz * (int)height + dy) * (int)width : 0;
                 froms[side] = max((int)start - reach, row_start) + offset;
                 firsts[side] = rank_of(starts, froms[side]) - has_bit(foreground, froms[side]);
@@ -135,9 +138,11 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
             const int root = roots ? roots[run] : 0;
             if (roots) EACH_SIDE first_roots[side] = roots[min(firsts[side], run)];
             int parent = run, joined = root;
-            EACH_SIDE for (int other = firsts[side], at = froms[side]; other < ends[side]; other++) {
+            EACH_SIDE for (int other = firsts[side], at = froms[side]; other < ends[side]; other++)
+            {
                 if (by_value) {
-                    if (other > firsts[side] || !has_bit(foreground, at)) at = next_place(words, 0, at + 1, count);
+                    if (other > firsts[side] || !has_bit(foreground, at))
+                        at = next_place(words, 0, at + 1, count);
                     if (source[at] != value) continue;
                 }
                 if (!roots) {
@@ -154,7 +159,8 @@ KERNEL link_runs(__global const T *restrict source, int count, int4 shape, int b
             if (!roots) parents[run] = parent;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (int i = local_index(); i < min(queued, QUEUE); i += GROUP) join(parents, queue[i].x, queue[i].y);
+        for (int i = local_index(); i < min(queued, QUEUE); i += GROUP)
+            join(parents, queue[i].x, queue[i].y);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }

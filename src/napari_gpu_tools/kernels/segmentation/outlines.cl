@@ -10,7 +10,8 @@ KERNEL keep_outlines(__global const T *restrict labels, int count, int4 shape,
     if (item_index() >= divide_up(count, PACK_LENGTH)) return;
     Pack pack = read_pack(labels, item_index());
     const bool has_objects = pack.bits.x | pack.bits.y | pack.bits.z | pack.bits.w;
-    const int item = item_index(), first = item * PACK_LENGTH, width = shape.s2, plane = shape.s1 * width;
+    const int item = item_index(), first = item * PACK_LENGTH, width = shape.s2,
+              plane = shape.s1 * width;
     // At the image's edge a voxel is compared with itself.
     if (has_objects && width % PACK_LENGTH == 0) {  // then its neighbours are whole packs
         const int across = width / PACK_LENGTH, deep = plane / PACK_LENGTH;

@@ -14,7 +14,10 @@ typedef struct {
     __global const int *block_ranks;
 } Ranked;
 
-INLINE int rank_of_word(Ranked set, int word) { return set.block_ranks[word / BLOCK] + set.ranks[word]; }
+INLINE int rank_of_word(Ranked set, int word)
+{
+    return set.block_ranks[word / BLOCK] + set.ranks[word];
+}
 
 // How many bits are set up to and including bit i.
 INLINE int rank_of(Ranked set, int i)

@@ -107,7 +107,8 @@ INLINE int climb(__global int *parents, __global const uint *is_root, int run)
 // Only the roots of the first trees have moved in the joins. They are few and their climbs
 // long, so a work-group lists those among RUNS_PER_ITEM * GROUP runs, and shares them out.
 KERNEL flatten_roots(__global int *parents, __global const int *restrict total, int groups,
-                     __global const uint *restrict is_root, __global const int *restrict first_roots)
+                     __global const uint *restrict is_root,
+                     __global const int *restrict first_roots)
 {
     __local int moved[RUNS_PER_ITEM * GROUP], count;
     const int me = local_index(), runs = *total;
@@ -133,7 +134,8 @@ KERNEL number_runs(__global const int *restrict parents, __global const int *res
 {
     const Ranked is_root = {words, ranks, block_ranks};
     EACH_FOUR(four) {
-        const int4 own = RUNS_OF(four), earlier = GATHERED(roots, own), at = GATHERED(parents, earlier);
+        const int4 own = RUNS_OF(four), earlier = GATHERED(roots, own),
+                   at = GATHERED(parents, earlier);
         ((__global int4 *)roots)[four] = (int4)(rank_of(is_root, at.x), rank_of(is_root, at.y),
                                                 rank_of(is_root, at.z), rank_of(is_root, at.w));
     }
@@ -175,10 +177,12 @@ KERNEL paint(__global const uint *restrict foreground, __global const uint *rest
              __global const int *restrict labels, int count, __global int4 *restrict target)
 {
     const Ranked starts = {words, ranks, block_ranks};
-    const int fours = divide_up(count, 4), first = group_index() * GROUP * PAINTED_FOURS + local_index();
+    const int fours = divide_up(count, 4),
+              first = group_index() * GROUP * PAINTED_FOURS + local_index();
     uint all_sets[PAINTED_FOURS];  // read together, since most need nothing else
 #pragma unroll
-    for (int i = 0; i < PAINTED_FOURS; i++) all_sets[i] = foreground[min(first + i * GROUP, fours - 1) >> 3];
+    for (int i = 0; i < PAINTED_FOURS; i++)
+        all_sets[i] = foreground[min(first + i * GROUP, fours - 1) >> 3];
 #pragma unroll
     for (int i = 0; i < PAINTED_FOURS; i++) {
         const uint at = first + i * GROUP, word = at / 8, bit = at % 8 * 4;
@@ -189,7 +193,8 @@ KERNEL paint(__global const uint *restrict foreground, __global const uint *rest
             // No branch for each voxel, which a CPU would guess wrongly on a ragged mask.
             const uint4 begun = (uint4)words[word] << ((uint4)(31, 30, 29, 28) - bit);
             // The 0 is a vector, since Oclgrind gets the maximum of a vector and a scalar wrong.
-            const int4 run = max(rank_of_word(starts, word) + as_int4(popcount(begun)) - 1, (int4)0);
+            const int4 run =
+                max(rank_of_word(starts, word) + as_int4(popcount(begun)) - 1, (int4)0);
             painted = (int4)(labels[run.x], labels[run.y], labels[run.z], labels[run.w]);
             painted &= ((uint4)set & (uint4)(1, 2, 4, 8)) != 0;
         }
@@ -210,5 +215,6 @@ KERNEL first_voxels(__global const uint *restrict words, __global const ushort *
     if (word >= count) return;
     int run = rank_of_word(starts, word);
     for (uint left = words[word]; left; left &= left - 1, run++)
-        if (has_bit(root_words, run)) positions[rank_of(is_root, run) - 1] = word * 32 + lowest_bit(left);
+        if (has_bit(root_words, run))
+            positions[rank_of(is_root, run) - 1] = word * 32 + lowest_bit(left);
 }

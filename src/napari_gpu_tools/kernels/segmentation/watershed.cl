@@ -194,8 +194,10 @@ KERNEL find_lowest_passes(__global const T *restrict image,
     __local int owners[SLOTS], near_bounds[SLOTS], lengths[EACH / AT_ONCE];
     __local uint near_passes[SLOTS], offers[SLOTS];
     __local int4 queue[AT_ONCE * GROUP];
-    for (int slot = local_index(); slot < SLOTS; slot += GROUP)
-        owners[slot] = -1, near_bounds[slot] = INT_MAX, near_passes[slot] = NO_PASS, offers[slot] = 0;
+    for (int slot = local_index(); slot < SLOTS; slot += GROUP) {
+        owners[slot] = -1, near_bounds[slot] = INT_MAX, near_passes[slot] = NO_PASS;
+        offers[slot] = 0;
+    }
     for (int turn = local_index(); turn < EACH / AT_ONCE; turn += GROUP) lengths[turn] = 0;
     for (int turn = 0; turn < EACH / AT_ONCE; turn++) {
         uint open = 0;  // a byte for each voxel

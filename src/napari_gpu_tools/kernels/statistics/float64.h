@@ -27,7 +27,8 @@ INLINE Float64 divided(ulong whole, float by)
 {
     const int spare = whole ? clz(whole) : 0;
     const ulong divisor = as_uint(by) & 0x7FFFFF | 0x800000;
-    const ulong upper = (whole << spare) / divisor, rest = ((whole << spare) - upper * divisor) << 22;
+    const ulong upper = (whole << spare) / divisor, rest = ((whole << spare) - upper * divisor)
+                                                           << 22;
     const ulong lower = rest / divisor;
     return rounded(upper << 22 | lower | (lower * divisor != rest),
                    150 - (int)(as_uint(by) >> 23) - spare - 22);
@@ -36,7 +37,8 @@ INLINE Float64 divided(ulong whole, float by)
 // |a - b|, or with `is_sum` a + b.
 INLINE Float64 apart(Float64 a, Float64 b, bool is_sum)
 {
-    const int exponent = max(a.exponent, b.exponent), shift = min(abs(a.exponent - b.exponent), 63u);
+    const int exponent = max(a.exponent, b.exponent),
+              shift = min(abs(a.exponent - b.exponent), 63u);
     const ulong large = (a.exponent < b.exponent ? b.digits : a.digits) << 10;
     const ulong whole = (a.exponent < b.exponent ? a.digits : b.digits) << 10;
     const ulong small = whole >> shift | (whole >> shift << shift != whole);

@@ -197,7 +197,8 @@ INLINE int bin_between(T value, T low, float scale, float doubt, __global const 
         const int head = min(first_pack * PACK_LENGTH, end) - begin;                         \
         const int packed = max(end_pack - first_pack, 0) * PACK_LENGTH;                      \
         for (int at = me; at < end - begin - packed; at += GROUP)                            \
-            count_bin(BIN_OF(source[begin + at + (at < head ? 0 : packed)]), &tally, cached, counts); \
+            count_bin(BIN_OF(source[begin + at + (at < head ? 0 : packed)]), &tally,         \
+                      cached, counts);                                                       \
     }
 
 #define PAGE (SLOTS / 8)  // the window begins at a multiple of it
@@ -212,7 +213,8 @@ KERNEL histogram(__global const T *restrict source, int count, int groups, int c
 {
     __local uint cached[SLOTS], votes[PAGES], best_window, doubt_bits;
     const int me = local_index(), frame = group_index() / groups;
-    const int skipped = group_index() % groups * chunk * PACK_LENGTH, begin = frame * count + skipped;
+    const int skipped = group_index() % groups * chunk * PACK_LENGTH,
+              begin = frame * count + skipped;
     const int end = begin + min(chunk * PACK_LENGTH, count - skipped);
     const int first_pack = divide_up(begin, PACK_LENGTH), end_pack = end / PACK_LENGTH;
     edges += frame * (bins + 1), counts += frame * width;

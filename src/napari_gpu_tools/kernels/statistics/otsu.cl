@@ -144,7 +144,8 @@ KERNEL choose_level(__global const uint *restrict counts, int width,
 #pragma unroll 4
     for (int cut = first + me; cut < last; cut += GROUP) {
         const float below = all_weights[cut], above = all_weights[width + cut];
-        const float low = (float)all_masses[cut] / below, high = (float)all_masses[width + cut] / above;
+        const float low = (float)all_masses[cut] / below,
+                    high = (float)all_masses[width + cut] / above;
         const float gap = fabs(high - low), doubt = ROUNDING * (fabs(low) + fabs(high) + gap);
         const float least = fmax(gap - doubt, 0.0f), most = gap + doubt;
         const float surely = below * above * least * least, perhaps = below * above * most * most;

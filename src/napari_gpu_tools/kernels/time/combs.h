@@ -4,8 +4,10 @@
 
 #if LANES == 1
 #define TEETH 8  // as in ops/time/_combs.py
-#define comb_of(item, shape) stretch_of(item, (int4)(shape.s01, divide_up(shape.s2, TEETH), shape.s3))
-#define FOR_EACH_TOOTH(x, at, shape) for (int x = at.s2; x < shape.s2; x += divide_up(shape.s2, TEETH))
+#define comb_of(item, shape) \
+    stretch_of(item, (int4)(shape.s01, divide_up(shape.s2, TEETH), shape.s3))
+#define FOR_EACH_TOOTH(x, at, shape) \
+    for (int x = at.s2; x < shape.s2; x += divide_up(shape.s2, TEETH))
 #else
 #define comb_of stretch_of
 #define FOR_EACH_TOOTH FOR_EACH_VECTOR

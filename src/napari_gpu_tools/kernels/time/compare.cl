@@ -56,7 +56,8 @@ KERNEL blur_and_move(__global const T *restrict source, int4 source_shape, int a
     const int taps = 2 * radius + 1 + (part > 0), width = source_shape.s2;
     const int stride = row_start(0, step.s0, step.s1, source_shape) + step.s2;
     const int4 last = from + step * (taps - 1);
-    const bool is_known = from.s0 >= 0 && from.s1 >= 0 && last.s0 < source_shape.s0 && last.s1 < source_shape.s1;
+    const bool is_known =
+        from.s0 >= 0 && from.s1 >= 0 && last.s0 < source_shape.s0 && last.s1 < source_shape.s1;
     source += is_known ? row_start(frame, from.s0, from.s1, source_shape) : 0;
     target += row_start(at.s3, at.s0, at.s1, shape);
     float weights[MOST_TAPS];
@@ -108,8 +109,8 @@ INLINE void read_terms(__global const float *place, int4 strides, int count, Flo
 }
 
 // For each patch: the sums of the products of every two terms, about their means in that patch,
-// and then the count of known pixels. So an offset or a slope of the illumination counts for nothing.
-// The patches cover all but the `margin`. The reference has one frame, or one for each.
+// and then the count of known pixels. So an offset or a slope of the illumination counts for
+// nothing. The patches cover all but the `margin`. The reference has one frame, or one for each.
 //
 // A patch's columns are the lanes of a vector on a CPU. On a GPU, SHARERS work-items take them.
 #define SUMS (PRODUCTS + TERMS + 1)
@@ -135,7 +136,8 @@ KERNEL sum_products(__global const float *restrict moved, __global const float *
     __local float2 found[GROUP];
     found[me] = bases;
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(other, 0, SHARERS) if (IS_KNOWN(found[me - column + other])) bases = found[me - column + other];
+    EACH(other, 0, SHARERS)
+    if (IS_KNOWN(found[me - column + other])) bases = found[me - column + other];
 #endif
 
     Floats known = 0, sums[TERMS], products[PRODUCTS];
@@ -175,6 +177,7 @@ KERNEL sum_products(__global const float *restrict moved, __global const float *
     const float count = totals[SUMS - 1], share = 1 / max(count, 1.0f);
     target += patch * (PRODUCTS + 1);
     EACH_PAIR(i, j)
-        target[PRODUCT(i, j)] = totals[PRODUCT(i, j)] - totals[PRODUCTS + i] * share * totals[PRODUCTS + j];
+    target[PRODUCT(i, j)] =
+        totals[PRODUCT(i, j)] - totals[PRODUCTS + i] * share * totals[PRODUCTS + j];
     target[PRODUCTS] = count;
 }

@@ -41,7 +41,8 @@ KERNEL place_tapered(__global const float *restrict frames, __global const float
         const float weight = taper(at.s0, grid.s0) * taper(at.s1, grid.s1);
         for (int i = 0; i < length; i++) {
             const float value = at.s0 < grid.s0 ? frames[done + i] - means[frame] : 0.0f;
-            signals[2 * (done + i)] = fabs(value) < INFINITY ? value * weight * taper(at.s2 + i, grid.s2) : 0.0f;
+            signals[2 * (done + i)] =
+                fabs(value) < INFINITY ? value * weight * taper(at.s2 + i, grid.s2) : 0.0f;
         }
         done += length;
     }
@@ -49,9 +50,10 @@ KERNEL place_tapered(__global const float *restrict frames, __global const float
 
 INLINE float magnitude(float2 z) { return sqrt(z.x * z.x + z.y * z.y); }
 
-// Turns each spectrum into the filter that correlates its frame with the reference. Dividing by both
-// magnitudes would leave only phases, and give noise as much say as content; this divides by their
-// root. The magnitude of `blur` lowers the finest detail. The reference has one frame, or one for each.
+// Turns each spectrum into the filter that correlates its frame with the reference. Dividing by
+// both magnitudes would leave only phases, and give noise as much say as content; this divides by
+// their root. The magnitude of `blur` lowers the finest detail. The reference has one frame, or one
+// for each.
 KERNEL whiten(__global float2 *restrict spectra, __global const float2 *restrict reference,
               __global const float2 *restrict blur, int count, int references, int numbers)
 {
@@ -78,7 +80,8 @@ INLINE bool is_better(float height, int lag, float best, int best_lag)
 }
 
 // For each frame: the vertex of a parabola through the peak along z, y and x, and the peak's lag.
-KERNEL find_peaks(__global const float *restrict signals, int4 grid, __global float4 *restrict peaks)
+KERNEL find_peaks(__global const float *restrict signals, int4 grid,
+                  __global float4 *restrict peaks)
 {
     __local float heights[GROUP];
     __local int lags[GROUP];
@@ -96,7 +99,8 @@ KERNEL find_peaks(__global const float *restrict signals, int4 grid, __global fl
     barrier(CLK_LOCAL_MEM_FENCE);
     if (me) return;
     for (int other = 1; other < GROUP; other++)
-        if (is_better(heights[other], lags[other], best, lag)) best = heights[other], lag = lags[other];
+        if (is_better(heights[other], lags[other], best, lag))
+            best = heights[other], lag = lags[other];
     const int strides[3] = {grid.s1 * grid.s2, grid.s2, 1};
     float vertex[3];
     for (int axis = 0; axis < 3; axis++) {

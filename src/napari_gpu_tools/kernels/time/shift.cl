@@ -16,7 +16,8 @@ KERNEL shift_frames(__global const T *restrict source, int4 source_shape,
     const int4 at = comb_of(item_index(), shape);
     if (at.s3 >= shape.s3) return;
     const int4 move = moves[3 * at.s3], start = moves[3 * at.s3 + 1], stop = moves[3 * at.s3 + 2];
-    const bool is_covered = at.s0 >= start.s0 && at.s0 < stop.s0 && at.s1 >= start.s1 && at.s1 < stop.s1;
+    const bool is_covered =
+        at.s0 >= start.s0 && at.s0 < stop.s0 && at.s1 >= start.s1 && at.s1 < stop.s1;
     const float4 part = fractions[at.s3];
     const int width = source_shape.s2;
     target += row_start(at.s3, at.s0, at.s1, shape);
