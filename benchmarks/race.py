@@ -45,7 +45,9 @@ def check(name):
     try:
         if workload.check:
             inputs = inputs_of(workload)
-            workload.check(*inputs, workload.calls["ours"](gt, *inputs))
+            for _ in range(3):  # a repeated call, which is what is timed, takes a way of its own
+                result = workload.calls["ours"](gt, *inputs)
+            workload.check(*inputs, result)
     except Exception:
         return traceback.format_exc(limit=-2)
     finally:
