@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Hundreds of tests collect garbage, and would each walk all of napari, torch and dask."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def device():
     """Without a device every test fails; none is skipped."""
