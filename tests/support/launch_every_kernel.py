@@ -7,6 +7,7 @@ import numpy as np
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime, full
+from napari_gpu_tools.engine.programs import program
 from napari_gpu_tools.execution import results
 from napari_gpu_tools.execution.tiling import planning as tiling
 from support import models, networks
@@ -17,6 +18,8 @@ def in_two_tiles(whole, need_of):
     return tiling.grid(whole, [*whole.shape[:-1], -(-whole.shape[-1] // 2)])
 
 
+# Oclgrind crashes when one thread builds a program while another builds or runs one.
+@mock.patch.object(program, "_builder", mock.Mock())
 def main(family=None):
     if family in (None, "nn"):
         networks.launch_every_kernel()
@@ -33,5 +36,5 @@ def main(family=None):
     assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()
     programs = current_runtime().programs.values()
-    launched = {f"{program.family}.{name}" for program in programs for name in program.launched}
+    launched = {f"{one.family}.{name}" for one in programs for name in one.launched}
     print(json.dumps({"device": gt.get_device().name, "launched": sorted(launched)}))
