@@ -46,6 +46,10 @@ def main_rows(results):
     return [row for start in MAIN_ROWS for row in results["rows"] if row["name"].startswith(start)]
 
 
+def job_rows(results):
+    return [row for row in results["rows"] if row["name"].startswith(JOB)]
+
+
 def geometric_mean(rows, figure):
     return f"{statistics.geometric_mean(filter(None, (ratio(row, figure) for row in rows))):.1f}"
 
@@ -103,7 +107,9 @@ def cpu_table(rows):
     def cells(row):
         times = (row["floor_ms"], row["times"]["ours"]["host"], row["times"]["SciPy"]["host"])
         shape, shown = "×".join(map(str, row["shape"])), f"{ratio(row, 'host'):.1f}×"
-        return [re.sub(r" \d+×\d+×\d+,", "", row["name"]), shape, *map(number, times), shown]
+        # A name may hold the shape that a GPU gets.
+        name = re.sub(r", \d+×\d+×\d+", "", row["name"].removeprefix(JOB))
+        return [name, shape, *map(number, times), shown]
 
     return table(["workload", "shape", "floor", "ours", "SciPy", "ratio"], map(cells, rows))
 
@@ -120,6 +126,10 @@ def frames_table(results):
 
     rows = [cells(name, *ms) for name, ms in results["ms"].items()]
     return table(["workload", "frames", "one volume", "ratio"], rows)
+
+
+def learning_table(results):
+    return table(["workload", "time"], [[name, number(ms)] for name, ms in results["ms"].items()])
 
 
 def scratch_table(scratch):
@@ -169,13 +179,17 @@ def load(name):
 def page():
     gpu, cpu, overhead, scratch = map(load, ("gpu", "cpu", "overhead", "scratch"))
     frames, scaling, plate = map(load, ("frames-cpu", "scaling", "plate-cpu"))
-    cells, cells_cpu = load("cells"), load("cells-cpu")
+    cells, cells_cpu, learning = map(load, ("cells", "cells-cpu", "learning-cpu"))
     main = main_rows(gpu)
-    others = [row for row in gpu["rows"] if row not in main and not row.get("latency")]
+    listed = main + job_rows(gpu)
+    others = [row for row in gpu["rows"] if row not in listed and not row.get("latency")]
     first_calls = sorted(overhead["first_call_s"].items(), key=lambda pair: -pair[1])
     figures = {
         "main_table": race_table(main),
         "other_table": race_table(others),
+        "jobs_table": cpu_table(job_rows(cpu)),
+        "learning_table": learning_table(learning),
+        "learning_side": learning["side"],
         "plate_files": plate["files"],
         "plate_ms": number(plate["rows"]["run_batch"]["ms"]),
         "plate_loop_ms": number(plate["rows"]["SciPy with scikit-image"]["ms"]),
