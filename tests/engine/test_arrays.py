@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, basic_indices
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
-from support import assert_same, noise
+from support import assert_same, memory_limit, noise
 
 
 @pytest.fixture(params=["direct", "staged"])
@@ -51,6 +51,22 @@ def test_floats_that_float32_cannot_hold_are_refused(size):
     array[-1] += 1
     with pytest.raises(ValueError, match=r"float64.*one value"):
         gt.gaussian_blur(array)
+
+
+@pytest.mark.usefixtures("transfer_route")
+@pytest.mark.parametrize("shape", [(725, 727), (7, 1021, 1019)])
+def test_a_large_mask_arrives_as_zeros_and_ones(shape):
+    stored = noise(shape, np.uint8) * (noise(shape, np.uint16) % 3 == 0)
+    for form in (stored, stored[::-1]):
+        assert_same(gt.to_device(form.view(bool)).view(np.uint8), (form > 0).astype(np.uint8))
+
+
+@pytest.mark.usefixtures("transfer_route")
+def test_a_mask_that_takes_all_the_memory_is_uploaded():
+    mask = noise((2048, 2048), np.uint8) > 100
+    gt.release_memory()
+    with memory_limit(gt.usage().in_use + mask.nbytes):
+        assert_same(gt.to_device(mask), mask)
 
 
 def test_true_stored_as_255_is_one():

@@ -27,7 +27,7 @@ def transfers(monkeypatch):
     """Makes small jobs stream on any device, and lists the transfers that ran beside the work."""
     monkeypatch.setattr(streaming, "traits", lambda: SimpleNamespace(is_cpu=False))
     monkeypatch.setattr(streaming, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(repeats, "_MOST_HOST_VOXELS", 0)
+    monkeypatch.setattr(repeats, "repeated", lambda key, image: None)
     seen = []
 
     def noting(name, plain):

@@ -35,7 +35,6 @@ from .tiling.boxes import Box
 from .tiling.planning import Need
 from .tiling.volumes import ArrayVolume
 
-_MOST_HOST_VOXELS = 2**24  # beside the transfers of larger arrays, the checks do not show
 _MOST_TRACES, _UNTRIED = 128, object()
 
 
@@ -100,8 +99,7 @@ def repeated(key: Hashable, image: Any) -> Any:
     """The result of the call remembered as `key`; None if there is none, or if it needs tiles."""
     repeat, image = _repeats.get(key), image.data if isinstance(image, Image) else image
     is_resident = isinstance(image, DeviceArray)
-    most = tiling.MOST_VOXELS // 2 if is_resident else min(tiling.MOST_VOXELS, _MOST_HOST_VOXELS)
-    if repeat is None or repeat.voxels > most:
+    if repeat is None or repeat.voxels > tiling.MOST_VOXELS // 2:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, Self, TypeVar, cast
 
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ..device.pacing import recorder
 from ..device.runtime import Runtime
 from ..device.selection import current_runtime, pinned_to
-from ..errors import DeviceError
+from ..errors import DeviceError, DeviceMemoryError
+from ..integers import ceil_div
 from ..memory.dtypes import bits_of, check_survives_rounding, device_dtype
 from ..memory.host_pool import host_array
 from ..memory.pool import Loan
@@ -143,9 +144,20 @@ class Storage:
         """Set the elements from number `first` on, from an array that has this device dtype."""
         if device_dtype(host.dtype) != self.dtype or not 0 <= first <= self.size - host.size:
             raise ValueError(f"{host.size} {host.dtype} values do not fit {self} at {first}")
+        if host.size == self.size and transfer.is_worth_packing(self.runtime, host):
+            with suppress(DeviceMemoryError):  # there may be no room for the bits
+                return self._upload_mask(host)
         if host.size:
             start = first * self.dtype.itemsize
             transfer.upload(self.runtime, self.writable_buffer_on(self.runtime), host, start)
+        return None
+
+    def _upload_mask(self, mask: NDArray[np.bool_]) -> None:
+        with pinned_to(self.runtime):
+            bits = self.empty(ceil_div(mask.size, 16), np.uint16)
+            transfer.upload_bits(self.runtime, bits.writable_buffer_on(self.runtime), mask)
+            program = kernels("engine/copy", T=self.dtype)
+            program.launch("unpack_bits", bits.size, bits=bits, count=bits.size, target=self)
 
     def reshape(self, *shape: int | tuple[int, ...]) -> Self:
         """The same memory in another shape."""

@@ -1,17 +1,8 @@
-"""Moving data between host and device.
-
-A card copies at full speed only from pinned memory, and one core can neither fill that nor fault
-in a fresh array's pages fast enough. So several threads each move pieces through a small pinned
-stage of their own, converting dtype and layout on the way. They take turns at Python's lock, so
-the code that they run for each piece is kept short.
-"""
+"""Moving data between host and device, converting dtype and layout on the way."""
 
 import contextlib
-import math
-import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -20,25 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.driver import opencl
-from ..device.pacing import heartbeat, recorder
+from ..device.pacing import recorder
 from ..device.runtime import Runtime, add_to_total
 from ..errors import DeviceMemoryError
+from ..integers import ceil_div
 from ..memory.dtypes import convert_into, device_dtype, pieces
 from ..memory.host_pool import pin_of
+from .lanes import LANES, PIECE_BYTES, STAGE_BYTES, Finish, borrow_stage, move_in_lanes
 
-_MIB = 2**20
-STAGE_BYTES = 4 * _MIB
-_LANES = min(14, os.cpu_count() or 1)
-# Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
-_WAYS = [(48 * _MIB, 2 * _MIB, 8), (math.inf, STAGE_BYTES, _LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
+_LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**21  # a mask's pixels
 _MOST_PENDING_WRITES = 64
-_threads = ThreadPoolExecutor(2 * _LANES, "gpu-tools-transfer")
 _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
-# Moves a piece of the host array through scratch space of its shape, at a byte offset.
-Move = Callable[[NDArray[Any], NDArray[Any], int], None]
+# Begins to move a piece of the host array through scratch space of its shape, at a byte offset.
+Move = Callable[[NDArray[Any], NDArray[Any], int], Finish]
 
 
 def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
@@ -46,15 +34,40 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
     dtype, copy = device_dtype(source.dtype), _copier(runtime)
     fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
 
-    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> None:
+    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> Finish:
         fill(stage, piece)
-        copy(buffer, stage, dst_offset=start + offset)
+        return copy(buffer, stage, dst_offset=start + offset)
 
     if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
-        copy(buffer, source, dst_offset=start)
+        copy(buffer, source, dst_offset=start)()
     else:
         _move_in_pieces(runtime, source, dtype, move)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
+
+
+def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
+    """Whether this is a mask to send as bits. A `Channel` may launch nothing to unpack them."""
+    return (
+        source.dtype == bool
+        and source.size >= _LEAST_PACKED
+        and source.flags.c_contiguous
+        and not runtime.traits.is_cpu
+        and _side_queue.get() is None
+    )
+
+
+def upload_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> None:
+    """Fill `buffer` with a bit for each pixel, the first one lowest."""
+    copy, flat = _copier(runtime), mask.reshape(-1)
+    step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), PIECE_BYTES)
+
+    def begin(first: int, scratch: NDArray[np.uint8]) -> Finish:
+        bits = np.packbits(flat[first : first + step], bitorder="little")
+        scratch[: bits.size] = bits
+        return copy(buffer, scratch[: bits.size], dst_offset=first // 8)
+
+    move_in_lanes(runtime, range(0, flat.size, step), begin)
+    add_to_total("bytes_uploaded", mask.size)
 
 
 def download(
@@ -63,17 +76,22 @@ def download(
     """Fill an array of any layout with the `dtype` values in `buffer` from byte `start` on."""
     copy = _copier(runtime)
 
-    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> None:
-        copy(stage, buffer, src_offset=start + offset)
-        np.copyto(piece, stage)
+    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> Finish:
+        arrive = copy(stage, buffer, src_offset=start + offset)
+
+        def finish() -> None:
+            arrive()
+            np.copyto(piece, stage)
+
+        return finish
 
     n_bytes = target.size * dtype.itemsize
     if n_bytes <= _MOST_QUICK_BYTES and not runtime.traits.is_cpu:
-        stage = _borrow_stage(runtime)
-        move(target, stage[:n_bytes].view(dtype).reshape(target.shape), 0)
+        stage = borrow_stage(runtime)
+        move(target, stage[:n_bytes].view(dtype).reshape(target.shape), 0)()
         runtime.stages.append(stage)
     elif _permit := _direct_permit(runtime, target, dtype):
-        copy(target, buffer, src_offset=start)
+        copy(target, buffer, src_offset=start)()
     else:
         _move_in_pieces(runtime, target, dtype, move)
 
@@ -110,7 +128,7 @@ class Channel:
 @contextlib.contextmanager
 def downloading(runtime: Runtime, buffer: Any, target: NDArray[Any]) -> Iterator[None]:
     """Fill a small C-ordered array by the end of the block, without waiting for its launches."""
-    stage = _borrow_stage(runtime) if target.nbytes <= STAGE_BYTES else None
+    stage = borrow_stage(runtime) if target.nbytes <= STAGE_BYTES else None
     landing = target if stage is None else stage[: target.nbytes].view(target.dtype)
     event = runtime.call(opencl().enqueue_copy, runtime.queue, landing, buffer, is_blocking=False)
     try:
@@ -132,14 +150,14 @@ def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:
             runtime.pending_writes.popleft()
 
 
-def _copier(runtime: Runtime) -> Callable[..., None]:
+def _copier(runtime: Runtime) -> Callable[..., Finish]:
     if (trace := recorder.get()) is not None:
         trace.transferred()
     enqueue = partial(opencl().enqueue_copy, _side_queue.get() or runtime.queue, is_blocking=False)
 
-    def copy(target: Any, source: Any, **offset: int) -> None:
+    def copy(target: Any, source: Any, **offset: int) -> Finish:
         # Waiting on the event, unlike a blocking copy, leaves the queue open to the other lanes.
-        runtime.call(runtime.call(enqueue, target, source, **offset).wait)
+        return partial(runtime.call, runtime.call(enqueue, target, source, **offset).wait)
 
     return copy
 
@@ -158,49 +176,13 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
 def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], move: Move) -> None:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
-    n_bytes = host.size * dtype.itemsize
-    piece_bytes, lanes = next(way[1:] for way in _WAYS if n_bytes <= way[0])
-    remaining = deque(pieces(host.shape, piece_bytes // dtype.itemsize))
 
-    def lane() -> None:
-        stage = _borrow_stage(runtime)
-        values = stage.view(dtype)
-        try:
-            while True:
-                try:
-                    index, first = remaining.popleft()
-                except IndexError:
-                    return
-                piece = host[index]
-                move(piece, values[: piece.size].reshape(piece.shape), first * dtype.itemsize)
-                heartbeat()
-        finally:
-            remaining.clear()  # a failure or a cancel in one lane stops the others
-            runtime.stages.append(stage)
+    def begin(place: tuple[Any, int], scratch: NDArray[np.uint8]) -> Finish:
+        piece = host[place[0]]
+        stage = np.ndarray(piece.shape, dtype, scratch)
+        return move(piece, stage, place[1] * dtype.itemsize)
 
-    helpers = 0 if runtime.traits.is_cpu else min(lanes, _LANES, len(remaining)) - 1
-    others = [_threads.submit(lane) for _ in range(helpers)]
-    try:
-        lane()
-    finally:
-        started = [other for other in others if not other.cancel()]
-        if started:
-            wait(started)
-    for other in started:
-        other.result()
-
-
-def _borrow_stage(runtime: Runtime) -> Any:
-    with contextlib.suppress(IndexError):
-        return runtime.stages.pop()
-    cl = opencl()
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-    pinned = runtime.call(cl.Buffer, runtime.context, flags, STAGE_BYTES)
-    access, queue = cl.map_flags.READ | cl.map_flags.WRITE, runtime.queue
-    # The mapped array keeps its buffer alive, and unmaps it when it dies.
-    return runtime.call(cl.enqueue_map_buffer, queue, pinned, access, 0, (STAGE_BYTES,), np.uint8)[
-        0
-    ]
+    move_in_lanes(runtime, pieces(host.shape, PIECE_BYTES // dtype.itemsize), begin)
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:

@@ -20,3 +20,12 @@ KERNEL copy_window(__global const T *source, long read_offset, long4 read_stride
     target[write_offset + to.s0 + to.s1 + to.s2 + to.s3] =
         source[read_offset + from.s0 + from.s1 + from.s2 + from.s3];
 }
+
+// A byte of 0 or 1 for each bit. Buffers are padded, so the last sixteen are written whole.
+KERNEL unpack_bits(__global const ushort *bits, long count, __global uint4 *target)
+{
+    const long i = long_item_index();
+    if (i >= count) return;
+    const uint4 nibbles = (uint4)bits[i] >> (uint4)(0, 4, 8, 12) & 15;
+    target[i] = nibbles * 0x204081 & 0x1010101;  // the product holds a copy every seven bits
+}
