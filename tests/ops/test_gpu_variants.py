@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
+from napari_gpu_tools.ops.filters import _separable
 from support import BORDER_MODES, assert_close, assert_same, blobs, memory_limit, noise
 
 
@@ -51,6 +52,18 @@ def test_marching_gives_the_same_bits_in_any_tile(sigma):
         assert_same(gt.gaussian_blur(image, sigma), whole)
     if sigma != 2:  # a lone plane takes the passes
         assert_same(gt.gaussian_blur(image[7], 2), whole[7])
+
+
+@pytest.mark.parametrize("mode", BORDER_MODES)
+@pytest.mark.parametrize("shape", [(6, 35, 70), (5, 33, 71), (4, 300), (3, 40, 2)])
+def test_paired_passes_give_the_same_bits(mode, shape, monkeypatch):
+    image = noise(shape, np.uint16)
+    sigmas = [9, (*[0] * (len(shape) - 1), 20), 40]
+    plain = [gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int) for sigma in sigmas]
+    monkeypatch.setattr(_separable, "_LEAST_PAIRED", 0)
+    for sigma, expected in zip(sigmas, plain, strict=True):
+        assert_same(gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int), expected)
+    assert any(p.launched for p in current_runtime().programs.values() if p.defines.get("PAIRED"))
 
 
 def test_a_marched_mean_keeps_a_constant_and_frames_apart():

@@ -1,16 +1,17 @@
 """Moving a large host array piece by piece, in several threads at once.
 
 A card copies at full speed only from pinned memory, and one core can neither fill that nor fault
-in a fresh array's pages fast enough. So each lane has a small pinned stage, and works on one half
-of it while the card copies the other. Lanes take turns at Python's lock, so the code that they run
-for each piece is kept short.
+in a fresh array's pages fast enough. So each lane moves pieces through a small pinned stage of its
+own. Lanes take turns at Python's lock, and with caches that the last piece has emptied, so every
+line that they run for each piece shows in the rate.
 """
 
 import contextlib
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,57 +21,51 @@ from ..device.driver import opencl
 from ..device.pacing import heartbeat
 from ..device.runtime import Runtime
 
-PIECE_BYTES = 2**21
-STAGE_BYTES = 2 * PIECE_BYTES
-# With more, they would mostly wait for Python's lock.
-LANES = min(11, os.cpu_count() or 1)
-
-# One thread each. Those of a shared executor would wake one after another, and not together.
-_idle_helpers: deque[ThreadPoolExecutor] = deque()
+STAGE_BYTES = 4 * 2**20
+LANES = min(14, os.cpu_count() or 1)
 
 Piece = TypeVar("Piece")
-Finish = Callable[[], object]
+_Task = tuple[Callable[[], None], SimpleQueue[BaseException | None]]
+
+# A queue for each thread that waits. An executor's threads share one, and so wake one by one.
+_idle_helpers: deque[SimpleQueue[_Task]] = deque()
 
 
 def move_in_lanes(
-    runtime: Runtime, pieces: Iterable[Piece], begin: Callable[[Piece, NDArray[np.uint8]], Finish]
+    runtime: Runtime,
+    pieces: Sequence[Piece],
+    move: Callable[[Piece, NDArray[np.uint8]], None],
+    lanes: int = LANES,
 ) -> None:
-    """``begin(piece, scratch)`` starts a copy, and returns what ends it and frees the scratch."""
-    remaining = deque(pieces)
+    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`."""
+    remaining = iter(pieces)
 
-    def lane() -> None:
-        stage = borrow_stage(runtime)
-        free, busy = stage[:PIECE_BYTES], stage[PIECE_BYTES:]
-        begun: deque[Finish] = deque()
-        try:
-            while True:
-                try:
-                    piece = remaining.popleft()
-                except IndexError:
-                    break
-                begun.append(begin(piece, free))
-                free, busy = busy, free
-                if len(begun) == 2:
-                    begun.popleft()()
+    def through(stage: NDArray[np.uint8], is_caller: bool) -> None:
+        for piece in remaining:
+            move(piece, stage)
+            if is_caller:
                 heartbeat()
-            while begun:
-                begun.popleft()()
+
+    def lane(is_caller: bool = False) -> None:
+        stage = borrow_stage(runtime)
+        try:
+            runtime.call(through, stage, is_caller)
         finally:
-            remaining.clear()  # a failure or a cancel in one lane stops the others
-            begun.clear()  # dropping a copy's event waits for it
+            deque(remaining, 0)  # a failure or a cancel in one lane stops the others
             runtime.stages.append(stage)
 
-    count = 0 if runtime.traits.is_cpu else min(LANES, len(remaining)) - 1
+    count = 0 if runtime.traits.is_cpu else min(lanes, LANES, len(pieces)) - 1
     helpers = [_borrow_helper() for _ in range(count)]
-    others = [helper.submit(lane) for helper in helpers]
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    for helper in helpers:
+        helper.put((lane, outcomes))
     try:
-        lane()
+        lane(is_caller=True)
     finally:
-        if started := [other for other in others if not other.cancel()]:
-            wait(started)
+        errors = [outcomes.get() for _ in helpers]
         _idle_helpers.extend(reversed(helpers))
-    for other in started:
-        other.result()
+    for error in filter(None, errors):
+        raise error
 
 
 def borrow_stage(runtime: Runtime) -> Any:
@@ -85,7 +80,22 @@ def borrow_stage(runtime: Runtime) -> Any:
     return runtime.call(cl.enqueue_map_buffer, runtime.queue, pinned, access, 0, shape, np.uint8)[0]
 
 
-def _borrow_helper() -> ThreadPoolExecutor:
+def _borrow_helper() -> SimpleQueue[_Task]:
     with contextlib.suppress(IndexError):
         return _idle_helpers.pop()
-    return ThreadPoolExecutor(1, "gpu-tools-transfer")
+    tasks: SimpleQueue[_Task] = SimpleQueue()
+    threading.Thread(target=_help, args=[tasks], name="gpu-tools-transfer", daemon=True).start()
+    return tasks
+
+
+def _help(tasks: SimpleQueue[_Task]) -> None:
+    while True:
+        lane, outcomes = tasks.get()
+        try:
+            lane()
+            del lane  # it holds the arrays, which must be free to die once the caller goes on
+            outcomes.put(None)
+        except BaseException as error:
+            del lane
+            outcomes.put(error)
+        del outcomes

@@ -1,6 +1,7 @@
 """Moving data between host and device, converting dtype and layout on the way."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
@@ -17,31 +18,36 @@ from ..errors import DeviceMemoryError
 from ..integers import ceil_div
 from ..memory.dtypes import convert_into, device_dtype, pieces
 from ..memory.host_pool import pin_of
-from .lanes import LANES, PIECE_BYTES, STAGE_BYTES, Finish, borrow_stage, move_in_lanes
+from .lanes import LANES, STAGE_BYTES, borrow_stage, move_in_lanes
 
+# Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
+_WAYS = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
-_LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**21  # a mask's pixels
+_LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**22  # a mask's pixels
 _MOST_PENDING_WRITES = 64
 _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
-# Begins to move a piece of the host array through scratch space of its shape, at a byte offset.
-Move = Callable[[NDArray[Any], NDArray[Any], int], Finish]
+# A part of a host array, and the byte of the buffer at which it belongs.
+_Piece = tuple[NDArray[Any], int]
 
 
 def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
     """Fill `buffer`, from byte `start` on, from an array of any real dtype and layout."""
-    dtype, copy = device_dtype(source.dtype), _copier(runtime)
+    dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
     fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
 
-    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> Finish:
-        fill(stage, piece)
-        return copy(buffer, stage, dst_offset=start + offset)
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+        values = np.ndarray(piece[0].shape, dtype, stage)
+        fill(values, piece[0])
+        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
 
     if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
-        copy(buffer, source, dst_offset=start)()
+        runtime.call(
+            lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
+        )
     else:
-        _move_in_pieces(runtime, source, dtype, move)
+        _move_in_pieces(runtime, source, dtype, start, move)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
@@ -58,15 +64,15 @@ def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
 
 def upload_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> None:
     """Fill `buffer` with a bit for each pixel, the first one lowest."""
-    copy, flat = _copier(runtime), mask.reshape(-1)
-    step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), PIECE_BYTES)
+    (copy, queue), flat = _copier(runtime), mask.reshape(-1)
+    step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), STAGE_BYTES)
 
-    def begin(first: int, scratch: NDArray[np.uint8]) -> Finish:
+    def move(first: int, stage: NDArray[np.uint8]) -> None:
         bits = np.packbits(flat[first : first + step], bitorder="little")
-        scratch[: bits.size] = bits
-        return copy(buffer, scratch[: bits.size], dst_offset=first // 8)
+        stage[: bits.size] = bits
+        copy(queue, buffer, stage[: bits.size], dst_offset=first // 8, is_blocking=False).wait()
 
-    move_in_lanes(runtime, range(0, flat.size, step), begin)
+    move_in_lanes(runtime, range(0, flat.size, step), move)
     add_to_total("bytes_uploaded", mask.size)
 
 
@@ -74,26 +80,23 @@ def download(
     runtime: Runtime, buffer: Any, dtype: np.dtype[Any], target: NDArray[Any], start: int = 0
 ) -> None:
     """Fill an array of any layout with the `dtype` values in `buffer` from byte `start` on."""
-    copy = _copier(runtime)
+    copy, queue = _copier(runtime)
 
-    def move(piece: NDArray[Any], stage: NDArray[Any], offset: int) -> Finish:
-        arrive = copy(stage, buffer, src_offset=start + offset)
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+        values = np.ndarray(piece[0].shape, dtype, stage)
+        copy(queue, values, buffer, src_offset=piece[1], is_blocking=False).wait()
+        np.copyto(piece[0], values)
 
-        def finish() -> None:
-            arrive()
-            np.copyto(piece, stage)
-
-        return finish
-
-    n_bytes = target.size * dtype.itemsize
-    if n_bytes <= _MOST_QUICK_BYTES and not runtime.traits.is_cpu:
+    if target.size * dtype.itemsize <= _MOST_QUICK_BYTES and not runtime.traits.is_cpu:
         stage = borrow_stage(runtime)
-        move(target, stage[:n_bytes].view(dtype).reshape(target.shape), 0)()
+        runtime.call(move, (target, start), stage)
         runtime.stages.append(stage)
     elif _permit := _direct_permit(runtime, target, dtype):
-        copy(target, buffer, src_offset=start)()
+        runtime.call(
+            lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
+        )
     else:
-        _move_in_pieces(runtime, target, dtype, move)
+        _move_in_pieces(runtime, target, dtype, start, move)
 
 
 class Channel:
@@ -150,16 +153,11 @@ def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:
             runtime.pending_writes.popleft()
 
 
-def _copier(runtime: Runtime) -> Callable[..., Finish]:
+def _copier(runtime: Runtime) -> tuple[Callable[..., Any], Any]:
+    """Waiting on a copy's event, unlike a blocking copy, leaves the queue open to other lanes."""
     if (trace := recorder.get()) is not None:
         trace.transferred()
-    enqueue = partial(opencl().enqueue_copy, _side_queue.get() or runtime.queue, is_blocking=False)
-
-    def copy(target: Any, source: Any, **offset: int) -> Finish:
-        # Waiting on the event, unlike a blocking copy, leaves the queue open to the other lanes.
-        return partial(runtime.call, runtime.call(enqueue, target, source, **offset).wait)
-
-    return copy
+    return opencl().enqueue_copy, _side_queue.get() or runtime.queue
 
 
 def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> object:
@@ -173,16 +171,19 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
     return runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
 
 
-def _move_in_pieces(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], move: Move) -> None:
+def _move_in_pieces(
+    runtime: Runtime,
+    host: NDArray[Any],
+    dtype: np.dtype[Any],
+    start: int,
+    move: Callable[[_Piece, NDArray[np.uint8]], None],
+) -> None:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
-
-    def begin(place: tuple[Any, int], scratch: NDArray[np.uint8]) -> Finish:
-        piece = host[place[0]]
-        stage = np.ndarray(piece.shape, dtype, scratch)
-        return move(piece, stage, place[1] * dtype.itemsize)
-
-    move_in_lanes(runtime, pieces(host.shape, PIECE_BYTES // dtype.itemsize), begin)
+    size = dtype.itemsize
+    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
+    places = pieces(host.shape, piece_bytes // size)
+    move_in_lanes(runtime, [(host[at], start + first * size) for at, first in places], move, lanes)
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:

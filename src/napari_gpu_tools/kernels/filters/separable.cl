@@ -6,12 +6,18 @@
 // same chain of fused multiply-adds in tap order, so its bits depend neither on the kernel nor
 // on where a tile starts.
 //
+// A GPU's work-item may be PAIRED: it takes two lines, which then share each weight and index.
+//
 // `reach` is (input length, output length, input position of output 0's first tap, taps).
 #include "common.h"
 
 #define SLOW_TO_BUILD
 
-#if LANES == 1
+#if PAIRED
+typedef float2 Lanes;
+#define LOAD_LANES(pointer) convert_float2(*(pointer))
+#define STORE_LANES(value, pointer) (*(pointer) = (value))
+#elif LANES == 1
 typedef float Lanes;
 #define LOAD_LANES(pointer) ((float)*(pointer))
 #define STORE_LANES(value, pointer) (*(pointer) = (value))
@@ -19,6 +25,15 @@ typedef float Lanes;
 typedef PASTE(float, LANES) Lanes;
 #define LOAD_LANES(pointer) PASTE(convert_float, LANES)(PASTE(vload, LANES)(0, pointer))
 #define STORE_LANES(value, pointer) PASTE(vstore, LANES)(value, 0, pointer)
+#endif
+
+// What one step along a row of the image covers, in `correlate_columns`.
+#if PAIRED
+typedef PASTE(T, 2) Source;
+typedef float2 Target;
+#else
+typedef T Source;
+typedef float Target;
 #endif
 
 #define APPLY_TAP(RUN, sums, value, inputs)                                             \
@@ -48,6 +63,7 @@ typedef PASTE(float, LANES) Lanes;
         }                                                                               \
     }
 
+#if LANES > 1
 // The first `count` lanes at `place`, for the ragged end of a row.
 static Lanes load_some(__global const T *place, int count)
 {
@@ -64,10 +80,11 @@ static void store_some(Lanes sums, __global float *place, int count)
 #pragma unroll 1
     for (int lane = 0; lane < count; lane++) place[lane] = values[lane];
 }
+#endif
 
 // No branch comes between the reads, so they are all under way before the first is waited for.
-INLINE void fetch_column(Lanes *into, __global const T *column, int from, int length, int stride,
-                         int lanes, int mode, float cval)
+INLINE void fetch_column(Lanes *into, __global const Source *column, int from, int length,
+                         int stride, int lanes, int mode, float cval)
 {
     if (from >= 0 && from + COLUMN_RUN <= length && (LANES == 1 || lanes == LANES)) {
         column += from * stride;
@@ -87,8 +104,8 @@ INLINE void fetch_column(Lanes *into, __global const T *column, int from, int le
     }
 #pragma unroll
     for (int i = 0; i < COLUMN_RUN; i++) {
-        const float value = column[max(positions[i], 0) * stride];
-        into[i] = positions[i] < 0 ? cval : value;
+        const Lanes value = LOAD_LANES(column + max(positions[i], 0) * stride);
+        into[i] = positions[i] < 0 ? (Lanes)cval : value;
     }
 #else
     Lanes values[COLUMN_RUN];  // filled by a rolled loop, which a CPU's compiler builds far sooner
@@ -105,7 +122,7 @@ INLINE void fetch_column(Lanes *into, __global const T *column, int from, int le
 }
 
 // Along an axis with `inner` values between its steps; neighbouring work-items read neighbours.
-KERNEL correlate_columns(__global const T *restrict source, __global float *restrict target,
+KERNEL correlate_columns(__global const Source *restrict source, __global Target *restrict target,
                          __global const float *restrict weights, int mode, float cval,
                          int first_weight, int4 reach, int outer, int inner, int stacked)
 {
@@ -140,17 +157,25 @@ KERNEL correlate_columns(__global const T *restrict source, __global float *rest
 #endif
 }
 
+#if PAIRED
+#define READ_AT(i) (float2)(source[i], source[(i) + rows * reach.s0])
+#define WRITE_AT(i, value) (target[i] = (value).x, target[(i) + rows * reach.s1] = (value).y)
+#else
+#define READ_AT(i) (float)source[i]
+#define WRITE_AT(i, value) (target[i] = (value))
+#endif
 #define SEGMENT (GROUP * ROW_RUN * LANES)
 #define FETCH_ROW(into, from) \
     do { _Pragma("unroll") for (int i = 0; i < ROW_RUN; i++) into[i] = run[(from) + i]; } while (0)
 
 // Along the last axis. The rows, each with its border, are laid end to end; a work-group filters
 // one segment of that line in local memory, and stores the outputs that belong to a row.
+// If PAIRED, there are twice as many `rows`, and each of the first half has a twin in the second.
 KERNEL correlate_rows(__global const T *restrict source, __global float *restrict target,
                       __global const float *restrict weights, int mode, float cval,
                       int first_weight, int4 reach, int rows)
 {
-    __local float line[SEGMENT + ROW_MOST_TAPS + ROW_RUN];
+    __local Target line[SEGMENT + ROW_MOST_TAPS + ROW_RUN];
     const int taps = reach.s3, padded = reach.s1 + taps - 1, me = local_index();
     const int first_row = (group_index() * SEGMENT + me) / padded;
     const int first_x = group_index() * SEGMENT + me - first_row * padded;
@@ -185,20 +210,21 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
         ADVANCE(row, x)
     }
     if (me >= taps - 1) places[ROW_RUN] = places[0];
-    T fetched[ROW_RUN + 1];
+    Target fetched[ROW_RUN + 1];
 #pragma unroll
-    for (int i = 0; i <= ROW_RUN; i++) fetched[i] = source[max(places[i], 0)];
+    for (int i = 0; i <= ROW_RUN; i++) fetched[i] = READ_AT(max(places[i], 0));
 #pragma unroll
-    for (int i = 0; i <= ROW_RUN; i++) line[me + i * GROUP] = places[i] < 0 ? cval : fetched[i];
+    for (int i = 0; i <= ROW_RUN; i++)
+        line[me + i * GROUP] = places[i] < 0 ? (Target)cval : fetched[i];
     for (int i = SEGMENT + GROUP + me; i < SEGMENT + taps - 1; i += GROUP) {
         const int position = border_index(x + reach.s2, reach.s0, mode);
-        line[i] = position < 0 || row >= rows ? cval : source[row * reach.s0 + position];
+        line[i] = position < 0 || row >= rows ? (Target)cval : READ_AT(row * reach.s0 + position);
         ADVANCE(row, x)
     }
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    __local float *run = line + me * ROW_RUN * LANES;
+    __local Target *run = line + me * ROW_RUN * LANES;
     Lanes sums[ROW_RUN];
 #if LANES == 1
     CORRELATE_RUN(ROW_RUN, sums, weights, taps, FETCH_ROW)
@@ -227,13 +253,13 @@ KERNEL correlate_rows(__global const T *restrict source, __global float *restric
 #else
 #pragma unroll
     for (int i = 0; i < ROW_RUN; i++) {
-        if (x < reach.s1 && row < rows) target[row * reach.s1 + x] = line[me + i * GROUP];
+        if (x < reach.s1 && row < rows) WRITE_AT(row * reach.s1 + x, line[me + i * GROUP]);
         ADVANCE(row, x)
     }
 #endif
 }
 
-#if LANES == 1 && GROUP >= COLUMN_RUN
+#if LANES == 1 && !PAIRED && GROUP >= COLUMN_RUN
 #define RUNS_ACROSS (GROUP / COLUMN_RUN)
 // A line begins where the runs of the one before would go on, so no two runs share a bank.
 #define PITCH (RUNS_ACROSS * ROW_RUN + 32)

@@ -17,6 +17,7 @@ _ROW_RUN = 15  # odd, so that neighbours' runs start in different banks of local
 _ROW_MOST_TAPS = 1025
 _MOST_PADDED = 2**31 - 2**16
 _LEAST_PLANE_YIELD = 0.6  # of a work-group's columns that become outputs
+_LEAST_PAIRED = 2**22  # voxels; fewer would leave some of a GPU idle
 
 
 class _Sizes(NamedTuple):
@@ -25,6 +26,7 @@ class _Sizes(NamedTuple):
     COLUMN_RUN: int
     ROW_RUN: int = _ROW_RUN
     ROW_MOST_TAPS: int = _ROW_MOST_TAPS
+    PAIRED: bool = False
 
 
 class _Axis(NamedTuple):
@@ -38,6 +40,7 @@ class _Axis(NamedTuple):
 
 class _Pass(NamedTuple):
     kernel: str
+    sizes: _Sizes
     groups: int
     shape: tuple[int, ...]  # of its result
     arguments: dict[str, Any]
@@ -56,18 +59,21 @@ def correlate_axes(
         lists = [axis.tolist() for axis in weights[-3:]]
         result = march_sums(marching, frames, lists, box, mode).reshape(part.shape)
     # All programs are made together, so that no later sigma has to make one.
-    sizes, defines = _sizes(traits())
-    program = kernels("filters/separable", T=data.dtype, **defines)
-    on_floats = kernels("filters/separable", T=_FLOAT32, **defines)
+    choices = _sizes(traits(), data.size >= _LEAST_PAIRED)
+    programs = {
+        (sizes, dtype): kernels("filters/separable", T=dtype, **sizes._asdict())
+        for sizes in choices
+        for dtype in (data.dtype, _FLOAT32)
+    }
     if result is not None:
         return result
     is_idle[-1] &= data.dtype == _FLOAT32 or not all(is_idle)  # one pass has to convert
     all_weights = table(np.concatenate(weights), _FLOAT32)
-    for step in _passes(data.shape, part, taps, tuple(is_idle), sizes):
+    for step in _passes(data.shape, part, taps, tuple(is_idle), choices):
         result = empty(step.shape, _FLOAT32)
-        program.launch(
+        programs[step.sizes, data.dtype].launch(
             step.kernel,
-            step.groups * sizes.GROUP,
+            step.groups * step.sizes.GROUP,
             source=data,
             target=result,
             weights=all_weights,
@@ -76,7 +82,7 @@ def correlate_axes(
             **step.arguments,
             work=step.work,
         )
-        data, program = result, on_floats
+        data = result
     return data
 
 
@@ -100,9 +106,12 @@ def _suits_marching(shape: tuple[int, ...], part: Box, is_idle: list[bool]) -> b
 
 
 @lru_cache
-def _sizes(device: Traits) -> tuple[_Sizes, dict[str, Any]]:
-    sizes = _Sizes(1, 16, 8) if device.is_cpu else _Sizes(device.group, 1, 16)
-    return sizes, sizes._asdict()
+def _sizes(device: Traits, is_large: bool) -> tuple[_Sizes, ...]:
+    """Those that serve any pass, and then any for an even number of lines."""
+    if device.is_cpu:
+        return (_Sizes(1, 16, 8),)
+    paired = _Sizes(min(device.group, 128), 1, 16, ROW_MOST_TAPS=257, PAIRED=True)
+    return (_Sizes(device.group, 1, 16), *[paired] * is_large)
 
 
 @lru_cache(maxsize=64)
@@ -111,19 +120,20 @@ def _passes(
     part: Box,
     taps: tuple[int, ...],
     is_idle: tuple[bool, ...],
-    sizes: _Sizes,
+    choices: tuple[_Sizes, ...],
 ) -> list[_Pass]:
     axes = [
         _Axis(n, length, start - count // 2, count)
         for n, length, start, count in zip(shape, part.shape, part.start, taps, strict=True)
     ]
     passes: list[_Pass] = []
+    plain, paired = choices[0], choices[-1]
     for at, axis in enumerate(axes):
         if is_idle[at] and axis.length == axis.source_length:
             continue
         outer, inner = math.prod(part.shape[:at]), math.prod(shape[at + 1 :])
         first_weight = sum(taps[:at])
-        if at == len(axes) - 2 and (plane := _plane_pass(axis, axes[-1], outer, sizes)):
+        if at == len(axes) - 2 and (plane := _plane_pass(axis, axes[-1], outer, plain)):
             groups, width, work = plane
             arguments = {
                 "first_weight": first_weight,
@@ -132,33 +142,38 @@ def _passes(
                 "x_reach": axes[-1],
                 "width": width,
             }
-            return [*passes, _Pass("correlate_planes", groups, part.shape, arguments, work)]
+            return [*passes, _Pass("correlate_planes", plain, groups, part.shape, arguments, work)]
         result = (*part.shape[: at + 1], *shape[at + 1 :])
-        padded = outer * (axis.length + axis.taps - 1)
         # correlate_rows wastes work on the padding of short rows, and correlate_columns reads
         # long rows with a slow stride.
-        is_long = axis.length > sizes.COLUMN_RUN and axis.taps <= sizes.ROW_MOST_TAPS
-        if inner == 1 and is_long and padded < _MOST_PADDED:
-            run = sizes.ROW_RUN * sizes.LANES
-            groups = ceil_div(padded, run * sizes.GROUP)
-            arguments = {"first_weight": first_weight, "reach": axis, "rows": outer}
-            passes.append(_Pass("correlate_rows", groups, result, arguments, run * axis.taps))
-            continue
-        runs = ceil_div(axis.length, sizes.COLUMN_RUN)
-        columns = outer * ceil_div(inner, sizes.LANES)
-        # Runs that follow each other in a work-group find each other's inputs in the cache.
-        stacked = min(max(sizes.GROUP // 64, 1), 1 << (runs.bit_length() - 1))
-        groups = ceil_div(runs, stacked) * ceil_div(columns, sizes.GROUP // stacked)
-        work = sizes.COLUMN_RUN * sizes.LANES * axis.taps
-        arguments = {
-            "first_weight": first_weight,
-            "reach": axis,
-            "outer": outer,
-            "inner": inner,
-            "stacked": stacked,
-        }
-        passes.append(_Pass("correlate_columns", groups, result, arguments, work))
+        is_long = axis.length > plain.COLUMN_RUN and axis.taps <= plain.ROW_MOST_TAPS
+        if inner == 1 and is_long and outer * (axis.length + axis.taps - 1) < _MOST_PADDED:
+            sizes = paired if outer % 2 == 0 and axis.taps <= paired.ROW_MOST_TAPS else plain
+            step = _row_pass(axis, outer, result, sizes)
+        else:
+            step = _column_pass(axis, outer, inner, result, plain if inner % 2 else paired)
+        passes.append(step._replace(arguments=step.arguments | {"first_weight": first_weight}))
     return passes
+
+
+def _row_pass(axis: _Axis, rows: int, result: tuple[int, ...], sizes: _Sizes) -> _Pass:
+    rows, run = rows >> sizes.PAIRED, sizes.ROW_RUN * sizes.LANES
+    groups = ceil_div(rows * (axis.length + axis.taps - 1), run * sizes.GROUP)
+    work = run * axis.taps << sizes.PAIRED
+    return _Pass("correlate_rows", sizes, groups, result, {"reach": axis, "rows": rows}, work)
+
+
+def _column_pass(
+    axis: _Axis, outer: int, inner: int, result: tuple[int, ...], sizes: _Sizes
+) -> _Pass:
+    inner, runs = inner >> sizes.PAIRED, ceil_div(axis.length, sizes.COLUMN_RUN)
+    columns = outer * ceil_div(inner, sizes.LANES)
+    # Runs that follow each other in a work-group find each other's inputs in the cache.
+    stacked = min(max(sizes.GROUP // 32, 1), 4, 1 << (runs.bit_length() - 1))
+    groups = ceil_div(runs, stacked) * ceil_div(columns, sizes.GROUP // stacked)
+    work = sizes.COLUMN_RUN * sizes.LANES * axis.taps << sizes.PAIRED
+    arguments = {"reach": axis, "outer": outer, "inner": inner, "stacked": stacked}
+    return _Pass("correlate_columns", sizes, groups, result, arguments, work)
 
 
 def _plane_pass(y: _Axis, x: _Axis, planes: int, sizes: _Sizes) -> tuple[int, int, int] | None:
