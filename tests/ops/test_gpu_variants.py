@@ -1,6 +1,7 @@
 """The kernels that only a GPU takes, against their references on whichever device there is."""
 
 import dataclasses
+from concurrent.futures import wait
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
+from napari_gpu_tools.engine.fft import transform
+from napari_gpu_tools.engine.fft.grid import Grid
 from napari_gpu_tools.ops.filters import _separable
 from support import BORDER_MODES, assert_close, assert_same, blobs, memory_limit, noise
 
@@ -22,6 +25,7 @@ def tuned_for_a_gpu():
             )
             patch.setattr(runtime, "traits", traits)
             patch.setattr(runtime, "programs", {})
+            patch.setattr(runtime, "started_builds", {})
             patch.setattr(runtime, "later_builds", type(runtime.later_builds)())
         yield
 
@@ -64,6 +68,25 @@ def test_paired_passes_give_the_same_bits(mode, shape, monkeypatch):
     for sigma, expected in zip(sigmas, plain, strict=True):
         assert_same(gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int), expected)
     assert any(p.launched for p in current_runtime().programs.values() if p.defines.get("PAIRED"))
+
+
+@pytest.mark.parametrize("radices", [(1, 2), (3, 4), (5, 6), (7, 8), (9, 10)])
+def test_an_fft_keeps_its_bits_when_it_switches_to_programs_for_its_radices(radices, monkeypatch):
+    line, kernel = noise((8192 * radices[0] * radices[1],)), noise((99,)).astype(float)
+    grid = Grid(line.shape)
+
+    def convolved():
+        work = grid.place(gt.to_device(line), [0])
+        grid.fft.convolve(work, grid.spectrum(kernel, object()), work)
+        return np.asarray(work)
+
+    general = convolved()
+    monkeypatch.setattr(transform, "_LEAST_SPECIALISED", 0)
+    assert_same(convolved(), general)
+    wait(current_runtime().started_builds.values())
+    assert_same(convolved(), general)
+    used = {p.defines.get("ONLY_RADIX") for p in current_runtime().programs.values() if p.launched}
+    assert used >= set(radices)
 
 
 def test_a_marched_mean_keeps_a_constant_and_frames_apart():

@@ -7,9 +7,11 @@ import numpy as np
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime, full
+from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.engine.programs import program
 from napari_gpu_tools.execution import results
 from napari_gpu_tools.execution.tiling import planning as tiling
+from napari_gpu_tools.ops.filters import _separable
 from support import models, networks
 from support.cases import all_cases
 
@@ -33,6 +35,10 @@ def main(family=None):
         if gt.execution.DECLARATIONS[case.operation].takes_runs:
             frames = np.stack([case.tiny_image(seed) for seed in range(2)])
             case(frames, axes="T" + "ZYX"[1 - frames.ndim :])
+    with mock.patch.object(_separable, "_LEAST_PAIRED", 0):
+        gt.gaussian_blur(np.ones((2, 3, 18), np.uint16), 9, mode="constant")
+    with mock.patch.object(transfer, "_LEAST_PACKED", 0):
+        gt.to_device(np.ones(21, bool))
     assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()
     programs = current_runtime().programs.values()

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -82,7 +83,7 @@ class Runtime:
         self.programs: dict[Hashable, Any] = {}
         self.build_locks: dict[Hashable, threading.Lock] = {}
         self.later_builds: deque[Callable[[], Any]] = deque()
-        self.started_builds: set[Callable[[], Any]] = set()  # by `build_meanwhile`
+        self.started_builds: dict[Callable[[], Any], Future[Any]] = {}  # by `build_meanwhile`
         self.traces: dict[Hashable, Any] = {}  # of repeated calls; they go with their kernels
         self.stages: deque[Any] = deque()  # pinned host buffers that no transfer is using
         self.side_queues: deque[Any] = deque()  # that no channel is using

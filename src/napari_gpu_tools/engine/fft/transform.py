@@ -9,8 +9,9 @@ use has wrapped. Volumes are laid out as one such line by `grid.Grid`.
 import itertools
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 
 from ..array.device_array import DeviceArray, table
 from ..device.selection import keep, traits
-from ..programs.program import Program, kernels
+from ..programs.program import Program, build_meanwhile, kernels
 
 MOST_SAMPLES = 2**31 - 2**16  # kernels index a signal with an int
 
@@ -27,6 +28,8 @@ _RADICES = range(1, 11)  # of each pass's second stage
 _OVERREAD = _WIDE * max(_RADICES)  # how far a narrow stage may read past the last table
 _MOST_PASSES = 5
 _WORK_PER_NUMBER = 100
+# On a GPU, a program for one radix is a tenth quicker. Signals this long switch to it once built.
+_LEAST_SPECIALISED = 2**23
 _STORE, _CONVOLVE, _CORRELATE, _FORWARD, _INVERSE = range(5)  # what an inner pass does
 
 
@@ -44,8 +47,13 @@ def fft_program() -> Program:
     """The passes, and the kernels that carry volumes in and out. It serves every length."""
     device = traits()
     if device.is_cpu:
-        return kernels("fft/fft", GROUP=1, LANES=8, RUN=256)
-    return kernels("fft/fft", GROUP=min(device.group, 128), LANES=1, RUN=1)
+        return kernels("fft/fft", GROUP=1, LANES=8, RUN=256, ONLY_RADIX=0)
+    return _builder_for(0, device.group)()
+
+
+@cache
+def _builder_for(radix: int, most_group: int) -> Callable[[], Program]:
+    return partial(kernels, "fft/fft", GROUP=min(most_group, 128), LANES=1, RUN=1, ONLY_RADIX=radix)
 
 
 class Fft:
@@ -122,6 +130,8 @@ class Fft:
 
     def _launch(self, name: str, index: int, signal: DeviceArray, **arguments: Any) -> None:
         program = fft_program()
+        if signal.size >= _LEAST_SPECIALISED:
+            program = build_meanwhile(_builder_for(self._radices[index], program.group)) or program
         group, lanes = program.group, int(str(program.defines["LANES"]))
         tables = keep(("FFT tables", self._radices), self._tables)
         numbers = _WIDE * _WIDE * self._radices[index]

@@ -56,16 +56,17 @@ def variants(
     return first.variants
 
 
-def build_meanwhile(program: Callable[[], "Program"]) -> None:
-    """Start on a program that a call will soon need, while the caller builds and runs others.
+def build_meanwhile(program: Callable[[], "Program"]) -> "Program | None":
+    """Start on a program while the caller builds and runs others, and return it once it is there.
 
     If it fails, the caller's own request for it says why. A CPU's driver builds at the launch.
     """
     started = current_runtime().started_builds
     if program not in started and not traits().is_cpu:
-        started.add(program)
         with contextlib.suppress(RuntimeError):  # Python is exiting
-            _builder.submit(contextvars.copy_context().run, program)
+            started[program] = _builder.submit(contextvars.copy_context().run, program)
+    build = started.get(program)
+    return build.result() if build and build.done() and not build.exception() else None
 
 
 def build_ahead() -> None:

@@ -9,12 +9,13 @@
 // `layout` describes the pass: its radix, its stride in complex numbers, the offset of its tables,
 // and the number of its first work-group.
 // That number is negative where the groups run backwards, to find their input still in the cache.
+// A program serves passes of ONLY_RADIX, or all passes if that is 0.
 #include "fft/butterflies.h"
 #include "fft/placing.h"
 
 #define ACROSS (16 / LANES)
 #define PITCH (LANES == 1 ? 17 : ACROSS)  // odd, so that a column lies in different banks
-#define TILE_SIZE (16 * MOST_RADIX * PITCH)
+#define TILE_SIZE (16 * (ONLY_RADIX ? ONLY_RADIX : MOST_RADIX) * PITCH)
 
 // As numbered in engine/fft/transform.py.
 #define STEP_LOAD 0
@@ -37,11 +38,12 @@ typedef struct {
 
 INLINE Part part_of(int group, int4 layout, __global const float2 *tables)
 {
-    const int rows = 16 * layout.s0, groups = layout.s1 / 16;
+    const int radix = ONLY_RADIX ? ONLY_RADIX : layout.s0;
+    const int rows = 16 * radix, groups = layout.s1 / 16;
     group = abs(layout.s3 + group);
     const int block = group / groups, column = group - block * groups;
     Part part;
-    part.radix = layout.s0;
+    part.radix = radix;
     part.stride = layout.s1 / LANES;
     part.first = block * rows * part.stride + column * ACROSS;
     part.between_stages = tables + layout.s2;
