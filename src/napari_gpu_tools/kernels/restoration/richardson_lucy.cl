@@ -47,7 +47,7 @@ KERNEL taper_edges(__global float *restrict taper, __global const float *restric
     const int3 at = voxel_of_signal(index, grid) - centre.s012;
     const float factor = factors[signal_index(sample_of(at, grid), grid)];
     const float seen = factor > 0.0f ? min(1.0f / (factor * share), 1.0f) : 0.0f;
-    taper[index] = seen * seen * seen * seen / share;
+    taper[index] = seen * seen / share;
 }
 
 // Turns `signal` from the blurred estimate into the data's ratio to the model.

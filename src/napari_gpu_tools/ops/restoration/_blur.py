@@ -15,7 +15,7 @@ from ._psf import line_widths
 
 _NOTICED_SHIFT = 0.75  # voxels; the middle of an even PSF is half a voxel off
 # Guo et al.'s alpha, beta and n, and how many widths of the PSF their filter is kept for.
-_WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.2, 0.15, 8, 2.5
+_WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.3, 0.3, 8, 2.5
 _SHARPENING, _SHARP_GAIN = 0.05, 0.1  # alpha and beta for the estimates that the stop compares
 _GAUSSIAN_POWER = 0.664  # the integral of its square, times its width at half maximum
 

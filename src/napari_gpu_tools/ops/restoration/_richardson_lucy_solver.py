@@ -20,10 +20,10 @@ _LEAST_WINDOW = 1e-4
 _LEAST_REACH = 1e-5
 _MOST_MOMENTUM = 0.98
 _MOST_SUMS = 4096
-# How much of the boost the first iteration takes, and then the others. From a flat start it would
+# How much of the boost the first iterations take, and then the others. From a flat start it would
 # overshoot a noisy image's best estimate at once, and ring where bright meets dark. Later, more of
 # a mild filter amplifies less noise than less of a sharp one.
-_BOOSTS = (0, 1.1)
+_BOOSTS = (0, 0.8, 1.3)
 KNOWN_SHARE = 7 / 8  # of the voxels, where some are hidden
 
 
