@@ -59,14 +59,17 @@ def test_marching_gives_the_same_bits_in_any_tile(sigma):
 
 
 @pytest.mark.parametrize("mode", BORDER_MODES)
-@pytest.mark.parametrize("shape", [(6, 35, 70), (5, 33, 71), (4, 300), (3, 40, 2)])
-def test_paired_passes_give_the_same_bits(mode, shape, monkeypatch):
-    image = noise(shape, np.uint16)
-    sigmas = [9, (*[0] * (len(shape) - 1), 20), 40]
-    plain = [gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int) for sigma in sigmas]
+def test_paired_passes_give_the_same_bits(mode, monkeypatch):
+    def blurs():
+        for shape in [(6, 35, 70), (5, 33, 71), (4, 300), (3, 40, 2)]:
+            image = noise(shape, np.uint16)
+            for sigma in [9, (*[0] * (len(shape) - 1), 20), 40]:
+                yield gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int)
+
+    plain = list(blurs())
     monkeypatch.setattr(_separable, "_LEAST_PAIRED", 0)
-    for sigma, expected in zip(sigmas, plain, strict=True):
-        assert_same(gt.gaussian_blur(image, sigma, mode=mode, cval=5, progress=int), expected)
+    for paired, expected in zip(blurs(), plain, strict=True):
+        assert_same(paired, expected)
     assert any(p.launched for p in current_runtime().programs.values() if p.defines.get("PAIRED"))
 
 
