@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tifffile
-from scipy import signal
+from scipy import ndimage, signal
 
 import napari_gpu_tools as gt
 from support import ODD_SHAPES, assert_close, assert_same, memory_limit, noise, real_image
@@ -49,6 +49,19 @@ def test_auto_ends_within_3_percent_of_the_best_error(shape, photons):
 def test_auto_on_real_nuclei(photons):
     scene = tifffile.imread(real_image("cells3d_nuclei.tif"))[14:48, 70:140, 70:140]
     assert excess_error(scene.astype(float), photons) < 0.03
+
+
+@pytest.mark.parametrize(("shape", "seed", "photons"), [((36, 90, 90), 0, 5), ((200, 200), 1, 300)])
+def test_auto_stops_for_a_few_bright_objects_on_a_black_ground(shape, seed, photons):
+    balls = ndimage.gaussian_filter(noise(shape, seed=seed).astype(float), 2)
+    scene = ndimage.gaussian_filter(1.0 * (balls > np.percentile(balls, 98)), 0.6)
+    assert excess_error(scene + 1e-6, photons) < 0.03
+
+
+@pytest.mark.parametrize("photons", [5, 300])
+def test_auto_on_real_nuclei_on_a_black_ground(photons):
+    scene = tifffile.imread(real_image("nuclei_zyx.tif"))[:, :, :128]
+    assert excess_error(scene + 1e-4, photons) < 0.03
 
 
 @pytest.mark.parametrize("options", [{"accelerate": True}, FAST], ids=str)
@@ -100,7 +113,7 @@ def test_odd_dark_and_empty_images_stay_finite(options):
 def test_wiener_butterworth_needs_a_third_of_the_iterations(shape, photons):
     scene = imaged(textured_nuclei(shape), photons)
     plain = errors(*scene, 90)
-    assert errors(*scene, (plain.argmin() + 1) // 3, **FAST).min() < 1.03 * plain.min()
+    assert errors(*scene, (plain.argmin() + 1) // 3, **FAST).min() < 1.01 * plain.min()
 
 
 def test_wiener_butterworth_keeps_constants_and_does_not_ring_at_edges():
@@ -120,7 +133,10 @@ def test_wiener_butterworth_does_not_mirror_a_lopsided_psf():
 
 
 @pytest.mark.parametrize("photons", [5, 50])
-def test_auto_suits_a_widefield_psf_which_hides_fine_noise(photons):
+@pytest.mark.parametrize(
+    ("psf_shape", "shape"), [((11, 17, 17), (32, 56, 56)), ((21, 41, 41), (50, 100, 100))]
+)
+def test_auto_suits_a_widefield_psf_which_hides_fine_noise(psf_shape, shape, photons):
     optics = {"wavelength": 0.52, "na": 1.1, "refractive_index": 1.33}
-    psf = gt.theoretical_psf(spacing=(0.29, 0.13, 0.13), shape=(11, 17, 17), **optics)
-    assert excess_error(textured_nuclei((32, 56, 56)), photons, psf) < 0.03
+    psf = gt.theoretical_psf(spacing=(0.29, 0.13, 0.13), shape=psf_shape, **optics)
+    assert excess_error(textured_nuclei(shape), photons, psf) < 0.03

@@ -126,10 +126,12 @@ KERNEL divergence(__global const float *restrict data, __global const float *res
 // Sums, in the same way, how the weighted squared error changes from an `earlier` estimate to this
 // one. `sharp` is the estimate blurred less than by the PSF, which brings the sum nearer to the
 // estimate's own error than to the model's. The data must not have been used to make them.
+// With `is_squared` it sums each voxel's square, which gives the variance of the plain sum.
 KERNEL error_change(__global const float *data, __global const float *weights,
                     __global const float *blurred, __global const float *earlier_blurred,
                     __global const float *sharp, __global const float *earlier_sharp,
-                    float background, int4 grid, int run, __global float *restrict sums)
+                    int is_squared, float background, int4 grid, int run,
+                    __global float *restrict sums)
 {
     __local float shared[GROUP];
     float sum = 0.0f;
@@ -137,7 +139,8 @@ KERNEL error_change(__global const float *data, __global const float *weights,
         const uint at = ((uint)group_index() * run + i) * GROUP + local_index();
         if (at / 2 >= grid.s3) continue;
         const float excess = blurred[at] + earlier_blurred[at] - 2.0f * (data[at] - background);
-        sum += weights[at] * (sharp[at] - earlier_sharp[at]) * excess;
+        const float change = weights[at] * (sharp[at] - earlier_sharp[at]) * excess;
+        sum += is_squared ? change * change : change;
     }
     write_group_sum(sum, shared, sums + group_index());
 }

@@ -16,7 +16,8 @@ from ._psf import line_widths
 _NOTICED_SHIFT = 0.75  # voxels; the middle of an even PSF is half a voxel off
 # Guo et al.'s alpha, beta and n, and how many widths of the PSF their filter is kept for.
 _WIENER, _GAIN_AT_CUTOFF, _ORDER, _REACH = 0.3, 0.3, 8, 2.5
-_SHARPENING, _SHARP_GAIN = 0.05, 0.1  # alpha and beta for the estimates that the stop compares
+_SHARPENING, _SHARP_GAIN = 0.1, 0.1  # alpha and beta for the estimates that the stop compares
+_FIT_STEPS = 6  # of conjugate gradients
 _GAUSSIAN_POWER = 0.664  # the integral of its square, times its width at half maximum
 
 
@@ -84,33 +85,62 @@ class Psf:
 
     def _make_room(self) -> None:
         peak = np.unravel_index(self.weights.argmax(), self.weights.shape)
-        self._fwhm = line_widths(np.pad(self.weights, 1), tuple([int(at) + 1 for at in peak]))
-        self._fwhm[np.equal(self.weights.shape, 1)] = 0  # no blur along that axis
+        self.fwhm = line_widths(np.pad(self.weights, 1), tuple([int(at) + 1 for at in peak]))
+        self.fwhm[np.equal(self.weights.shape, 1)] = 0  # no blur along that axis
         ends = np.array([self.before, self.after])
-        margins = np.maximum(np.ceil(_REACH * self._fwhm).astype(int) - ends, 0)
+        margins = np.maximum(np.ceil(_REACH * self.fwhm).astype(int) - ends, 0)
         self.before, self.after = (ends + margins).tolist()
         self.weights = np.pad(self.weights, margins.T)
 
     @cached_property
+    def power(self) -> float:
+        """What a roomy PSF passes, beside a Gaussian of its width. A widefield's is about 0.03."""
+        widths = self.fwhm[self.fwhm > 0]
+        return min(float(np.sum(self.weights**2) * np.prod(widths / _GAUSSIAN_POWER)), 1)
+
+    @cached_property
     def sharpening(self) -> NDArray[np.float64]:
-        """An inverse of a roomy PSF that undoes most of its blur, however faint its spectrum."""
-        # What it passes, beside a Gaussian of its width. For a widefield's that is about 0.05.
-        power = np.sum(self.weights**2) * np.prod(self._fwhm[self._fwhm > 0] / _GAUSSIAN_POWER)
-        return self.inverse(_SHARPENING * min(float(power), 1), _SHARP_GAIN)
+        """An inverse of a roomy PSF that undoes most of its blur, however faint its spectrum.
+
+        A widefield's inverse reaches far, and merely cut off it would turn coarse detail negative.
+        So what is kept is then fitted to the whole, by least squares.
+        """
+        from scipy import fft
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        alpha, shape = _SHARPENING * self.power, self.weights.shape
+        lengths, spectrum, whole = self._wiener_butterworth(alpha, _SHARP_GAIN)
+        weights = np.abs(spectrum) ** 2 + alpha
+
+        def kept(spectrum: NDArray[Any]) -> Any:
+            return fft.irfftn(spectrum, lengths)[*map(slice, shape)].ravel()
+
+        def weighed(kernel: NDArray[Any]) -> Any:
+            return kept(fft.rfftn(kernel.reshape(shape), lengths) * weights)
+
+        normal = LinearOperator((self.weights.size,) * 2, weighed, dtype=float)
+        fitted, _ = cg(normal, kept(whole * weights), kept(whole), maxiter=_FIT_STEPS)
+        return np.reshape(fitted, shape)
 
     def inverse(self, alpha: float, beta: float) -> NDArray[np.float64]:
         """The Wiener-Butterworth filter of a roomy PSF, mirrored to lie as that does."""
+        from scipy import fft
+
+        lengths, _, whole = self._wiener_butterworth(alpha, beta)
+        back: NDArray[np.float64] = fft.irfftn(whole, lengths)[*map(slice, self.weights.shape)]
+        return back + (1 - float(back.sum())) * self.weights  # for what was cut off
+
+    def _wiener_butterworth(self, alpha: float, beta: float) -> tuple[list[int], Any, Any]:
+        """The lengths of a transform, the PSF's spectrum, and the filter's."""
         from scipy import fft
 
         # Longer than what is kept, so that the filter's ringing does not wrap around into that.
         lengths = [fft.next_fast_len(3 * n // 2, real=True) for n in self.weights.shape]
         spectrum = fft.rfftn(self.weights, lengths)
         pitches = np.ix_(*map(fft.fftfreq, lengths[:-1]), fft.rfftfreq(lengths[-1]))
-        q = sum((k * width) ** 2 for k, width in zip(pitches, self._fwhm, strict=True))
-        spectrum *= (1 / alpha + 1) / (np.abs(spectrum) ** 2 / alpha + 1)
-        spectrum /= np.sqrt(1 + (beta**-2 - 1) * q**_ORDER)
-        back: NDArray[np.float64] = fft.irfftn(spectrum, lengths)[*map(slice, self.weights.shape)]
-        return back + (1 - float(back.sum())) * self.weights  # for what was cut off
+        q = sum((k * width) ** 2 for k, width in zip(pitches, self.fwhm, strict=True))
+        wiener = spectrum * (1 / alpha + 1) / (np.abs(spectrum) ** 2 / alpha + 1)
+        return lengths, spectrum, wiener / np.sqrt(1 + (beta**-2 - 1) * q**_ORDER)
 
     def influence(self, plain_iterations: float) -> list[int]:
         """How far along each axis a cut through the image still changes the estimate.
