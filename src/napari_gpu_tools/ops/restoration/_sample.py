@@ -19,6 +19,7 @@ class Sample(NamedTuple):
 
     blocks: NDArray[np.float32]
     shares: NDArray[np.float64]
+    draws: NDArray[np.intp]  # how often each was drawn
 
 
 def sample_of(volume: Volume, edges: Sequence[int], voxels: int, unit: float) -> Sample:
@@ -32,20 +33,20 @@ def sample_of(volume: Volume, edges: Sequence[int], voxels: int, unit: float) ->
     wanted = max(voxels // math.prod(shape), 1)
     variances = _variances(volume, counts, shape, unit).ravel()
     taken = np.flatnonzero(np.isfinite(variances))
-    shares = np.ones(len(taken))
+    shares, draws = np.ones(len(taken)), np.ones(len(taken), np.intp)
     if len(taken) > wanted:
         contrast = np.sqrt(variances[taken].clip(0))
         chances = contrast + (contrast.mean() / 4 or 1)
         points = (np.arange(wanted) + 0.5) * chances.sum() / wanted
-        drawn, hits = np.unique(np.searchsorted(chances.cumsum(), points), return_counts=True)
-        taken, shares = taken[drawn], hits / chances[drawn]
+        drawn, draws = np.unique(np.searchsorted(chances.cumsum(), points), return_counts=True)
+        taken, shares = taken[drawn], draws / chances[drawn]
     blocks = np.empty((len(taken), *shape), np.float32)
     # Each read is a wait for the device, so a small image is read at once.
     whole = on_host(volume, np.float32) if volume.whole.size <= _READ_WHOLE * voxels else None
     for block, at in zip(blocks, np.transpose(np.unravel_index(taken, counts)), strict=True):
         box = _voxels(Box(tuple(at.tolist()), tuple((at + 1).tolist())), shape)
         block[...] = np.asarray(volume.read(box))[0] if whole is None else whole[box.slices]
-    return Sample(blocks, shares / shares.sum())
+    return Sample(blocks, shares / shares.sum(), draws)
 
 
 def on_host(volume: Volume, dtype: DTypeLike) -> NDArray[Any]:

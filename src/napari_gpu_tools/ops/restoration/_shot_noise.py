@@ -68,9 +68,9 @@ class ShotFilter:
         if not extent.low < extent.high:
             return ShotPlan(1)
         unit = unit_for(max(-extent.low, extent.high))
-        blocks, shares = sample_of(volume, _BLOCK_EDGES[self._search.ndim], _SAMPLE_VOXELS, unit)
-        sample = Sample(blocks / np.float32(unit), shares)
-        if not len(blocks) or (camera := fit_camera(sample)) is None:
+        sample = sample_of(volume, _BLOCK_EDGES[self._search.ndim], _SAMPLE_VOXELS, unit)
+        sample = sample._replace(blocks=sample.blocks / np.float32(unit))
+        if not len(sample.blocks) or (camera := fit_camera(sample)) is None:
             return ShotPlan(unit)
         if self._h:
             return ShotPlan(unit, camera, [0] * self._search.ndim)

@@ -70,14 +70,15 @@ class _Trial:
     def __init__(self, volume: Volume, psf: Psf, settings: Settings) -> None:
         self._psf, self._settings = psf, settings
         edges = list(map(max, _BLOCK_EDGES[len(volume.shape)], psf.weights.shape))
-        self._blocks, self._shares = sample_of(volume, edges, _SAMPLE_VOXELS, settings.unit)
+        self._blocks, shares, draws = sample_of(volume, edges, _SAMPLE_VOXELS, settings.unit)
         self._gap = psf.before[0] + psf.after[0] + 1
-        # A small image is tried several times, each with other voxels hidden.
+        # A small image, or a block drawn often, is tried several times with other voxels hidden.
         padded = math.prod(np.add(self._blocks.shape[1:], psf.weights.shape)) * len(self._blocks)
-        folds = min(max(_SAMPLE_VOXELS // padded, 1), _FOLDS)
-        self._entries = [(at, fold) for at in range(len(self._blocks)) for fold in range(folds)]
+        folds = np.minimum(max(_SAMPLE_VOXELS // padded, 1) * draws, _FOLDS)
+        self._entries = [(at, fold) for at, count in enumerate(folds) for fold in range(count)]
+        self._shares = shares / folds
         # The FFT's rounding, summed over the hidden voxels, which must not decide a flat curve.
-        hidden = self._blocks[0].size * folds / _FOLDS / len(self._blocks)
+        hidden = self._blocks[0].size / _FOLDS / len(self._entries)
         contrast = float(np.ptp(self._blocks / np.float32(settings.unit)))
         self.rounding = _ROUNDING * (contrast + _ROUNDING) * math.sqrt(hidden)
 
