@@ -140,3 +140,11 @@ def test_auto_suits_a_widefield_psf_which_hides_fine_noise(psf_shape, shape, pho
     optics = {"wavelength": 0.52, "na": 1.1, "refractive_index": 1.33}
     psf = gt.theoretical_psf(spacing=(0.29, 0.13, 0.13), shape=psf_shape, **optics)
     assert excess_error(textured_nuclei(shape), photons, psf) < 0.03
+
+
+@pytest.mark.parametrize("photons", [5, 1000])
+def test_auto_on_real_nuclei_with_a_widefield_psf(photons):
+    optics = {"wavelength": 0.52, "na": 1.1, "refractive_index": 1.33}
+    psf = gt.theoretical_psf(spacing=(0.29, 0.13, 0.13), shape=(21, 41, 41), **optics)
+    scene = tifffile.imread(real_image("cells3d_nuclei.tif"))[:, 100:250, 100:250]
+    assert excess_error(scene.astype(float), photons, psf) < 0.03

@@ -69,7 +69,10 @@ class _Trial:
 
     def __init__(self, volume: Volume, psf: Psf, settings: Settings) -> None:
         self._psf, self._settings = psf, settings
-        edges = list(map(max, _BLOCK_EDGES[len(volume.shape)], psf.weights.shape))
+        # A block no larger than the PSF is mostly faces, and would stop early.
+        growth = np.clip((_SAMPLE_VOXELS / psf.weights.size) ** (1 / psf.weights.ndim), 1, 2)
+        least = [int(n * growth) for n in psf.weights.shape]
+        edges = list(map(max, _BLOCK_EDGES[len(volume.shape)], least))
         self._blocks, shares, draws = sample_of(volume, edges, _SAMPLE_VOXELS, settings.unit)
         self._gap = psf.before[0] + psf.after[0] + 1
         # A small image, or a block drawn often, is tried several times with other voxels hidden.
