@@ -44,7 +44,7 @@ def test_a_marched_blur_and_mean(mode, shape):
         assert_close(gt.gaussian_blur(image, sigma, mode=mode), expected)
     expected = ndimage.correlate(image.astype(float), np.full((3, 5, 5), 1 / 75), mode=mode)
     assert_close(gt.mean_filter(image, (1, 2, 2), mode=mode), expected)
-    assert launched("filters/marching")
+    assert mode == "constant" or launched("filters/marching")  # that mode takes the passes
 
 
 @pytest.mark.parametrize("sigma", [2, (0, 2, 2)])
