@@ -1,7 +1,4 @@
-"""Writes docs/performance.md and its chart from benchmarks/results/.
-
-The prose is in performance.md.in, and so is the table of time-lapses on the GPU.
-"""
+"""Writes docs/performance.md and its chart, from performance.md.in and benchmarks/results/."""
 
 import json
 import math
@@ -75,25 +72,74 @@ def floor(row):
 
 
 def race_table(rows):
+    def cells(row):
+        races = [cell for figure in FIGURES for cell in against_peers(row, figure)]
+        kept = [number(row["kept_ms"])] if "kept_ms" in row else []
+        return [row["name"].removeprefix(JOB), floor(row), *races, *kept]
+
     header = ["workload", "floor", "resident", "best peer", "ratio", "host", "best peer", "ratio"]
-    cells = [
-        [row["name"], floor(row), *against_peers(row, "resident"), *against_peers(row, "host")]
-        for row in rows
-    ]
-    return table(header, cells)
+    return table(header + ["kept"] * ("kept_ms" in rows[0]), map(cells, rows))
+
+
+def resident_table(rows):
+    """For rows whose peers are timed on the device alone."""
+
+    def cells(row):
+        host = number(row["times"]["ours"]["host"])
+        return [row["name"], floor(row), *against_peers(row, "resident"), host]
+
+    return table(["workload", "floor", "resident", "best peer", "ratio", "host"], map(cells, rows))
+
+
+def kept_mean(rows):
+    ratios = [best[0] / row["kept_ms"] for row in rows if (best := fastest_peer(row, "host"))]
+    return f"{statistics.geometric_mean(ratios):.1f}"
 
 
 def cells_table(on_gpu, on_cpu):
     by_name = {row["name"]: row for row in on_gpu}
 
     def cells(row):
-        same = by_name.get(row["name"])
-        gpu = number(same["times"]["ours"]["resident"]) if same else ""
-        times = [*row["times"]["ours"].values(), row["times"]["SciPy"]["host"]]
-        return [row["name"], *map(number, times), f"{ratio(row, 'host'):.1f}×", gpu]
+        gpu = by_name[row["name"]]
+        times = [gpu["times"]["ours"]["host"], row["times"]["ours"]["host"]]
+        resident = against_peers(gpu, "resident")
+        return [row["name"], *resident, *map(number, times), f"{ratio(row, 'host'):.1f}×"]
 
-    header = ["workload", "resident", "host", "SciPy", "ratio", "GPU, resident"]
+    header = ["workload", "resident", "best peer", "ratio", "host", "CPU, host", "ratio to SciPy"]
     return table(header, map(cells, on_cpu))
+
+
+def plate_table(*plates):
+    def cells(plate, place, name, row):
+        return [
+            f"{plate['files']} files, {place}",
+            name,
+            number(row["ms"]),
+            number(row["written_mib"]),
+        ]
+
+    names = {
+        "run_batch": "`run_batch`",
+        "run_batch, with results ready": "`run_batch`, files alone",
+    }
+    rows = [
+        cells(plate, place, names.get(name, f"a loop of {name}"), row)
+        for plate, place in zip(plates, ("GPU", "CPU"), strict=True)
+        for name, row in plate["rows"].items()
+    ]
+    return table(["plate", "by", "time", "MiB written"], rows)
+
+
+def small_card_figures(results):
+    rows = results["rows"].values()
+    spent, same, once = [sum(row[key] for row in rows) for key in ("s", "moving s", "once s")]
+    return {
+        "small_gib": f"{results['bytes'] / 2**30:g}",
+        "small_limit": f"{results['limit'] / 2**30:g}",
+        "small_s": number(spent),
+        "small_same": round(100 * same / spent),
+        "small_once": round(100 * once / spent),
+    }
 
 
 def growth_range(scaling, key):
@@ -120,16 +166,22 @@ def live_table(rows):
     return table(["workload", "to the visible plane", "its operations alone"], cells)
 
 
-def frames_table(results):
-    def cells(name, frames, volume):
-        return [name, number(frames), number(volume), f"{frames / volume:.1f}×"]
+def frames_table(gpu, cpu):
+    def cells(name):
+        ratios = [f"{frames / volume:.1f}×" for frames, volume in (gpu[name], cpu[name])]
+        return [name, *map(number, gpu[name]), *ratios]
 
-    rows = [cells(name, *ms) for name, ms in results["ms"].items()]
-    return table(["workload", "frames", "one volume", "ratio"], rows)
+    return table(["workload", "frames", "one volume", "ratio", "ratio on the CPU"], map(cells, gpu))
 
 
-def learning_table(results):
-    return table(["workload", "time"], [[name, number(ms)] for name, ms in results["ms"].items()])
+def learning_table(gpu, cpu):
+    rows = [[name, number(ms), number(cpu["ms"][name])] for name, ms in gpu["ms"].items()]
+    return table(["workload", f"GPU, {gpu['side']}²", f"CPU, {cpu['side']}²"], rows)
+
+
+def networks_table(results):
+    rows = [[name, *map(number, row.values())] for name, row in results["ms"].items()]
+    return table(["workload", *next(iter(results["ms"].values()))], rows)
 
 
 def scratch_table(scratch):
@@ -178,21 +230,26 @@ def load(name):
 
 def page():
     gpu, cpu, overhead, scratch = map(load, ("gpu", "cpu", "overhead", "scratch"))
-    frames, scaling, plate = map(load, ("frames-cpu", "scaling", "plate-cpu"))
-    cells, cells_cpu, learning = map(load, ("cells", "cells-cpu", "learning-cpu"))
+    frames, frames_cpu, scaling, networks = map(
+        load, ("frames", "frames-cpu", "scaling", "networks")
+    )
+    cells, cells_cpu = map(load, ("cells", "cells-cpu"))
     main = main_rows(gpu)
     listed = main + job_rows(gpu)
     others = [row for row in gpu["rows"] if row not in listed and not row.get("latency")]
     first_calls = sorted(overhead["first_call_s"].items(), key=lambda pair: -pair[1])
     figures = {
         "main_table": race_table(main),
-        "other_table": race_table(others),
-        "jobs_table": cpu_table(job_rows(cpu)),
-        "learning_table": learning_table(learning),
-        "learning_side": learning["side"],
-        "plate_files": plate["files"],
-        "plate_ms": number(plate["rows"]["run_batch"]["ms"]),
-        "plate_loop_ms": number(plate["rows"]["SciPy with scikit-image"]["ms"]),
+        "other_table": resident_table(others),
+        "kept_mean": kept_mean(main),
+        "jobs_table": race_table(job_rows(gpu)),
+        "cpu_jobs_table": cpu_table(job_rows(cpu)),
+        "plate_table": plate_table(load("plate"), load("plate-cpu")),
+        "learning_table": learning_table(load("learning"), load("learning-cpu")),
+        "networks_table": networks_table(networks),
+        "networks_side": networks["side"],
+        "torch": networks["torch"],
+        **small_card_figures(load("small-card")),
         "cells_table": cells_table(cells["rows"], cells_cpu["rows"]),
         "time_growth": growth_range(scaling, "ms"),
         "memory_growth": growth_range(scaling, "host MiB"),
@@ -201,8 +258,9 @@ def page():
         "cpu_mean": geometric_mean(main_rows(cpu), "host"),
         "cpu_least": f"{min(ratio(row, 'host') for row in main_rows(cpu)):.1f}",
         "scratch_table": scratch_table(scratch),
-        "frames_table": frames_table(frames),
+        "frames_table": frames_table(frames["ms"], frames_cpu["ms"]),
         "frames_shape": "×".join(map(str, frames["shape"])),
+        "cpu_frames_shape": "×".join(map(str, frames_cpu["shape"])),
         "frames_objects": f"{frames['objects']['TYX']:,}",
         "volume_objects": f"{frames['objects']['ZYX']:,}",
         "import_s": number(overhead["import_s"]),
