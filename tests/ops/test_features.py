@@ -66,6 +66,16 @@ def test_volumes_have_the_values_of_skimage(make, spacing):
     assert_as_skimage(labels * np.isin(labels, solid), HULL, spacing)
 
 
+def test_lines_planes_and_cubes_have_their_exact_axes():
+    labels, steps = np.zeros((9, 9, 30), int), np.arange(9)
+    labels[0, 0, 0], labels[1, 2, 1:8], labels[2, 2:7, 2:7], labels[4:8, 4:8, :4] = 1, 2, 3, 4
+    labels[steps, steps, steps + 20] = 5
+    variances = gt.measure(labels, features=AXES)[AXES].to_numpy() ** 2 / 20
+    expected = [[0, 0], [4, 0], [2, 0], [1.25, 1.25], [20, 0]]
+    np.testing.assert_allclose(variances, expected, 1e-14, 1e-14)
+    assert variances[:3, 1].tolist() == [0, 0, 0]
+
+
 def test_flat_objects_in_a_volume_have_a_hull():
     labels = np.zeros((3, 9, 9), int)
     labels[0, 0, 0], labels[1, 2, 1:8], labels[2, 2:7, 2:7] = 1, 2, 3

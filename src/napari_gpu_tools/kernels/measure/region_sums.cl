@@ -6,7 +6,7 @@
 // id and its extreme values by the voxel that holds them, which serves 64-bit types too.
 //
 // T is the unsigned type of the labels' width and V the intensity's type. SUM_WORDS is 0 where
-// there is no intensity.
+// there is no intensity, and PRODUCT_WORDS where the products of coordinates are not wanted.
 //
 // The frames of a run are stacked along z, and `shape` is (all planes, y, x, planes of one frame).
 // An object is one id in one frame.
@@ -26,6 +26,7 @@
 #define COUNT 16
 #define SUM 17  // as in ops/measure/_region_sums.py
 #define SQUARES (SUM + SUM_WORDS)
+#define PRODUCTS (ROW_WORDS - PRODUCT_WORDS)  // zz, zy, zx, yy, yx and xx, modulo 2^64
 
 // After the rows comes a word that says that they are full, and then two for each frame.
 #define IS_FULL (slots * ROW_WORDS)
@@ -38,6 +39,7 @@ typedef struct {
     T id;
     int voxel, count, least_at, greatest_at;
     int2 moments, start, stop;  // (y, x), the moments from the patch's corner
+    int yy, yx, xx;  // from that corner too
     V least, greatest;
     int scale;  // the bit of the fixed-point sum that these digits begin at
     long sums[DIGITS], squares[2 * DIGITS - 1];
@@ -81,6 +83,23 @@ INLINE bool is_own(uint owner, T id, Frame frame, __global const T *labels)
     return owner - 1 - frame.start < (uint)frame.size && labels[owner - 1] == id;
 }
 
+// The sum of (a + i)(b + j) over `count` voxels, from the sums of ab, a and b.
+INLINE ulong moved_product(ulong ab, ulong a, ulong b, ulong count, ulong i, ulong j)
+{
+    return ab + a * j + (b + count * j) * i;
+}
+
+INLINE void add_products(__global uint *products, const Tally *tally, int4 corner)
+{
+    const int n = tally->count, y = tally->moments.s0, x = tally->moments.s1;
+    add_words(products, 2, 0, moved_product(0, 0, 0, n, corner.s0, corner.s0));
+    add_words(products + 2, 2, 0, moved_product(0, 0, y, n, corner.s0, corner.s1));
+    add_words(products + 4, 2, 0, moved_product(0, 0, x, n, corner.s0, corner.s2));
+    add_words(products + 6, 2, 0, moved_product(tally->yy, y, y, n, corner.s1, corner.s1));
+    add_words(products + 8, 2, 0, moved_product(tally->yx, y, x, n, corner.s1, corner.s2));
+    add_words(products + 10, 2, 0, moved_product(tally->xx, x, x, n, corner.s2, corner.s2));
+}
+
 // False if the table is too full.
 INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const T *labels,
                     __global const V *values, __global uint *rows, int slots)
@@ -108,6 +127,7 @@ INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const
     atomic_max(row + STOPS, (uint)corner.s0 + 1);
     atomic_max(row + STOPS + 1, (uint)(corner.s1 + tally->stop.s0));
     atomic_max(row + STOPS + 2, (uint)(corner.s2 + tally->stop.s1));
+    if (PRODUCT_WORDS) add_products(row + PRODUCTS, tally, corner);
 #if SUM_WORDS
     offer(row + LEAST, values, tally->least, tally->least_at, false);
     offer(row + GREATEST, values, tally->greatest, tally->greatest_at, true);
@@ -116,7 +136,7 @@ INLINE bool hand_in(const Tally *tally, int4 corner, Frame frame, __global const
         add_shifted(row + SUM, SUM_WORDS, tally->scale + k * DIGIT_BITS, tally->sums[k]);
 #pragma unroll
     for (int k = 0; k < 2 * DIGITS - 1; k++)
-        add_shifted(row + SQUARES, ROW_WORDS - SQUARES, 2 * tally->scale + k * DIGIT_BITS,
+        add_shifted(row + SQUARES, PRODUCTS - SQUARES, 2 * tally->scale + k * DIGIT_BITS,
                     tally->squares[k]);
 #endif
     return true;
@@ -171,11 +191,12 @@ KERNEL count_objects(__global const T *restrict labels, T significant,
                     return;
                 }
                 const Tally fresh = {id, line + x, 0, line + x, line + x, (int2)0, (int2)(y, x),
-                                     (int2)0, value, value, digits_around(scale)};
+                                     (int2)0, 0, 0, 0, value, value, digits_around(scale)};
                 tally = fresh;
             }
             tally.count++;
             tally.moments += (int2)(y, x);
+            if (PRODUCT_WORDS) tally.yy += y * y, tally.yx += y * x, tally.xx += x * x;
             tally.start.s1 = min(tally.start.s1, x);
             tally.stop = max(tally.stop, (int2)(y + 1, x + 1));
             if (SUM_WORDS) add_value(&tally, value, line + x);
@@ -222,6 +243,8 @@ KERNEL keep_objects(__global const T *restrict labels, T significant, int4 shape
     target[item_index()] = pack.bits;
 }
 
+INLINE long two_words(__global const uint *number) { return upsample(number[1], number[0]); }
+
 // Writes a number of `length` words into as many columns as it needs, and returns the next column.
 INLINE __global long *list_words(__global const uint *number, int length, __global long *column,
                                  int pitch)
@@ -232,8 +255,9 @@ INLINE __global long *list_words(__global const uint *number, int length, __glob
     return column;
 }
 
-// Lists a column of length `pitch` for each field of RegionSums. A frame's objects begin at its
-// entry in `firsts`. They are in order if their ids are 1, 2, 3 ..., and otherwise in any order.
+// Lists a column of length `pitch` for each field of RegionSums, with the products ahead of the
+// intensity's. A frame's objects begin at its entry in `firsts`. They are in order if their ids are
+// 1, 2, 3 ..., and otherwise in any order.
 // Places are along the last `ndim` axes, in a frame whose first voxel is at `corner`. Ids and
 // extremes fill only the first bytes of their cells.
 KERNEL list_objects(__global const T *restrict labels, __global const V *restrict values, int depth,
@@ -252,16 +276,23 @@ KERNEL list_objects(__global const T *restrict labels, __global const V *restric
     column[pitch] = frame, column[2 * pitch] = row[COUNT];
     column += 3 * pitch;
     for (int axis = 3 - ndim; axis < 3; axis++, column += pitch) {
-        const long moment = upsample(row[MOMENTS + 2 * axis + 1], row[MOMENTS + 2 * axis]);
-        column[0] = moment + row[COUNT] * shifts[axis];
+        column[0] = two_words(row + MOMENTS + 2 * axis) + row[COUNT] * shifts[axis];
         column[ndim * pitch] = ~row[STARTS + axis] + shifts[axis];
         column[2 * ndim * pitch] = row[STOPS + axis] + shifts[axis];
     }
-#if SUM_WORDS
     column += 2 * ndim * pitch;
+#if PRODUCT_WORDS
+    __global const uint *product = row + ROW_WORDS - ndim * (ndim + 1);
+    for (int i = 3 - ndim; i < 3; i++)
+        for (int j = i; j < 3; j++, product += 2, column += pitch)
+            *column = moved_product(two_words(product), two_words(row + MOMENTS + 2 * i),
+                                    two_words(row + MOMENTS + 2 * j), row[COUNT], shifts[i],
+                                    shifts[j]);
+#endif
+#if SUM_WORDS
     *(__global V *)column = values[row[LEAST] - 1];
     *(__global V *)(column + pitch) = values[row[GREATEST] - 1];
     column = list_words(row + SUM, SUM_WORDS, column + 2 * pitch, pitch);
-    list_words(row + SQUARES, ROW_WORDS - SQUARES, column, pitch);
+    list_words(row + SQUARES, PRODUCTS - SQUARES, column, pitch);
 #endif
 }

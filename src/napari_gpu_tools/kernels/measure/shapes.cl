@@ -17,10 +17,10 @@ INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x
 
 // The statements between these two run for each pixel and add to `tally`, which ends up in each
 // object's `sums`.
-#define BEGIN_SUMS(TYPE, COUNT)                                                       \
+#define BEGIN_SUMS(COUNT)                                                             \
     const Patch patch = patch_of(item_index(), start, stop);                          \
     const int z = patch.z % shape.s3;                                                 \
-    TYPE tally[COUNT] = {0};                                                          \
+    int tally[COUNT] = {0};                                                           \
     int held = 0;                                                                     \
     FOR_EACH_OBJECT_PIXEL(patch, rows, shape) {                                       \
         if (row != held) HAND_IN(COUNT)                                               \
@@ -35,17 +35,6 @@ INLINE int row_beside(__global const int *pixel, int4 shape, int z, int y, int x
         }                                                                             \
     }
 
-// The sums of zz, zy, zx, yy, yx and xx, modulo 2^64.
-KERNEL second_moments(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
-                      int4 corner, __global uint *sums)
-{
-    BEGIN_SUMS(ulong, 6)
-        const ulong w = (uint)(z + corner.s0), v = (uint)(y + corner.s1), u = (uint)(x + corner.s2);
-        tally[0] += w * w, tally[1] += w * v, tally[2] += w * u;
-        tally[3] += v * v, tally[4] += v * u, tally[5] += u * u;
-    END_SUMS(6)
-}
-
 #define IS_ON_OUTLINE(dy, dx)                                                           \
     (BESIDE(0, dy, dx) == row && (BESIDE(0, dy - 1, dx) != row || BESIDE(0, dy + 1, dx) != row || \
                                   BESIDE(0, dy, dx - 1) != row || BESIDE(0, dy, dx + 1) != row))
@@ -53,9 +42,9 @@ KERNEL second_moments(__global const int *restrict rows, int4 shape, int4 start,
 // Benkrid and Crookes's count of the outline's pixels, by whether the outline runs straight through
 // them, diagonally, or half of each.
 KERNEL outline_steps(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
-                     int4 corner, __global uint *sums)
+                     __global uint *sums)
 {
-    BEGIN_SUMS(int, 3)
+    BEGIN_SUMS(3)
         if (!IS_ON_OUTLINE(0, 0)) continue;
         const int sides =
             IS_ON_OUTLINE(-1, 0) + IS_ON_OUTLINE(1, 0) + IS_ON_OUTLINE(0, -1) + IS_ON_OUTLINE(0, 1);
@@ -72,9 +61,9 @@ KERNEL outline_steps(__global const int *restrict rows, int4 shape, int4 start, 
 // How often the grid's lines leave the object. Directions that mirror each other share a count: 4
 // stands for z, 2 for y and 1 for x, and the count's place is their sum less 1.
 KERNEL surface_crossings(__global const int *restrict rows, int4 shape, int4 start, int4 stop,
-                         int4 corner, __global uint *sums)
+                         __global uint *sums)
 {
-    BEGIN_SUMS(int, 7)
+    BEGIN_SUMS(7)
         tally[0] += LEAVES(0, 0, 1);
         tally[1] += LEAVES(0, 1, 0);
         tally[2] += LEAVES(0, 1, 1) + LEAVES(0, 1, -1);

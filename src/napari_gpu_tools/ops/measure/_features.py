@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._eigenvalues import extreme_eigenvalues
 from ._hulls import Hulls, hulls_of
 from ._region_sums import RegionSums
 
@@ -20,13 +21,14 @@ class Feature(NamedTuple):
     ndims: tuple[int, ...]
     unit: str = ""  # in which {} stands for the unit of length
     needs_square_pixels: bool = False
+    needs_products: bool = False  # among the `RegionSums`
 
 
 FEATURES = {
-    "axis_major_length": Feature("second_moments", (2, 3), "{}"),
-    "axis_minor_length": Feature("second_moments", (2, 3), "{}"),
-    "eccentricity": Feature("second_moments", (2,)),
-    "orientation": Feature("second_moments", (2,), "rad"),
+    "axis_major_length": Feature(None, (2, 3), "{}", needs_products=True),
+    "axis_minor_length": Feature(None, (2, 3), "{}", needs_products=True),
+    "eccentricity": Feature(None, (2,), needs_products=True),
+    "orientation": Feature(None, (2,), "rad", needs_products=True),
     "perimeter": Feature("outline_steps", (2,), "{}", needs_square_pixels=True),
     "circularity": Feature("outline_steps", (2,), needs_square_pixels=True),
     "surface_area": Feature("surface_crossings", (3,), "{}²"),
@@ -73,18 +75,18 @@ class Shapes:
         self._sizes = objects.counts * math.prod(spacing)
 
     def axis_major_length(self) -> Column:
-        return self._axis_length(self._variances[:, -1])
+        return self._axis_length(self._variances[1])
 
     def axis_minor_length(self) -> Column:
-        return self._axis_length(self._variances[:, 0])
+        return self._axis_length(self._variances[0])
 
     def eccentricity(self) -> Column:
-        least, greatest = self._variances.T
+        least, greatest = self._variances
         ratios = np.divide(least, greatest, out=np.ones_like(least), where=greatest > 0)
         return np.asarray(np.sqrt(1 - ratios))
 
     def orientation(self) -> Column:
-        (yy, yx), (_, xx) = self._covariances
+        yy, yx, xx = self._covariances
         return np.where((yy == xx) & (yx == 0), -np.pi / 4, np.arctan2(2 * yx, yy - xx) / 2)
 
     def perimeter(self) -> Column:
@@ -148,31 +150,39 @@ class Shapes:
         return hulls_of(self._found["line_reaches"], self._spacing)
 
     @cached_property
-    def _variances(self) -> Column:
-        """Along each object's principal axes, the least first."""
+    def _variances(self) -> tuple[Column, Column]:
+        """The least and the greatest along each object's principal axes."""
         if len(self._shape) == 3:
-            return np.asarray(np.linalg.eigvalsh(self._covariances.T).clip(0))
-        (yy, yx), (_, xx) = self._covariances
+            return extreme_eigenvalues(self._covariances)
+        yy, yx, xx = self._covariances
         mean, spread = (yy + xx) / 2, np.hypot((yy - xx) / 2, yx)
-        return np.column_stack([(mean - spread).clip(0), mean + spread])
+        return (mean - spread).clip(0), mean + spread
 
     @cached_property
-    def _covariances(self) -> Column:
-        """By axis, axis and object."""
-        objects, ndim = self._objects, len(self._shape)
-        counts, extents = objects.counts, (objects.stops - objects.starts).max(axis=1)
-        if (is_vast := counts * (extents / 2 + 1) ** 2 >= 2.0**63).any():
+    def _covariances(self) -> list[Column]:
+        """For each pair of axes, in the order of `RegionSums.products`."""
+        objects, moments = self._objects, self._objects.moments.T
+        self._check_lengths()
+        # About the whole part of the centroid, the sums are small. So they are exact, even if
+        # they wrapped around on the way.
+        counts = objects.counts.astype(np.float64)
+        centres = (moments / counts).astype(np.int64)
+        excess = moments - centres * objects.counts
+        as_floats, covariances = excess.astype(np.float64), []
+        pairs = itertools.combinations_with_replacement(range(len(self._shape)), 2)
+        for (i, j), products in zip(pairs, objects.products.T, strict=True):
+            sums = products - centres[i] * moments[j] - centres[j] * excess[i]
+            central = (sums - as_floats[i] * as_floats[j] / counts) / counts
+            covariances.append(central * (self._spacing[i] * self._spacing[j]))
+        return covariances
+
+    def _check_lengths(self) -> None:
+        objects = self._objects
+        if math.prod(self._shape) * (max(self._shape) / 2 + 1) ** 2 < 2.0**63:
+            return  # even an object that fills the image would pass
+        extents = (objects.stops - objects.starts).max(axis=1)
+        if (is_vast := objects.counts * (extents / 2 + 1) ** 2 >= 2.0**63).any():
             raise ValueError(
                 f"Object {objects.ids[is_vast][0]} is too large for its axes to be measured: its "
                 "pixels times the square of half its length must be below 2**63"
             )
-        # About the whole part of the centroid, the sums are small. So they are exact, even if
-        # they wrapped around on the way.
-        centres, excess = np.divmod(objects.moments.T, counts)
-        pairs = list(itertools.combinations_with_replacement(range(ndim), 2))
-        covariances = np.empty((ndim, ndim, len(counts)))
-        for (i, j), sums in zip(pairs, self._found["second_moments"].T[-len(pairs) :], strict=True):
-            sums = sums - centres[i] * objects.moments[:, j] - centres[j] * excess[i]
-            central = (sums - excess[i].astype(np.float64) * excess[j] / counts) / counts
-            covariances[i, j] = covariances[j, i] = central * (self._spacing[i] * self._spacing[j])
-        return covariances

@@ -26,13 +26,16 @@ from ...execution import Box, as_3d
 FLOAT_FRACTION_BITS = 149  # sums of floats count in float32's smallest step
 
 _SUM = 17  # the 32-bit words of a row that come before its sums, as in region_sums.cl
+_PRODUCT_WORDS = 12
 _VOXELS_PER_SLOT, _FEWEST_SLOTS, _MOST_SLOTS = 128, 8, 2**19
 
 
 class RegionSums(NamedTuple):
-    """A row for each object. The last four fields are None without an intensity image.
+    """A row for each object. `least` to `squares` are None without an intensity image.
 
     `sums` and `squares` are int64 for intensities of up to 16 bits, and otherwise Python ints.
+    `products` is None unless it was asked for. It has the sums of zz, zy, zx, yy, yx and xx, or
+    those of them that there are axes for, modulo 2**64.
     """
 
     ids: NDArray[Any]
@@ -45,20 +48,14 @@ class RegionSums(NamedTuple):
     greatest: Any = None
     sums: Any = None
     squares: Any = None
+    products: Any = None
 
 
-_JOINS = (
-    np.minimum,
-    np.minimum,
-    np.add,
-    np.add,
-    np.minimum,
-    np.maximum,
-    np.minimum,
-    np.maximum,
-    np.add,
-    np.add,
-)
+_JOINS = {
+    **dict.fromkeys(["ids", "frames", "starts", "least"], np.minimum),
+    **dict.fromkeys(["stops", "greatest"], np.maximum),
+    **dict.fromkeys(["counts", "moments", "sums", "squares", "products"], np.add),
+}
 
 
 def sum_regions(
@@ -66,6 +63,7 @@ def sum_regions(
     corner: Sequence[int],
     intensity: DeviceArray | None = None,
     part: Box | None = None,
+    with_products: bool = False,
 ) -> RegionSums:
     """The objects of a tile that begins at `corner`, or of a `part` of it, by frame and id."""
     values = None if intensity is None else intensity.dtype
@@ -74,11 +72,11 @@ def sum_regions(
     found = []
     while waiting:
         box = waiting.pop()
-        if (listed := _list_objects(labels, intensity, box, corner)) is None:
+        if (listed := _list_objects(labels, intensity, box, corner, with_products)) is None:
             # In four, since a pass that overflows costs more than one that fits.
             waiting += [quarter for half in _halves(box) for quarter in _halves(half)]
         else:
-            found.append(_parsed(listed, len(corner), labels.dtype, values))
+            found.append(_parsed(listed, len(corner), labels.dtype, values, with_products))
     return found[0] if len(found) == 1 else joined(found)
 
 
@@ -109,24 +107,28 @@ def keep_objects(labels: DeviceArray, counts: range, within: Box) -> DeviceArray
     return kept
 
 
-def no_objects(ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None) -> RegionSums:
-    return _parsed(np.empty((_columns(ndim, values), 0), np.int64), ndim, labels, values)
+def no_objects(
+    ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None, with_products: bool = False
+) -> RegionSums:
+    listed = np.empty((_columns(ndim, values, with_products), 0), np.int64)
+    return _parsed(listed, ndim, labels, values, with_products)
 
 
 def joined(parts: Sequence[RegionSums]) -> RegionSums:
     """One row for each object, in order."""
-    fields = [np.concatenate(field) for field in zip(*parts, strict=True) if field[0] is not None]
-    order = _order(*fields[:2])
-    fields = [field.take(order, axis=0) for field in fields]
-    ids, frames = fields[:2]
+    shares = zip(RegionSums._fields, zip(*parts, strict=True), strict=True)
+    fields = {name: np.concatenate(field) for name, field in shares if field[0] is not None}
+    order = _order(fields["ids"], fields["frames"])
+    fields = {name: field.take(order, axis=0) for name, field in fields.items()}
+    ids, frames = fields["ids"], fields["frames"]
     is_new = np.ones(len(ids), bool)
     is_same_id = (ids[1:] == ids[:-1]) | (ids[:-1] != ids[:-1])  # NaN sorts last, as one id
     is_new[1:] = ~is_same_id | (frames[1:] != frames[:-1])
     firsts = np.flatnonzero(is_new)
     if len(firsts) < len(order):
         with np.errstate(invalid="ignore"):
-            fields = [join.reduceat(f, firsts) for join, f in zip(_JOINS, fields, strict=False)]
-    return RegionSums(*fields)
+            fields = {name: _JOINS[name].reduceat(field, firsts) for name, field in fields.items()}
+    return RegionSums(**fields)
 
 
 def as_ids(ids: NDArray[Any]) -> NDArray[Any]:
@@ -138,9 +140,11 @@ def as_ids(ids: NDArray[Any]) -> NDArray[Any]:
     return ids.astype(np.int64) if fits else ids
 
 
-def region_sums_scratch(size: int, values: np.dtype[Any] | None = None) -> list[int]:
-    slots = _slots(size)
-    return [4 * (slots * (_SUM + sum(_words(values))) + 3), 8 * slots * _columns(3, values)]
+def region_sums_scratch(
+    size: int, values: np.dtype[Any] | None = None, with_products: bool = False
+) -> list[int]:
+    slots, words = _slots(size), _row_words(values, with_products)
+    return [4 * (slots * words + 3), 8 * slots * _columns(3, values, with_products)]
 
 
 def significant_bits(dtype: np.dtype[Any]) -> int:
@@ -174,23 +178,36 @@ def _words(values: np.dtype[Any] | None) -> tuple[int, int]:
     return (10, 19) if values.kind == "f" else (3, 6) if values.itemsize == 8 else (2, 3)
 
 
-def _columns(ndim: int, values: np.dtype[Any] | None) -> int:
+def _row_words(values: np.dtype[Any] | None, with_products: bool) -> int:
+    return _SUM + sum(_words(values)) + _PRODUCT_WORDS * with_products
+
+
+def _columns(ndim: int, values: np.dtype[Any] | None, with_products: bool) -> int:
     """The 64-bit columns of a list of objects."""
     sums, squares = _words(values)
-    return 3 + 3 * ndim + (2 + ceil_div(sums, 2) + ceil_div(squares, 2) if sums else 0)
+    brightness = 2 + ceil_div(sums, 2) + ceil_div(squares, 2) if sums else 0
+    return 3 + 3 * ndim + _pairs(ndim) * with_products + brightness
+
+
+def _pairs(ndim: int) -> int:
+    return ndim * (ndim + 1) // 2
 
 
 def _list_objects(
-    labels: DeviceArray, intensity: DeviceArray | None, box: Box, corner: Sequence[int]
+    labels: DeviceArray,
+    intensity: DeviceArray | None,
+    box: Box,
+    corner: Sequence[int],
+    with_products: bool,
 ) -> NDArray[np.int64] | None:
     """The columns of the objects in `box`, in order. None if they are too many for the table."""
-    program, rows = _fill_table(labels, intensity, box)
+    program, rows = _fill_table(labels, intensity, box, with_products)
     summary = _summary(rows, len(labels))
     if summary[0]:
         return None
     counts, highest, slots = summary[1::2], summary[2::2], _slots(labels.size)
-    stops = counts.cumsum()
-    shape = _columns(len(corner), None if intensity is None else intensity.dtype), int(stops[-1])
+    stops, values = counts.cumsum(), None if intensity is None else intensity.dtype
+    shape = _columns(len(corner), values, with_products), int(stops[-1])
     listed = empty(shape[0] * slots, np.int64)  # of a fixed size, so that the pool has it
     program.launch(
         "list_objects",
@@ -218,17 +235,18 @@ def _summary(rows: DeviceArray, frames: int) -> NDArray[np.uint32]:
 
 
 def _fill_table(
-    labels: DeviceArray, intensity: DeviceArray | None, box: Box
+    labels: DeviceArray, intensity: DeviceArray | None, box: Box, with_products: bool = False
 ) -> tuple[Program, DeviceArray]:
     """The program, and the hash table, which ends in its `_summary`."""
-    sum_words, square_words = _words(None if intensity is None else intensity.dtype)
-    row_words = _SUM + sum_words + square_words
+    values = None if intensity is None else intensity.dtype
+    row_words = _row_words(values, with_products)
     patch = (1, 32, 16 if traits().is_cpu else 4)
     program = kernels(
         "measure/region_sums",
         T=bits_of(labels.dtype),
-        V=np.dtype(np.uint8) if intensity is None else intensity.dtype,
-        SUM_WORDS=sum_words,
+        V=np.dtype(np.uint8) if values is None else values,
+        SUM_WORDS=_words(values)[0],
+        PRODUCT_WORDS=_PRODUCT_WORDS * with_products,
         ROW_WORDS=row_words,
         PATCH_HEIGHT=patch[1],
         PATCH_WIDTH=patch[2],
@@ -276,17 +294,25 @@ def _whole_numbers(columns: NDArray[np.int64], values: np.dtype[Any]) -> NDArray
 
 
 def _parsed(
-    listed: NDArray[np.int64], ndim: int, labels: np.dtype[Any], values: np.dtype[Any] | None
+    listed: NDArray[np.int64],
+    ndim: int,
+    labels: np.dtype[Any],
+    values: np.dtype[Any] | None,
+    with_products: bool,
 ) -> RegionSums:
     moments, starts, stops = [listed[3 + k * ndim : 3 + (k + 1) * ndim].T for k in range(3)]
     geometry = (_narrowed(listed[0], labels), listed[1], listed[2], moments, starts, stops)
+    rest, products = listed[3 + 3 * ndim :], None
+    if with_products:
+        rest, products = rest[_pairs(ndim) :], rest[: _pairs(ndim)].T
     if values is None:
-        return RegionSums(*geometry)
-    brightness, squares = listed[3 + 3 * ndim :], 2 + ceil_div(_words(values)[0], 2)
+        return RegionSums(*geometry, products=products)
+    squares = 2 + ceil_div(_words(values)[0], 2)
     return RegionSums(
         *geometry,
-        least=_narrowed(brightness[0], values),
-        greatest=_narrowed(brightness[1], values),
-        sums=_whole_numbers(brightness[2:squares], values),
-        squares=_whole_numbers(brightness[squares:], values),
+        least=_narrowed(rest[0], values),
+        greatest=_narrowed(rest[1], values),
+        sums=_whole_numbers(rest[2:squares], values),
+        squares=_whole_numbers(rest[squares:], values),
+        products=products,
     )

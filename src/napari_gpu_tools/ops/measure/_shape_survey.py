@@ -7,20 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import DeviceArray, empty, kernels, zeros
-from ...execution import Box, as_3d
+from ...execution import Box
 from ._hulls import Lines, find_lines
 from ._object_rows import Patches, row_image, rows_among
 from ._region_sums import RegionSums
 
 # The kernels of shapes.cl, with how far each looks beyond a pixel.
 HALOS = {
-    "second_moments": 0,
     "outline_steps": 2,
     "surface_crossings": 1,
     "touching_pairs": 1,
     "line_reaches": 0,
 }
-_SUMS = {"second_moments": 6, "outline_steps": 3, "surface_crossings": 7}  # for each object
+_SUMS = {"outline_steps": 3, "surface_crossings": 7}  # for each object
 
 
 class ShapeSurvey(NamedTuple):
@@ -43,8 +42,7 @@ def survey_shapes(
             found[kernel] = _touching_pairs(rows, patches, len(objects.ids))
         else:
             sums = zeros((len(objects.ids), _SUMS[kernel]), np.int64)
-            corner, program = as_3d(source.start, 0), kernels("measure/shapes")
-            patches.launch(program, kernel, 60, rows=rows, corner=corner, sums=sums)
+            patches.launch(kernels("measure/shapes"), kernel, 60, rows=rows, sums=sums)
             found[kernel] = np.asarray(sums)
             del sums
     return ShapeSurvey(objects.ids, found)

@@ -98,6 +98,7 @@ class Measure(Operation):
     def prepare(self) -> None:
         self.has_statistics = "intensity_median" in self.features
         self._kernels = [k for k in HALOS if any(FEATURES[f].kernel == k for f in self.features)]
+        self._needs_products = any(FEATURES[name].needs_products for name in self.features)
         self._halo = max([HALOS[kernel] for kernel in self._kernels], default=0)
         self._values = None if self.intensity is None else self.intensity.dtype
         self._has_channels = self.intensity is not None and "C" in self.intensity.axes
@@ -116,7 +117,8 @@ class Measure(Operation):
         one_channel = (
             source.size * self._values.itemsize if self._values and self._has_channels else 0
         )
-        needs = [[one_channel, *region_sums_scratch(source.size, self._values)]]
+        sums = region_sums_scratch(source.size, self._values, self._needs_products)
+        needs = [[one_channel, *sums]]
         if self._kernels or self.has_statistics:
             needs.append(rows_scratch(source.size))
         return max(needs, key=sum)
@@ -129,7 +131,8 @@ class Measure(Operation):
             values = (
                 intensity[:, channel] if intensity is not None and self._has_channels else intensity
             )
-            channels.append(sum_regions(labels, corner, values, part))
+            with_products = self._needs_products and not channel
+            channels.append(sum_regions(labels, corner, values, part, with_products))
             del values
         if not (self._kernels and len(channels[0].ids)):
             return _Survey(channels, None)
@@ -138,9 +141,11 @@ class Measure(Operation):
         return _Survey(channels, shapes)
 
     def report(self, findings: Findings) -> dict[str, Rows]:
-        tiles = [survey.channels for survey in findings.surveys] or [
-            [no_objects(self.source.ndim, self.source.dtype, self._values)] * len(self._suffixes)
-        ]
+        tiles = [survey.channels for survey in findings.surveys]
+        if not tiles:
+            source = self.source
+            nothing = no_objects(source.ndim, source.dtype, self._values, self._needs_products)
+            tiles = [[nothing] * len(self._suffixes)]
         channels = tiles[0] if len(tiles) == 1 else list(map(joined, zip(*tiles, strict=True)))
         columns = self._geometry(channels[0])
         units = self._units(columns)
