@@ -14,6 +14,7 @@ import numpy as np
 
 from ..io.atomic import replacing
 from .decimals import csv_lines
+from .file_processes import elsewhere
 from .tables import NumericRows, Rows
 
 FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
@@ -52,7 +53,7 @@ def write_sections(path: Path, header: list[str], sections: Iterable[Section]) -
             if len(texts) > _THREADS:
                 file.write(b"".join(texts.popleft().result()))
             try:
-                texts.append(pool.submit(_texts_of, block))
+                texts.append(pool.submit(_texts_from_anywhere, block))
             except RuntimeError:  # a run that napari's closing stopped: Python starts no more work
                 texts.append(Future())
                 texts[-1].set_result(_texts_of(block))
@@ -77,6 +78,10 @@ def _blocks(sections: Iterable[Section]) -> Iterator[list[Section]]:
                 yield block
                 block, cells = [], 0
     yield block
+
+
+def _texts_from_anywhere(block: list[Section]) -> list[bytes]:
+    return elsewhere(_texts_of, block) or _texts_of(block)
 
 
 def _texts_of(block: list[Section]) -> list[bytes]:

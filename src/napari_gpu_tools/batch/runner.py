@@ -18,6 +18,7 @@ from .pipeline import run_here
 from .record import Record, locked, result_finder
 from .report import Report
 from .resume import enrol, refuse_to_mix
+from .shared_stages import stages_for
 from .stages import Cancelled, Process, Stages, describe_error
 
 _CONNECT_SECONDS = 15
@@ -70,7 +71,7 @@ class Batch:
             pending = [outcome for outcome in outcomes if outcome.status == "pending"]
             try:
                 if pending and is_local:
-                    run_here(stages, pending, finish, check)
+                    run_here(stages_for(len(pending), stages), pending, finish, check)
                 elif pending:
                     with self._client(len(pending)) as client:
                         _run_on_cluster(client, stages, pending, finish, check)
