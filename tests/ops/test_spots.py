@@ -130,6 +130,25 @@ def test_tiles_give_the_same_bits_in_raster_order(options):
     assert whole["intensity"][is_clear].tolist() == image[y, x].tolist()
 
 
+@pytest.mark.usefixtures("clean_device")
+def test_tiles_of_a_resident_image_give_the_same_bits():
+    image = spot_field((301, 283), 2, peak=60)[0].clip(0, 1200).astype(np.uint16)
+    whole, resident = gt.find_spots(image), gt.to_device(image)
+    with memory_limit(image.nbytes + 150_000):
+        pd.testing.assert_frame_equal(gt.find_spots(resident), whole, check_exact=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "i8"])
+@pytest.mark.parametrize("shape", [(256,), (257,), (17, 241), (1030, 1040), (9, 90, 100)], ids=str)
+def test_a_crowded_field_is_listed_once_and_in_raster_order(shape, dtype):
+    rng, image = np.random.default_rng(0), np.zeros(shape, dtype)
+    lattice = image[(slice(2, -2, 4),) * len(shape)]
+    lattice[...] = rng.integers(50, 100, lattice.shape) * (rng.random(lattice.shape) < 0.7)
+    table = gt.find_spots(image, 0.5, threshold=10)
+    np.testing.assert_allclose(table.filter(like="centroid"), np.argwhere(image), atol=0.1)
+    assert table["intensity"].tolist() == image[image > 0].tolist()
+
+
 def test_axes_of_length_one_change_nothing():
     image, _ = spot_field((70, 90), 2)
     for axis in range(3):

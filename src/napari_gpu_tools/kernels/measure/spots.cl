@@ -3,6 +3,7 @@
 // Vectors are (z, y, x). Places are counted from the frame's corner and cells lie on the frame's
 // grid, so that no result depends on the tile.
 #include "common.h"
+#include "measure/spot_list.h"
 #pragma OPENCL FP_CONTRACT OFF
 
 #define STRETCH 8  // pixels of a row for each work-item; they lie between the same cells' centres
@@ -35,6 +36,16 @@ INLINE float16 load_pixels(__global const T *first, int count)
     return vload16(0, pixels);
 }
 
+// The second differences along x of the `pixels` that `load_pixels` gave.
+INLINE float16 second_differences(__global const T *first, int count, float16 pixels)
+{
+    if (count < 16)
+        return (load_pixels(first - 1, count) - pixels) + (load_pixels(first + 1, count) - pixels);
+    const float16 left = (float16)((float)first[-1], pixels.s012, pixels.s3456, pixels.s789abcde);
+    const float16 right = (float16)(pixels.s12345678, pixels.s9abc, pixels.sdef, (float)first[16]);
+    return (left - pixels) + (right - pixels);
+}
+
 // The threshold of each cell of a box of `cells` (frames and planes, y, x) from `first_cell` on.
 //
 // Noise is the root mean square of second differences along y and x, which smooth structure hardly
@@ -58,10 +69,8 @@ KERNEL cell_thresholds(__global const T *restrict source, int4 held, int4 corner
         for (int y = 0; y < size.s1 + 2 * margin.s1; y++) {
             __global const T *first = source + y * held.s2 + x;
             const float16 pixels = load_pixels(first, size.s2 - x);
-            float16 below = pixels;
-            if (margin.s2)
-                below = (load_pixels(first - 1, size.s2 - x) - pixels) +
-                        (load_pixels(first + 1, size.s2 - x) - pixels);
+            const float16 below =
+                margin.s2 ? second_differences(first, size.s2 - x, pixels) : pixels;
             const float16 residual = margin.s1 ? (above - middle) + (below - middle) : below;
             const int16 counted = fabs(residual) < INFINITY;
             squares += select((float16)0.0f, residual * residual, counted);
@@ -222,14 +231,6 @@ INLINE float shift_along(const Blurs *blurs, int4 place, float height, int4 step
     return best;
 }
 
-// As `survey` in ops/measure/find_spots.py reads it.
-typedef struct {
-    union { T value; ulong room; } intensity;
-    int peak;  // its offset in the run's part of the target
-    float contrast, shifts[3];
-    int is_flat;
-} Spot;
-
 // Lists the spots from `start` to `stop` in any order. All are counted, even if they do not fit.
 //
 // `steps` has the steps to a ring around the spot, and then the `neighbours` that it must
@@ -243,7 +244,7 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
                   int neighbours, float4 sigma, float share, float to_contrast, float threshold,
                   __global const float *restrict thresholds, int4 cell_bits, int4 first_cell,
                   int4 cells, __global const float4 *restrict edge_noise, int edge_reach,
-                  __global Spot *restrict spots, int room, __global int *count)
+                  __global Spot *restrict spots, int room, __global int *index, int buckets)
 {
     const int4 size = stop - start;
     const int across = divide_up(stop.s2, STRETCH) - start.s2 / STRETCH;
@@ -287,7 +288,7 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
             if (!(drop * to_contrast > threshold * noise)) continue;
         }
 
-        const int slot = atomic_inc(count);
+        const int slot = atomic_inc(index);
         if (slot >= room) continue;
         __global Spot *spot = spots + slot;
         int4 nearest = 0;
@@ -301,7 +302,32 @@ KERNEL find_peaks(__global const T *restrict source, int4 source_held, int4 sour
         }
         spot->intensity.value = pixels.centre[offset_of(nearest, source_held)];
         spot->is_flat = top == WIDE;
-        spot->peak = row * size.s2 + place.s2 - start.s2;
         spot->contrast = contrast;
+        // Near an edge or on a flat top, the pixel that holds a spot's centre is not its peak's.
+        const int before = frame * size.s0 * size.s1 * size.s2;
+        spot->peak = before + offset_of(place - start, size);
+        spot->centre = before + offset_of(min(max(place + nearest, start), stop - 1) - start, size);
+        enter_spot(spots, slot, index, buckets);
     }
+}
+
+// The `count` spots in order, in a column of length `pitch` for each field: their peaks, contrasts,
+// shifts along the last `ndim` axes, intensities, and a byte that says whether they are flat.
+KERNEL order_spots(__global const Spot *restrict spots, int count,
+                   __global const int *restrict index, int buckets, int ndim,
+                   __global int *restrict listed, int pitch)
+{
+    if (item_index() >= count) return;
+    __global const Spot *spot = spots + item_index();
+    const int rank = rank_of(spots, item_index(), index, buckets);
+    listed[rank] = spot->peak;
+    listed += pitch;
+    listed[rank] = as_int(spot->contrast);
+    for (int axis = 3 - ndim; axis < 3; axis++) {
+        listed += pitch;
+        listed[rank] = as_int(spot->shifts[axis]);
+    }
+    __global T *intensities = (__global T *)(listed + pitch);
+    intensities[rank] = spot->intensity.value;
+    ((__global uchar *)(intensities + pitch))[rank] = spot->is_flat;
 }

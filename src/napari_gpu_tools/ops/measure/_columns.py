@@ -19,5 +19,5 @@ def length_unit(operation: Operation) -> str:
 def widened(values: NDArray[Any]) -> NDArray[Any]:
     """Pixel values in 64 bits, so that arithmetic on their column does not wrap around."""
     if values.dtype.kind == "f":
-        return values.astype(np.float64) + 0.0  # no -0
+        return np.asarray(np.add(values, 0.0, dtype=np.float64))  # no -0
     return values.astype(np.int64) if values.dtype.itemsize < 8 else values

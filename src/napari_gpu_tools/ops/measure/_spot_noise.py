@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import Program, ceil_div, empty, heartbeat, kernels
+from ...engine import DeviceArray, Program, ceil_div, empty, heartbeat, kernels, to_device, upload
 from ...execution import Box, Volume, as_3d
-from ...execution.tiling.planning import Need, plan_tiles
+from ...execution.tiling.planning import Need, fits, plan_tiles
 
 WIDENING = 1.6  # the wide blur's sigma over the narrow one's
 _CELL_EDGE = 16
@@ -23,11 +23,18 @@ _CELL_EDGE = 16
 class SpotThresholds:
     """What `find_spots` chose as its threshold: `cells` has one for each frame and cell."""
 
-    cells: NDArray[np.float32]
+    cells: NDArray[np.float32] | DeviceArray
 
     def typical(self, frame: int = 0) -> float:
         """The median over a frame, in the units of `contrast`."""
-        return float(np.median(self.cells[frame])) if self.cells.size else math.nan
+        return float(np.median(np.asarray(self.cells)[frame])) if self.cells.size else math.nan
+
+    def on_device(self, grid: "Grid", box: Box) -> tuple[DeviceArray, Box]:
+        """At least those that a box's pixels read, and which cells they are of."""
+        if isinstance(self.cells, DeviceArray):
+            return to_device(self.cells), grid.cells
+        near = grid.cells_near(box)
+        return upload(self.cells[:, *near.slices]), near
 
 
 class Grid:
@@ -76,23 +83,20 @@ def spot_program(dtype: np.dtype[Any]) -> Program:
 def noise_thresholds(
     volume: Volume, grid: Grid, per_deviation: float, per_photon: float
 ) -> SpotThresholds:
-    """Each is so much for the pixels' standard deviation, and so much for one photon's worth."""
+    """Each is so much for the pixels' standard deviation, and so much for one photon's worth.
 
-    def need_of(cells: Box) -> Need:
-        need = volume.need(grid.pixels_of(cells))
-        return need._replace(total=need.total + Need.of([4 * volume.frames * cells.size], 0).total)
+    They stay on the device if the pixels do.
+    """
 
-    found = np.empty((volume.frames, *grid.cells.shape), np.float32)
-    for cells in plan_tiles(grid.cells, need_of) if found.size else []:
-        heartbeat()
-        pixels = grid.pixels_of(cells)
+    def measured(cells: Box, pixels: Box) -> DeviceArray:
         source, thresholds = volume.read(pixels), empty((volume.frames, *cells.shape))
+        held = grid.box(pixels)
         spot_program(source.dtype).launch(
             "cell_thresholds",
             thresholds.size,
             source=source,
-            held=grid.box(pixels).shape,
-            corner=grid.box(pixels).start,
+            held=held.shape,
+            corner=held.start,
             shape=grid.shape,
             cell=grid.cell,
             margin=grid.margin,
@@ -103,6 +107,19 @@ def noise_thresholds(
             thresholds=thresholds,
             work=24 * _CELL_EDGE**2,
         )
-        thresholds.download_into(found[:, *cells.slices])
-        del source, thresholds
+        return thresholds
+
+    def need_of(cells: Box) -> Need:
+        need = volume.need(grid.pixels_of(cells))
+        return need._replace(total=need.total + Need.of([4 * volume.frames * cells.size], 0).total)
+
+    # Tiles are planned before these are made, so they may take only a small part of what is free.
+    need = Need.of([4 * volume.frames * grid.cells.size], volume.frames * volume.whole.size)
+    is_resident = need.voxels and not volume.held_bytes(volume.whole)
+    if is_resident and fits(need._replace(total=16 * need.total)):
+        return SpotThresholds(measured(grid.cells, volume.whole))
+    found = np.empty((volume.frames, *grid.cells.shape), np.float32)
+    for cells in plan_tiles(grid.cells, need_of) if found.size else []:
+        heartbeat()
+        measured(cells, grid.pixels_of(cells)).download_into(found[:, *cells.slices])
     return SpotThresholds(found)

@@ -1,11 +1,11 @@
 """A table of small bright spots, such as foci, vesicles or single molecules."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, empty, table, upload, zeros
+from ...engine import DeviceArray, ceil_div, table
 from ...execution import Box, Findings, Kind, Layout, Operation, Rows, Tile, Volume, declare
 from ...execution.declaration.parameters import Number, Size, optional
 from ..filters._borders import BORDER_MODES
@@ -13,24 +13,13 @@ from ..filters._separable import correlate_axes, scratch_bytes
 from ..statistics._extent import numeric
 from ._columns import length_unit, widened
 from ._spot_filter import SpotFilter
+from ._spot_list import SpotList, Spots, joined_spots, list_scratch
 from ._spot_noise import Grid, SpotThresholds, noise_thresholds, spot_program
 
 _REFLECT = BORDER_MODES.index("reflect")
 _DEVIATIONS = 4.5
 _LEAST_SIGMA = 0.3  # pixels; a narrower blur leaves an image as it is
-_STRETCH, _SPOT_BYTES = 8, 32  # as in spots.cl
-_PIXELS_PER_SPOT = 48  # room is made for so dense a field; a denser one is searched twice
-
-
-class _Spots(NamedTuple):
-    peaks: NDArray[np.int64]  # pixels, counted in raster order through the run's frames
-    shifts: NDArray[np.float32]  # from there to the centres, as (z, y, x)
-    intensities: NDArray[Any]
-    contrasts: NDArray[np.float32]
-    is_flat: NDArray[np.bool_]  # such a spot may be listed several times
-
-    def take(self, rows: NDArray[np.intp]) -> "_Spots":
-        return _Spots(*[np.take(field, rows, axis=0) for field in list[Any](self)])
+_STRETCH = 8  # as in spots.cl
 
 
 class FindSpots(Operation):
@@ -97,6 +86,7 @@ class FindSpots(Operation):
         self._filter = SpotFilter(grid.shape, sigma)
         self._edge_noise = self._filter.edge_noise()
         self._threshold_terms = self._filter.threshold_terms(_DEVIATIONS)
+        self._lengths = [self.source.shape[axis] for axis in grid.axes]
         self._taps = list(map(len, self._filter.wide))
 
     def describe(self) -> Layout:
@@ -114,66 +104,62 @@ class FindSpots(Operation):
     def scratch(self, source: Box, target: Box) -> list[int]:
         source, target = self._grid.box(source), self._grid.box(target)
         blurred = self._blurred(target)
-        lists = [_SPOT_BYTES * _room(target.size), 4 * self._grid.cells_near(target).size]
+        lists = [*list_scratch(target.size), 4 * self._grid.cells_near(target).size]
         blurs = [4 * blurred.size] * 2 + scratch_bytes(source, blurred, self._taps)
         return [*blurs, *lists, self._filter.steps.nbytes]
 
-    def survey(self, tile: Tile) -> _Spots:
+    def survey(self, tile: Tile) -> Spots:
         source, target = self._grid.box(tile.source), self._grid.box(tile.target)
         data = tile.data.reshape(len(tile.data), *source.shape)
-        listed = self._list_spots(data, source, target, tile.statistics)
-        peaks = listed[:, 8:12].view(np.int32)[:, 0].astype(np.int64)
-        if target.shape != self._grid.shape:
-            places = np.array(np.unravel_index(peaks, target.shape)).T + target.start
-            peaks = np.ravel_multi_index(tuple(places.T), self._grid.shape)
-        intensities = listed[:, : data.dtype.itemsize].view(numeric(data.dtype))[:, 0]
-        floats = listed.view(np.float32)
-        return _Spots(peaks, floats[:, 4:7], intensities, floats[:, 3], listed[:, 28] != 0)
+        listed, count = self._list_spots(data, source, target, tile.statistics)
+        program = spot_program(data.dtype)
+        spots = listed.ordered(program, count, len(self._lengths), numeric(data.dtype))
+        if target.shape == self._grid.shape:
+            return spots
+        places = np.array(np.unravel_index(spots.peaks, target.shape)).T + target.start
+        return spots._replace(peaks=np.ravel_multi_index(tuple(places.T), self._grid.shape))
 
     def report(self, findings: Findings) -> dict[str, Rows]:
-        nothing = _Spots(
-            np.empty(0, np.int64),
-            np.empty((0, 3), np.float32),
-            np.empty(0, numeric(self.source.dtype)),
-            np.empty(0, np.float32),
-            np.empty(0, bool),
-        )
-        spots = _Spots(*map(np.concatenate, zip(nothing, *findings.surveys, strict=True)))
-        spots = self._without_repeats(spots.take(np.argsort(spots.peaks)))
-        # Near an edge or on a flat top, the pixel that holds a spot's centre is not its peak's.
-        _, height, width = self._grid.shape
-        moves = np.rint(spots.shifts).astype(np.int64) @ (height * width, width, 1)
-        spots = spots.take(np.argsort(spots.peaks + moves, kind="stable"))
+        spots = joined_spots(findings.surveys, self._lengths, numeric(self.source.dtype))
+        spots = self._without_repeats(spots)
         frames, *centres = self._centres(spots)
-        by_axis = self._grid.spread(centres, np.zeros(len(frames)))
-        centroids = {
-            f"centroid_{letter}": by_axis[axis] * self.spacing[axis]
-            for axis, letter in enumerate(self.source.axes.lower())
-        }
-        counts = np.bincount(frames)
+        by_axis, centroids = dict(zip(self._grid.axes, centres, strict=True)), {}
+        for axis, letter in enumerate(self.source.axes.lower()):
+            along = by_axis[axis] if axis in by_axis else np.zeros(len(frames))
+            if self.spacing[axis] != 1:
+                along *= self.spacing[axis]
+            centroids[f"centroid_{letter}"] = along
+        labels = np.arange(1, len(frames) + 1)
+        if findings.run.frames > 1:
+            counts = np.bincount(frames)
+            labels -= np.repeat(counts.cumsum() - counts, counts)
         columns = {
-            "label": np.arange(1, len(frames) + 1) - (counts.cumsum() - counts)[frames],
+            "label": labels,
             **centroids,
             "intensity": widened(spots.intensities),
             "contrast": widened(spots.contrasts),
         }
         return {"spots": Rows(columns, dict.fromkeys(centroids, length_unit(self)), frames)}
 
-    def _centres(self, spots: _Spots) -> list[NDArray[Any]]:
-        """Each spot's frame, z, y and x."""
+    def _centres(self, spots: Spots) -> list[NDArray[Any]]:
+        """Each spot's frame, and its place along each axis that is longer than 1."""
         rest, centres = spots.peaks, list[NDArray[Any]]()
-        for axis in (2, 1, 0):
-            rest, pixels = np.divmod(rest, self._grid.shape[axis])
-            centres.insert(0, pixels + spots.shifts[:, axis].astype(np.float64))
+        for length, shifts in zip(self._lengths[::-1], spots.shifts[::-1], strict=True):
+            lines = rest // length  # several times quicker than divmod
+            centre = (rest - lines * length).astype(np.float64)
+            centre += shifts
+            rest, centres = lines, [centre, *centres]
         return [rest, *centres]
 
-    def _without_repeats(self, spots: _Spots) -> _Spots:
+    def _without_repeats(self, spots: Spots) -> Spots:
         """The peaks on one flat top have met near its middle. The first of them stays."""
         if len(flat := np.flatnonzero(spots.is_flat)) < 2:
             return spots
         from scipy.spatial import KDTree
 
-        near = [0.5, *np.maximum(1.5 * np.array(self._filter.sigma), 1)]
+        flat = flat[np.argsort(spots.peaks[flat])]
+        sigma = self._filter.sigma[3 - len(self._lengths) :]
+        near = [0.5, *np.maximum(1.5 * np.array(sigma), 1)]
         places = np.column_stack(self._centres(spots.take(flat))) / near
         repeats = flat[KDTree(places).query_pairs(1, output_type="ndarray")[:, 1]]
         return spots.take(np.delete(np.arange(len(spots.peaks)), repeats))
@@ -183,18 +169,19 @@ class FindSpots(Operation):
 
     def _list_spots(
         self, data: DeviceArray, source: Box, target: Box, thresholds: SpotThresholds | None
-    ) -> NDArray[np.uint8]:
-        """The kernel's records, one in each row."""
+    ) -> tuple[SpotList, int]:
+        """The list, and how many it holds."""
         frames, spot, blurred = len(data), self._filter, self._blurred(target)
         part = blurred.within(source).after(Box.whole([frames]))
         wide = correlate_axes(data, [np.ones(1), *spot.wide], part, _REFLECT)
         narrow = correlate_axes(data, [np.ones(1), *spot.narrow], part, _REFLECT)
-        cells = self._grid.cells_near(target)
-        levels = None if thresholds is None else upload(thresholds.cells[:, *cells.slices])
+        levels, cells = None, self._grid.cells
+        if thresholds is not None:
+            levels, cells = thresholds.on_device(self._grid, target)
         stretches = ceil_div(target.stop[2], _STRETCH) - target.start[2] // _STRETCH
-        room = _room(frames * target.size)
+        room = None
         while True:
-            spots, count = empty((room, _SPOT_BYTES), np.uint8), zeros(1, np.int32)
+            listed = SpotList(frames * target.size, room)
             spot_program(data.dtype).launch(
                 "find_peaks",
                 frames * target.shape[0] * target.shape[1] * stretches,
@@ -222,19 +209,14 @@ class FindSpots(Operation):
                 cells=cells.shape,
                 edge_noise=table(self._edge_noise, np.float32),
                 edge_reach=len(self._edge_noise) - 1,
-                spots=spots,
-                room=room,
-                count=count,
+                **listed.arguments(),
+                room=listed.room,
                 work=32 * _STRETCH,
             )
-            if (found := int(np.asarray(count)[0])) <= room:
-                return spots.download_run(0, (found, _SPOT_BYTES))
-            room = found
-            del spots
-
-
-def _room(pixels: int) -> int:
-    return pixels // _PIXELS_PER_SPOT + 1
+            if (count := listed.count()) <= listed.room:
+                return listed, count
+            room = count
+            del listed
 
 
 find_spots = declare(FindSpots)
