@@ -87,27 +87,7 @@ def noise_thresholds(
 
     They stay on the device if the pixels do.
     """
-
-    def measured(cells: Box, pixels: Box) -> DeviceArray:
-        source, thresholds = volume.read(pixels), empty((volume.frames, *cells.shape))
-        held = grid.box(pixels)
-        spot_program(source.dtype).launch(
-            "cell_thresholds",
-            thresholds.size,
-            source=source,
-            held=held.shape,
-            corner=held.start,
-            shape=grid.shape,
-            cell=grid.cell,
-            margin=grid.margin,
-            first_cell=cells.start,
-            cells=(volume.frames * cells.shape[0], *cells.shape[1:]),
-            per_deviation=per_deviation,
-            per_photon=per_photon,
-            thresholds=thresholds,
-            work=24 * _CELL_EDGE**2,
-        )
-        return thresholds
+    terms = per_deviation, per_photon
 
     def need_of(cells: Box) -> Need:
         need = volume.need(grid.pixels_of(cells))
@@ -117,9 +97,34 @@ def noise_thresholds(
     need = Need.of([4 * volume.frames * grid.cells.size], volume.frames * volume.whole.size)
     is_resident = need.voxels and not volume.held_bytes(volume.whole)
     if is_resident and fits(need._replace(total=16 * need.total)):
-        return SpotThresholds(measured(grid.cells, volume.whole))
+        return SpotThresholds(_measured(volume, grid, grid.cells, volume.whole, *terms))
     found = np.empty((volume.frames, *grid.cells.shape), np.float32)
     for cells in plan_tiles(grid.cells, need_of) if found.size else []:
         heartbeat()
-        measured(cells, grid.pixels_of(cells)).download_into(found[:, *cells.slices])
+        pixels = grid.pixels_of(cells)
+        _measured(volume, grid, cells, pixels, *terms).download_into(found[:, *cells.slices])
     return SpotThresholds(found)
+
+
+def _measured(
+    volume: Volume, grid: Grid, cells: Box, pixels: Box, per_deviation: float, per_photon: float
+) -> DeviceArray:
+    source, thresholds = volume.read(pixels), empty((volume.frames, *cells.shape))
+    held = grid.box(pixels)
+    spot_program(source.dtype).launch(
+        "cell_thresholds",
+        thresholds.size,
+        source=source,
+        held=held.shape,
+        corner=held.start,
+        shape=grid.shape,
+        cell=grid.cell,
+        margin=grid.margin,
+        first_cell=cells.start,
+        cells=(volume.frames * cells.shape[0], *cells.shape[1:]),
+        per_deviation=per_deviation,
+        per_photon=per_photon,
+        thresholds=thresholds,
+        work=24 * _CELL_EDGE**2,
+    )
+    return thresholds
