@@ -78,6 +78,16 @@ def test_an_id_that_the_labels_cannot_hold_names_no_object():
     assert not gt.filter_by(labels, table.iloc[:0], "value").any()
 
 
+@pytest.mark.parametrize("ids", [[1, 2, 3], [0, 2], [0, 1, 3], [2, 3], [1, 3], []], ids=str)
+def test_ids_beside_and_between_those_of_the_table_are_missing(ids):
+    labels, table = np.arange(6), pd.DataFrame({"label": ids, "size": np.add(ids, 10)})
+    expected = [0, *[n + 10 if n in ids else np.nan for n in range(1, 6)]]
+    np.testing.assert_array_equal(gt.measurement_map(labels, table, "size"), expected)
+    table.insert(0, "t", 1)
+    frames = gt.measurement_map(np.stack([labels] * 3), table, "size", axes="TX")
+    np.testing.assert_array_equal(frames, [[0, *[np.nan] * 5], expected, [0, *[np.nan] * 5]])
+
+
 def test_a_table_without_frames_serves_for_each():
     labels = np.array([[1, 2], [2, 1]])
     table = pd.DataFrame({"label": [1, 2], "is_round": [True, False]})

@@ -19,9 +19,10 @@ INLINE V value_of(T id, __global const T *ids, __global const V *values, int len
 }
 
 // Paints each object with its value, and the background with 0. Frame f has the ids and values
-// from starts[f] to starts[f + 1]. LANES pixels for each work-item.
+// from starts[f] to starts[f + 1]. Where `starts` is null, one frame has all the `objects`, and
+// where `ids` is, each frame's are 1, 2, 3 ... LANES pixels for each work-item.
 KERNEL paint_values(__global const Ids *restrict labels, int count, int frame_size,
-                    T significant, __global const int *restrict starts,
+                    T significant, __global const int *restrict starts, int objects,
                     __global const T *restrict ids, __global const V *restrict values, V missing,
                     __global Values *restrict target)
 {
@@ -49,8 +50,11 @@ KERNEL paint_values(__global const Ids *restrict labels, int count, int frame_si
         const T id = pixels.each[k];
         if (!(id & significant) || first + k >= count) continue;
         if (id != seen || first + k >= frame_end) {
-            const int frame = (first + k) / frame_size, start = starts[frame];
-            answer = value_of(id, ids + start, values + start, starts[frame + 1] - start, missing);
+            const int frame = starts ? (first + k) / frame_size : 0;
+            const int start = starts ? starts[frame] : 0;
+            const int length = starts ? starts[frame + 1] - start : objects;
+            if (ids) answer = value_of(id, ids + start, values + start, length, missing);
+            else answer = (ulong)id <= (ulong)length ? values[start + (int)id - 1] : missing;
             seen = id, frame_end = (frame + 1) * frame_size;
         }
         painted.each[k] = answer;

@@ -28,7 +28,8 @@ class LookUp:
             raise TypeError(f"table must have numbers in its column 'label', not {stated.dtype}")
         with np.errstate(invalid="ignore", over="ignore"):
             self.ids: NDArray[Any] = stated.astype(dtype)
-        self._is_possible = self.ids == stated  # else the cast would name another object
+        is_possible = self.ids == stated  # else the cast would name another object
+        self._is_possible = None if is_possible.all() else is_possible
         self._rows = RowsByFrame(table)
         self.frame_rows = _most_rows_in_a_frame(table, list(self._rows.lengths))
 
@@ -39,10 +40,14 @@ class LookUp:
         self, labels: DeviceArray, run: Run, values: NDArray[Any], missing: float
     ) -> DeviceArray:
         """`values` has one for each row of the table. Objects with no row get `missing`."""
+        ids = self.ids.view(bits_of(self.ids.dtype))
+        is_whole = len(labels) == 1 and not self._rows.lengths and self._is_possible is None
+        if is_whole and (ids[1:] > ids[:-1]).all():  # the usual table needs no picking or sorting
+            return _painted(labels, ids, None, values, missing)
         rows, frames = self._rows.of(run)
-        if not self._is_possible.all():
+        if self._is_possible is not None:
             rows, frames = rows[is_kept := self._is_possible[rows]], frames[is_kept]
-        ids = self.ids.view(bits_of(self.ids.dtype)).take(rows)
+        ids = ids.take(rows)
         if not _is_ascending(ids, frames):
             order = np.lexsort((ids, frames))
             ids, rows, frames = ids[order], rows[order], frames[order]
@@ -65,6 +70,18 @@ def paint_objects(
     missing: float = 0,
 ) -> DeviceArray:
     """`ids` are the labels' unsigned bits. Objects are in order of frame, and then of those."""
+    starts = frames.searchsorted(np.arange(len(labels) + 1)) if len(labels) > 1 else None
+    return _painted(labels, ids, starts, values, missing)
+
+
+def _painted(
+    labels: DeviceArray,
+    ids: NDArray[Any],
+    starts: NDArray[np.intp] | None,
+    values: NDArray[Any],
+    missing: float,
+) -> DeviceArray:
+    """`starts` has each frame's first object, and then the count of all; None for one frame."""
     bits = bits_of(values.dtype)
     painted, lanes = empty(labels.shape, values.dtype), _lanes(labels.dtype, values.dtype)
     _program(labels.dtype, values.dtype).launch(
@@ -74,8 +91,9 @@ def paint_objects(
         count=labels.size,
         frame_size=labels.size // len(labels),
         significant=significant_bits(labels.dtype),
-        starts=table(frames.searchsorted(np.arange(len(labels) + 1)), np.int32),
-        ids=_sent(ids),
+        starts=None if starts is None else table(starts, np.int32),
+        objects=len(ids),
+        ids=None if _count_from_one(ids, starts) else _sent(ids),
         values=_sent(values.view(bits)),
         missing=int(np.array(missing, values.dtype).view(bits)),
         target=painted,
@@ -115,6 +133,15 @@ def _lanes(ids: np.dtype[Any], values: np.dtype[Any]) -> int:
 
 def _is_ascending(ids: NDArray[Any], frames: NDArray[Any]) -> bool:
     return bool(((ids[1:] > ids[:-1]) | (frames[1:] != frames[:-1])).all())
+
+
+def _count_from_one(ids: NDArray[Any], starts: NDArray[np.intp] | None) -> bool:
+    """Whether each frame's ascending ids are 1, 2, 3 ..., as those from `label` are."""
+    if starts is None:
+        return not len(ids) or (int(ids[0]), int(ids[-1])) == (1, len(ids))
+    counts = np.diff(starts)
+    lasts = ids[starts[1:][counts > 0] - 1]
+    return bool(ids.all() and (lasts == counts[counts > 0]).all())
 
 
 def _most_rows_in_a_frame(table: Any, looped: list[str]) -> int:
