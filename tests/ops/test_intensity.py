@@ -22,6 +22,14 @@ def test_integers_are_inverted_exactly(dtype):
     assert_same(gt.invert(image), expected.astype(dtype))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "i4", "u8", "i8", "f4"])
+@pytest.mark.parametrize("length", [40_000, 40_004, 40_001])
+def test_long_resident_frames_are_inverted_wherever_they_begin(dtype, length):
+    frames = (noise((3, length), dtype) // np.array([[1], [2], [5]], dtype)).astype(dtype)
+    expected = frames.max(axis=1, keepdims=True) - frames + frames.min(axis=1, keepdims=True)
+    assert_same(np.asarray(gt.invert(gt.to_device(frames), axes="TX")), expected)
+
+
 def test_invert_passes_over_values_that_are_not_finite():
     image = np.array([1, np.nan, 2, np.inf, 5], np.float32)
     assert_same(gt.invert(image), np.array([5, np.nan, 4, -np.inf, 1], np.float32))

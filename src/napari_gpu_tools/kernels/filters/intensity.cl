@@ -3,6 +3,7 @@
 #include "filters/difference.h"
 #include "filters/percentiles.h"
 #include "filters/pixelwise.h"
+#include "pack.h"
 
 #if T_IS_FLOAT
 #define OF_BITS(bits) as_float((uint)(bits))
@@ -20,30 +21,25 @@ KERNEL join_extents(__global const ulong *restrict extents, int rows, __global T
     T low = T_HIGHEST, high = T_LOWEST;
     for (int row = me; row < rows; row += GROUP)
         low = min(low, OF_BITS(extents[5 * row])), high = max(high, OF_BITS(extents[5 * row + 1]));
-    lows[me] = low, highs[me] = high;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int span = GROUP / 2; span > 0; span /= 2) {
+        if (me >= span && me < 2 * span) lows[me] = low, highs[me] = high;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < span) low = min(low, lows[me + span]), high = max(high, highs[me + span]);
+    }
     if (me) return;
-    for (int other = 1; other < GROUP; other++)
-        low = min(low, lows[other]), high = max(high, highs[other]);
     ends[2 * group_index()] = low <= high ? low : 0;
     ends[2 * group_index() + 1] = low <= high ? high : 0;
 }
 
-// `ends` holds each frame's lowest and highest value.
+// `ends` holds each frame's lowest and highest value. Integers come as unsigned bits, whose
+// arithmetic may wrap on the way, and still ends between the two.
 KERNEL invert(__global const T *restrict source, __global T *restrict target,
               __global const T *restrict ends, int frame_size)
 {
     const T low = ends[2 * frame_index(frame_size)], high = ends[2 * frame_index(frame_size) + 1];
-#define OUT T
-#if T_IS_FLOAT
-#define MAPPED(value) (high - (value) + low)
-#else
-    // Unsigned arithmetic may wrap on the way, and still ends between low and high.
-#define MAPPED(value) ((ulong)high - (ulong)(value) + (ulong)low)
-#endif
-    MAP_PIXELS(frame_size)
-#undef MAPPED
-#undef OUT
+#define INVERT_ONE(at, value) target[at] = high - (value) + low;
+#define INVERT_PACK(at, values) ((__global PackVector *)target)[at] = high - (values) + low;
+    VISIT_VECTORS(source, frame_size, PACK_LENGTH, INVERT_ONE, INVERT_PACK)
 }
 
 // Heights are taken from the value just below the low percentile, so an offset costs no digits.

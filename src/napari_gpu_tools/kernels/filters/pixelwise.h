@@ -24,19 +24,21 @@
 #define FOR_EACH_PIXEL(at, frame_size) FIND_SPAN(frame_size) IN_SPAN(at)
 
 // Single pixels do not keep a GPU's memory busy. So where a span is whole and aligned, a work-item
-// has four loads of four pixels in flight. The macro ONE gets a pixel's index and value, and FOUR
-// the index and value of a vector. SPAN is a multiple of 16 * GROUP.
-#define VISIT_PIXELS(source, frame_size, ONE, FOUR)                                     \
+// has four loads of WIDTH pixels in flight. The macro ONE gets a pixel's index and value, and MANY
+// the index and value of a vector. SPAN is a multiple of 4 * WIDTH * GROUP.
+#define VISIT_VECTORS(source, frame_size, WIDTH, ONE, MANY)                             \
     FIND_SPAN(frame_size)                                                               \
-    if (IS_CPU || frame_start % 4 || span_start + SPAN > (frame_size)) {                \
+    if (IS_CPU || frame_start % WIDTH || span_start + SPAN > (frame_size)) {            \
         IN_SPAN(at) { ONE(at, source[at]) }                                             \
-    } else for (int done = 0; done < SPAN / 4; done += 4 * GROUP) {                     \
-        const int at = (frame_start + span_start) / 4 + done + local_index();           \
-        PASTE(T, 4) held[4];                                                            \
+    } else for (int done = 0; done < SPAN / WIDTH; done += 4 * GROUP) {                 \
+        const int at = (frame_start + span_start) / WIDTH + done + local_index();       \
+        PASTE(T, WIDTH) held[4];                                                        \
         _Pragma("unroll") for (int k = 0; k < 4; k++)                                   \
-            held[k] = ((__global const PASTE(T, 4) *)source)[at + k * GROUP];           \
-        _Pragma("unroll") for (int k = 0; k < 4; k++) { FOUR(at + k * GROUP, held[k]) } \
+            held[k] = ((__global const PASTE(T, WIDTH) *)source)[at + k * GROUP];       \
+        _Pragma("unroll") for (int k = 0; k < 4; k++) { MANY(at + k * GROUP, held[k]) } \
     }
+
+#define VISIT_PIXELS(source, frame_size, ONE, FOUR) VISIT_VECTORS(source, frame_size, 4, ONE, FOUR)
 
 // Sets each pixel of `target`, which is of type OUT, to the macro MAPPED of that of `source`.
 #define MAP_PIXELS(frame_size) VISIT_PIXELS(source, frame_size, MAP_ONE, MAP_FOUR)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, empty, table, to_device
+from ...engine import DeviceArray, bits_of, empty, table, to_device
 from ...execution import Kind, Layout, Operation, Tile, Volume, declare
 from ...execution.tiling import planning
 from ..statistics._extent import extent_rows, finite_extents, numeric
 from ._pixelwise import launch_pixelwise, pixelwise_program
+
+_GPU_BYTES_EACH = 64  # four packs for each work-item
 
 
 class Invert(Operation):
@@ -52,7 +54,8 @@ class Invert(Operation):
             return np.where(extents.counts, [extents.lows, extents.highs], 0).T
         rows = extent_rows(volume.read(volume.whole), with_means=False)
         ends = empty((len(rows), 2), volume.dtype)
-        program = pixelwise_program("filters/intensity", {"T": volume.dtype})
+        each = _GPU_BYTES_EACH // volume.dtype.itemsize
+        program = pixelwise_program("filters/intensity", {"T": volume.dtype}, each)
         program.launch(
             "join_extents", len(rows) * program.group, extents=rows, rows=rows.shape[1], ends=ends
         )
@@ -66,7 +69,8 @@ class Invert(Operation):
             "filters/intensity",
             "invert",
             data,
-            {"T": dtype},
+            {"T": dtype if dtype.kind == "f" else bits_of(dtype)},
+            gpu_pixels_each=_GPU_BYTES_EACH // dtype.itemsize,
             source=data,
             target=result,
             ends=to_device(ends) if isinstance(ends, DeviceArray) else table(ends, dtype),
