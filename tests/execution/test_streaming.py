@@ -8,7 +8,7 @@ import pytest
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import DeviceMemoryError
-from napari_gpu_tools.engine.array import transfer
+from napari_gpu_tools.engine.array import lanes, transfer
 from napari_gpu_tools.execution import repeats, streaming
 from support import assert_same, blobs, memory_limit
 
@@ -51,9 +51,31 @@ def test_the_result_is_that_of_the_resident_call(call, axes, transfers, clean_de
     with memory_limit(1_500_000):
         assert_same(call(IMAGE, axes=axes), expected)
         assert gt.usage().in_use == 0
-    assert "download" in transfers
+    assert "download" in transfers or call is CALLS["threshold"]  # see the next test
     if call is not CALLS["wrapped"]:
         assert transfers.count("upload") > 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint16", "int32", "uint64", "float64", ">f4"])
+@pytest.mark.parametrize("method", ["otsu", "triangle", "mean"])
+def test_a_threshold_of_a_frame_in_tiles(dtype, method, transfers, monkeypatch):
+    monkeypatch.setattr(lanes, "_CACHED_BYTES", 20_000)
+    image = np.stack([IMAGE, IMAGE[::-1] // 2], axis=1).astype(dtype)
+    if image.dtype.kind == "f":
+        image[:3], image[9, :, 5, 5], image[20, :, 7, :2] = np.nan, np.inf, -np.inf
+    expected = np.asarray(gt.threshold(gt.to_device(image), method, axes="ZCYX"))
+    with memory_limit(1_000_000):
+        assert_same(gt.threshold(image, method, axes="ZCYX"), expected)
+
+
+def test_a_threshold_sends_a_frame_in_tiles_only_for_its_histogram(transfers):
+    image, before = IMAGE.astype(np.float32), gt.usage().bytes_uploaded
+    with memory_limit(1_000_000):
+        gt.threshold(image)
+        assert gt.usage().bytes_uploaded - before == image.nbytes
+        assert not gt.threshold(np.full_like(image, np.nan)).any()
+        for value in (-1, 0, 700.5, 65535, 1e9):
+            assert_same(gt.threshold(IMAGE, value=value), value < IMAGE.astype(float))
 
 
 def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):

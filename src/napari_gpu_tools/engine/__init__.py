@@ -1,6 +1,7 @@
 """The OpenCL engine: devices, programs, memory and transfers. The only importer of pyopencl."""
 
 from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
+from .array.lanes import on_all_cores
 from .array.trace import Trace
 from .array.transfer import Channel
 from .device.devices import Device, list_devices
@@ -59,6 +60,7 @@ __all__ = [
     "lending_exactly",
     "list_devices",
     "listening",
+    "on_all_cores",
     "pinned_to",
     "release_host_memory",
     "release_memory",

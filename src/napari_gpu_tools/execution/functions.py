@@ -76,6 +76,7 @@ def _check(declaration: type[Operation]) -> None:
         "estimate": declaration.has_estimates,
         "survey": declaration.has_surveys or declaration.merges,
         "merge": declaration.merges,
+        "compute_on_host": declaration.compares_on_host,
         "trim": declaration.trims,
     }
     for method, is_declared in methods.items():

@@ -19,6 +19,7 @@ from .tiling.overlap import Overlap, one_ahead
 from .tiling.planning import fits, frames_that_fit
 from .tiling.runs import Run
 from .tiling.turns import Turn
+from .tiling.volumes import Volume
 
 _LEAST_BYTES = 2**26  # of inputs and result; below it, the threads cost more than they save
 
@@ -52,6 +53,14 @@ def _run_length(job: Job, first: ResultVolume, frames: Run) -> int:
     return frames_that_fit(first.tile_need(first.whole), frames.frames) if job.takes_runs else 1
 
 
+def _compared_on_host(result: ResultVolume, target: Volume) -> bool:
+    pixels, out = result.source.on_host(), target.on_host()
+    if not result.operation.compares_on_host or pixels is None or out is None:
+        return False
+    result.operation.compute_on_host(pixels, result.statistics, out)
+    return True
+
+
 def _stream(job: Job, out: Any, frames: Run, progress: Progress) -> None:
     first = job.result_of(frames.part(0, 1))
     length, is_whole = _run_length(job, first, frames), fits(first.tile_need(first.whole))
@@ -68,8 +77,11 @@ def _stream(job: Job, out: Any, frames: Run, progress: Progress) -> None:
     try:
         for start in one_ahead(starts, prepare):
             result = coming.pop(start, None) or job.result_of(frames.part(start, length))
-            write = job.destination(out, result.run.within(frames)).write
+            target = job.destination(out, result.run.within(frames))
             stretch = progress.part(start, frames.frames, result.frames)
-            result.write_to(write, stretch, [first.whole] if is_whole else None)
+            if not is_whole and _compared_on_host(result, target):
+                stretch(1)
+            else:
+                result.write_to(target.write, stretch, [first.whole] if is_whole else None)
     finally:
         coming.clear()  # a traceback would keep their memory, through `prepare`

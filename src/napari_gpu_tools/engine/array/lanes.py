@@ -7,6 +7,7 @@ line that they run for each piece shows in the rate.
 """
 
 import contextlib
+import itertools
 import os
 import threading
 from collections import deque
@@ -20,8 +21,13 @@ from numpy.typing import NDArray
 from ..device.driver import opencl
 from ..device.pacing import heartbeat
 from ..device.runtime import Runtime
+from ..device.selection import current_runtime
+from ..memory.dtypes import Index, pieces
 
 STAGE_BYTES = 4 * 2**20
+HALF_STAGE = STAGE_BYTES // 2
+_CACHED_BYTES = 2 * 2**20  # about what one core's cache holds
+_COMPLETE = 0  # the status of an event
 LANES = min(14, os.cpu_count() or 1)
 
 Piece = TypeVar("Piece")
@@ -33,18 +39,32 @@ _idle_helpers: deque[SimpleQueue[_Task]] = deque()
 
 def move_in_lanes(
     runtime: Runtime,
-    pieces: Sequence[Piece],
-    move: Callable[[Piece, NDArray[np.uint8]], None],
+    parts: Sequence[Piece],
+    move: Callable[[Piece, NDArray[np.uint8]], Any],
     lanes: int = LANES,
+    *,
+    by_halves: bool = False,
 ) -> None:
-    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`."""
-    remaining = iter(pieces)
+    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`.
+
+    With `by_halves`, it gets each half of a stage in turn, and returns the event of the copy that
+    it has started from there. A lane then fills one half while the card reads the other.
+    """
+    remaining = iter(parts)
 
     def through(stage: NDArray[np.uint8], is_caller: bool) -> None:
-        for piece in remaining:
-            move(piece, stage)
-            if is_caller:
-                heartbeat()
+        rooms = [stage[:HALF_STAGE], stage[HALF_STAGE:]] if by_halves else [stage]
+        copies: deque[Any] = deque()
+        try:
+            for piece, room in zip(remaining, itertools.cycle(rooms)):
+                if len(copies) == len(rooms):
+                    _await(copies.popleft())
+                copies.append(move(piece, room))
+                if is_caller:
+                    heartbeat()
+        finally:
+            while copies:
+                _await(copies.popleft())
 
     def lane(is_caller: bool = False) -> None:
         stage = borrow_stage(runtime)
@@ -54,7 +74,7 @@ def move_in_lanes(
             deque(remaining, 0)  # a failure or a cancel in one lane stops the others
             runtime.stages.append(stage)
 
-    count = 0 if runtime.traits.is_cpu else min(lanes, LANES, len(pieces)) - 1
+    count = 0 if runtime.traits.is_cpu else min(lanes, LANES, len(parts)) - 1
     helpers = [_borrow_helper() for _ in range(count)]
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     for helper in helpers:
@@ -68,6 +88,19 @@ def move_in_lanes(
         raise error
 
 
+def on_all_cores(array: NDArray[Any], work: Callable[[Index], Any]) -> None:
+    """Call `work` with the index of each piece of a host array, in any order.
+
+    For a pass that only compares pixels, which the host has done before they would be on a card.
+    """
+    parts = [index for index, _ in pieces(array.shape, _CACHED_BYTES // array.itemsize)]
+
+    def move(index: Index, stage: object) -> None:
+        work(index)
+
+    move_in_lanes(current_runtime(), parts, move)
+
+
 def borrow_stage(runtime: Runtime) -> Any:
     """Pinned bytes, which are given back to the runtime's `stages`."""
     with contextlib.suppress(IndexError):
@@ -78,6 +111,12 @@ def borrow_stage(runtime: Runtime) -> Any:
     access, shape = cl.map_flags.READ | cl.map_flags.WRITE, (STAGE_BYTES,)
     # The mapped array keeps its buffer alive, and unmaps it when it dies.
     return runtime.call(cl.enqueue_map_buffer, runtime.queue, pinned, access, 0, shape, np.uint8)[0]
+
+
+def _await(copy: Any) -> None:
+    """Asking first spares a turn at Python's lock, which a wait would give up."""
+    if copy is not None and copy.command_execution_status != _COMPLETE:
+        copy.wait()
 
 
 def _borrow_helper() -> SimpleQueue[_Task]:

@@ -1,7 +1,6 @@
 """Moving data between host and device, converting dtype and layout on the way."""
 
 import contextlib
-import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
@@ -18,10 +17,10 @@ from ..errors import DeviceMemoryError
 from ..integers import ceil_div
 from ..memory.dtypes import convert_into, device_dtype, pieces
 from ..memory.host_pool import pin_of
-from .lanes import LANES, STAGE_BYTES, borrow_stage, move_in_lanes
+from .lanes import HALF_STAGE, LANES, STAGE_BYTES, borrow_stage, move_in_lanes
 
-# Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
-_WAYS = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
+# Each piece and each lane has a fixed cost, so only a large download takes more and larger ones.
+_FEW_LANES, _LEAST_LARGE_BYTES = 8, 48 * 2**20
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
 _LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**22  # a mask's pixels
@@ -37,17 +36,18 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
     dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
     fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
 
-    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
         values = np.ndarray(piece[0].shape, dtype, stage)
         fill(values, piece[0])
-        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
+        return copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False)
 
     if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
         runtime.call(
             lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, source, dtype, start, move)
+        parts = _pieces(source, dtype, start, HALF_STAGE)
+        move_in_lanes(runtime, parts, move, _lanes(_FEW_LANES), by_halves=True)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
@@ -96,7 +96,9 @@ def download(
             lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, target, dtype, start, move)
+        is_large = target.size * dtype.itemsize > _LEAST_LARGE_BYTES
+        parts = _pieces(target, dtype, start, STAGE_BYTES if is_large else HALF_STAGE)
+        move_in_lanes(runtime, parts, move, _lanes(LANES if is_large else _FEW_LANES))
 
 
 class Channel:
@@ -171,19 +173,17 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
     return runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
 
 
-def _move_in_pieces(
-    runtime: Runtime,
-    host: NDArray[Any],
-    dtype: np.dtype[Any],
-    start: int,
-    move: Callable[[_Piece, NDArray[np.uint8]], None],
-) -> None:
+def _pieces(host: NDArray[Any], dtype: np.dtype[Any], start: int, most_bytes: int) -> list[_Piece]:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     size = dtype.itemsize
-    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
-    places = pieces(host.shape, piece_bytes // size)
-    move_in_lanes(runtime, [(host[at], start + first * size) for at, first in places], move, lanes)
+    places = pieces(host.shape, most_bytes // size)
+    return [(host[at], start + first * size) for at, first in places]
+
+
+def _lanes(wanted: int) -> int:
+    """A `Channel` leaves half of the cores to the one for the other direction."""
+    return wanted if _side_queue.get() is None else min(wanted, ceil_div(LANES, 2))
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:

@@ -112,6 +112,7 @@ class Operation:
     has_estimates: ClassVar[bool] = False  # it looks at all frames before it computes any
     has_surveys: ClassVar[bool] = False  # `report` or `estimate` wants a `survey` of every tile
     merges: ClassVar[bool] = False  # a frame's tiles must be surveyed and merged to agree
+    compares_on_host: ClassVar[bool] = False  # quicker than sending a card the pixels again
     trims: ClassVar[bool] = False  # `describe` gives only a bound on the shape
     uses_spacing: ClassVar[bool] = False  # its result depends on `spacing`, though it has no Size
     uses_calibration: ClassVar[bool] = False  # without `spacing`, it takes an Image's own
@@ -208,6 +209,10 @@ class Operation:
 
     def compute(self, tile: Tile) -> DeviceArray:
         """Launch the kernels for one tile, and return the voxels of ``tile.target``."""
+        raise NotImplementedError
+
+    def compute_on_host(self, pixels: NDArray[Any], statistics: Any, out: NDArray[Any]) -> None:
+        """Fill `out` as `compute` would, for a frame on the host that is too large for a card."""
         raise NotImplementedError
 
     def survey(self, tile: Tile) -> Any:

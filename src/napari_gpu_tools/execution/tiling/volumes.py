@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine import DeviceArray, device_dtype, empty, heartbeat
 from ...engine.array.windows import Window
@@ -48,6 +49,10 @@ class Volume(ABC):
 
     def read_ahead(self, box: Box) -> None:  # noqa: B027 (most volumes have nothing to upload)
         """Say that `box` will be read next, or next but one."""
+
+    def on_host(self) -> NDArray[Any] | None:
+        """A lone frame that goes to a card in tiles, if it lies on the host in the card's dtype."""
+        return None
 
     def need(self, box: Box) -> Need:
         """What `read` asks of the device."""
@@ -143,6 +148,13 @@ class ArrayVolume(Volume):
             values = empty(wanted.shape, self.dtype)
             upload = partial(values.upload_run, 0, self._host_part(wanted))
             self._arriving[wanted] = values, self._overlap.uploads.submit(upload)
+
+    def on_host(self) -> NDArray[Any] | None:
+        is_plain = self._overlap and self.frames == 1 and self.array.dtype == self.dtype
+        if not is_plain:
+            return None
+        part = self._host_part(self.whole.after(self.run.box))
+        return cast("NDArray[Any]", part[(0,) * len(self.run.axes)])
 
     def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
         if self.is_resident and 0 < self.frames * self.whole.size <= planning.MOST_VOXELS:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...engine import DeviceArray, ceil_div, empty, kernels, table
+from ...engine import DeviceArray, ceil_div, empty, kernels, on_all_cores, table
 from ...execution import (
     Box,
     Kind,
@@ -53,6 +54,7 @@ class Threshold(Operation):
     outputs = {"mask": Kind.MASK}
     takes_runs = True
     has_statistics = True
+    compares_on_host = True
 
     method = Choice("otsu", METHOD_DOC, METHODS)
     value = optional(
@@ -75,6 +77,11 @@ class Threshold(Operation):
 
     def compute(self, tile: Tile) -> DeviceArray:
         return _mask_above(tile.data, tile.statistics or [self.value])
+
+    def compute_on_host(self, pixels: NDArray[Any], statistics: Any, out: NDArray[Any]) -> None:
+        (level,), is_below_all = device_levels(statistics or [self.value], numeric(pixels.dtype))
+        compare = np.greater_equal if is_below_all else np.greater
+        on_all_cores(pixels, lambda index: compare(pixels[index], level, out=out[index]))
 
 
 def _mask_above(data: DeviceArray, values: Sequence[Any]) -> DeviceArray:

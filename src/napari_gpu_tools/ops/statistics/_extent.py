@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, traits
+from ...engine import DeviceArray, Program, bits_of, ceil_div, empty, kernels, on_all_cores, traits
 from ...execution import Volume
 
 MOST_LEVELS = 65536
@@ -50,11 +50,32 @@ class Extents:
 
 def finite_extents(volume: Volume, *, with_means: bool = True) -> Extents:
     """Without means, which then have no meaning, floats take a fraction of the time."""
+    if not with_means and volume.dtype != bool and (pixels := volume.on_host()) is not None:
+        return Extents(_rows_on_host(pixels), volume.dtype)
     parts = []
     for tile in volume.tiles(spare_bytes=4096):
         parts.append(np.asarray(extent_rows(tile, with_means)))
     rows = np.concatenate(parts, axis=1) if parts else np.zeros((volume.frames, 1, 5), np.uint64)
     return Extents(rows, numeric(volume.dtype))
+
+
+def _rows_on_host(pixels: NDArray[Any]) -> NDArray[np.uint64]:
+    """As from `extent_rows`, with no sums."""
+    found: list[tuple[Any, Any, int]] = []
+
+    def look(index: Any) -> None:
+        values = pixels[index]
+        low, high = values.min(), values.max()
+        if not -math.inf < low <= high < math.inf:
+            values = values[np.isfinite(values)]
+            low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        found.append((low, high, values.size))
+
+    on_all_cores(pixels, look)
+    rows = np.zeros((1, len(found), 5), np.uint64)
+    rows[0, :, :2] = np.array([row[:2] for row in found], pixels.dtype).view(bits_of(pixels.dtype))
+    rows[0, :, 2] = [row[2] for row in found]
+    return rows
 
 
 def extent_rows(tile: DeviceArray, with_means: bool) -> DeviceArray:
