@@ -106,6 +106,16 @@ def test_marched_extremes(dtype, radius):
         assert_same(gt.dilate(image, radii, footprint="box"), ndimage.maximum_filter(image, size))
 
 
+@pytest.mark.parametrize("radii", [(14, 14, 14), (1, 14, 14), (0, 14, 14), (3, 14, 13)])
+def test_a_large_box_in_two_marches(radii):
+    image, size = noise((40, 110, 120), "uint16"), 2 * np.array(radii) + 1
+    expected = ndimage.minimum_filter(image, size)
+    assert_same(gt.erode(image, radii, footprint="box"), expected)
+    with memory_limit(2_500_000):
+        assert_same(gt.erode(image, radii, footprint="box"), expected)
+    assert_same(gt.dilate(image, radii, footprint="box"), ndimage.maximum_filter(image, size))
+
+
 @pytest.mark.parametrize("mode", BORDER_MODES)
 @pytest.mark.parametrize(
     ("dtype", "shape", "radius"),

@@ -43,6 +43,13 @@ def minimum_program(dtype: np.dtype[Any], radii: Sequence[int]) -> Program | Non
     return _program(radii, **key_macros(dtype), IS_MINIMUM=True, PAIRED=is_paired(dtype))
 
 
+def halved_radii(dtype: np.dtype[Any], radii: Sequence[int]) -> list[list[int]]:
+    """Two boxes that add up to one too large to march. Only paired keys are quicker that way."""
+    if not (is_paired(dtype) and _RADII[-1] < max(radii) <= 2 * _RADII[-1]):
+        return []
+    return [[radius - radius // 2 for radius in radii], [radius // 2 for radius in radii]]
+
+
 def fills_patches(shape: Sequence[int]) -> bool:
     """Whether planes are many and large enough to march through, where passes would do too."""
     return min(shape[-2:]) >= 24 and math.prod(shape[:-2]) >= 4

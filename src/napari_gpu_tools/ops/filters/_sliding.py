@@ -13,7 +13,14 @@ import numpy as np
 from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits
 from ...execution import Box, as_3d
 from ._borders import BORDER_MODES
-from ._marching import fills_patches, march_minima, march_sums, minimum_program, sum_program
+from ._marching import (
+    fills_patches,
+    halved_radii,
+    march_minima,
+    march_sums,
+    minimum_program,
+    sum_program,
+)
 from ._sort_keys import key_flip, key_macros, lane_count
 
 PAIRS = np.dtype(np.uint64)  # two floats, as in pairs.h
@@ -60,8 +67,14 @@ def box_extreme(data: DeviceArray, radii: Sequence[int], part: Box, least: bool)
     macros = key_macros(data.dtype)
     flip, result = key_flip(data.dtype, descending=not least), None
     marching = minimum_program(data.dtype, radii)
-    if marching and fills_patches((len(data), *part.shape)):
-        result = march_minima(marching, data, radii[0], part, flip)
+    halves = halved_radii(data.dtype, radii)
+    if fills_patches((len(data), *part.shape)):
+        if marching:
+            result = march_minima(marching, data, radii[0], part, flip)
+        elif halves and all(minimum_program(data.dtype, half) for half in halves):
+            wider = part.grown(halves[1]).clipped(data.shape[1:])
+            data = box_extreme(data, halves[0], wider, least)
+            return box_extreme(data, halves[1], part.within(wider), least)
     program = _program(_MINIMUM, V=macros["T"], **macros)  # either way, for a later radius
     if result is not None:
         return result
@@ -117,6 +130,13 @@ def sliding_scratch(
     radii: Sequence[int], source: Box, target: Box, dtype: np.dtype[Any]
 ) -> list[int]:
     """The buffers of the functions above, besides their input and their output of `dtype`."""
+    between_halves = [source.size * dtype.itemsize] if halved_radii(dtype, radii) else []
+    return max(_passes_scratch(radii, source, target, dtype), between_halves, key=sum)
+
+
+def _passes_scratch(
+    radii: Sequence[int], source: Box, target: Box, dtype: np.dtype[Any]
+) -> list[int]:
     z, y, x = _axes(tuple(radii), source, target)
     between = z.length * y.source_length * x.source_length * dtype.itemsize
     if max(z.taps, y.taps, x.taps) <= _most_short_taps(dtype):
