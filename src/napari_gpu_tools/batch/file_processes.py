@@ -23,7 +23,7 @@ from ..engine import host_array
 from .messages import receive, send
 
 _CAN_START = os.name == "posix" and not getattr(sys, "frozen", False)
-_COUNT = min(6, (os.cpu_count() or 1) // 4 * 2) * _CAN_START
+_COUNT = min(8, (os.cpu_count() or 1) // 4 * 2) * _CAN_START
 _IDLE_SECONDS = 30  # they wait this long for another run, and then end
 _PAUSED = "paused"
 

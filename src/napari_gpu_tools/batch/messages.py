@@ -36,21 +36,30 @@ def send(link: socket.socket, value: Any) -> None:
 
     _Pickler(file := io.BytesIO(), 5, buffer_callback=stays_inside).dump(value)
     start = pickle.dumps((file.getvalue(), [part.nbytes for part in apart]))
-    for part in (_LENGTH.pack(len(start)) + start, *apart):
-        link.sendall(part)
+    parts = [memoryview(_LENGTH.pack(len(start)) + start), *apart]
+    sent = link.sendmsg(parts[:2])
+    for part in parts:
+        if sent < len(part):
+            link.sendall(part[sent:])
+        sent = max(sent - len(part), 0)
 
 
 def receive(link: socket.socket, allocate: Callable[[int], Any] = bytearray) -> Any:
-    """Large arrays lie in the bytes from `allocate`. Raises `EOFError` if the sender has ended."""
-    (length,) = _LENGTH.unpack(_filled(link, bytearray(_LENGTH.size)))
-    pickled, sizes = pickle.loads(_filled(link, bytearray(length)))
-    return pickle.loads(pickled, buffers=[_filled(link, allocate(size)) for size in sizes])
+    """Large arrays lie in the bytes from `allocate`. Raises `EOFError` if the sender has ended.
 
+    The sender must await an answer before it sends more.
+    """
+    # All that has come, since each call to the system costs a turn at Python's lock.
+    arrived = io.BytesIO(link.recv(_SMALLEST_APART))
 
-def _filled(link: socket.socket, buffer: Any) -> Any:
-    rest = memoryview(buffer)
-    while rest:
-        if not (count := link.recv_into(rest, 0, socket.MSG_WAITALL)):
-            raise EOFError
-        rest = rest[count:]
-    return buffer
+    def filled(buffer: Any) -> Any:
+        rest = memoryview(buffer)[arrived.readinto(buffer) :]
+        while rest:
+            if not (count := link.recv_into(rest, 0, socket.MSG_WAITALL)):
+                raise EOFError
+            rest = rest[count:]
+        return buffer
+
+    (length,) = _LENGTH.unpack(filled(bytearray(_LENGTH.size)))
+    pickled, sizes = pickle.loads(filled(bytearray(length)))
+    return pickle.loads(pickled, buffers=[filled(allocate(size)) for size in sizes])
