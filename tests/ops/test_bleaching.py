@@ -60,6 +60,20 @@ def test_nan_is_left_out_and_a_dark_frame_is_not_amplified():
     )
 
 
+@pytest.mark.parametrize("flaw", [None, 0, np.nan, np.inf])
+def test_patches_with_and_without_a_flaw_follow_the_formula(flaw):
+    rng, ramp = np.random.default_rng(0), np.linspace(300, 900, 70)[:, None]
+    frames = rng.poisson([ramp, ramp / 3], (2, 70, 128)).astype(np.float32)
+    if flaw is not None:
+        frames[:, 40, 63] = flaw
+    counted = np.where(np.isfinite(frames) & (frames != 0), frames, np.nan).astype(float)
+    patches = counted.reshape(2, -1, 64)
+    noises = np.nanmean((patches[..., 2:] - patches[..., :-2]) ** 2, axis=(1, 2)) / 2
+    means, contrasts = np.nanmean(counted, (1, 2)), np.nanvar(counted, (1, 2)) - noises
+    expected = (counted[1] - means[1]) * np.sqrt(contrasts[0] / contrasts[1]) + means[0]
+    assert_close(gt.correct_bleaching(frames, axes="TYX")[1, :40], expected[:40])
+
+
 @pytest.mark.parametrize("shape", [*ODD_SHAPES, (0, 5)])
 def test_any_shape(shape):
     first = noise(shape)

@@ -15,10 +15,40 @@ INLINE float least_of_lanes(Floats v)
     return least;
 }
 
-// The fields of PATCH_FIELDS in ops/time/_brightness.py, for each patch. Zeros are counted apart,
-// since they may be the margin that a shift has left. Pairs lie LAG apart in a row of the patch.
+// The sum and the squares of the values above `base`, and the squared steps, in whole rows.
+// The last is NaN unless all values are finite and nonzero, as they are in most patches.
+INLINE float3 plain_sums(__global const T *source, int height, int pitch, float base)
+{
+    Floats sum = 0, squares = 0, steps = 0, least = INFINITY;
+    for (int y = 0; y < height; y++, source += pitch) {
+#pragma unroll 4
+        for (int x = 0; x < PATCH_WIDTH; x += LANES) {
+            const Floats value = TO_FLOATS(load_pixels(source + x, LANES));
+            sum += value - base, squares += (value - base) * (value - base);
+            least = fabs(value) < least ? fabs(value) : least;
+            const int from = min(x, PATCH_WIDTH - LAG - LANES);  // a row's last pairs end with it
+            const Floats step = TO_FLOATS(load_pixels(source + from + LAG, LANES)) -
+                                TO_FLOATS(load_pixels(source + from, LANES));
+            steps += LANE_NUMBERS + from >= x ? step * step : (Floats)0;
+        }
+    }
+    const float all_squares = sum_of_lanes(squares);
+    const bool is_plain = least_of_lanes(least) > 0.0f && all_squares < INFINITY;
+    return (float3)(sum_of_lanes(sum), all_squares, is_plain ? sum_of_lanes(steps) : NAN);
+}
+
+INLINE void store_fields(__global float *first, int pitch, float8 sums, float4 ends, float base)
+{
+    float fields[13];
+    vstore8(sums, 0, fields), vstore4(ends, 2, fields), fields[12] = base;
+#pragma unroll
+    for (int k = 0; k < 13; k++) first[k * pitch] = fields[k];
+}
+
+// A row of `patches` for each of _FIELDS in ops/time/_brightness.py. Zeros are counted apart, since
+// they may be the margin that a shift has left. Pairs lie LAG apart in a row of the patch.
 KERNEL describe_patches(__global const T *restrict source, int4 shape,
-                        __global float *restrict target)
+                        __global float *restrict target, int patches)
 {
     const int4 at = corner_of(item_index(), shape);
     if (at.s3 >= shape.s3) return;
@@ -33,6 +63,17 @@ KERNEL describe_patches(__global const T *restrict source, int4 shape,
             const float value = source[y * shape.s2 + x];
             base = fabs(value) < INFINITY ? value : 0.0f;
         }
+
+    target += item_index();
+    if (width == PATCH_WIDTH) {
+        const float3 plain = plain_sums(source, height, shape.s2, base);
+        if (!isnan(plain.s2)) {
+            const float2 pairs = (float2)((float)(height * (width - LAG)), plain.s2);
+            const float8 sums = (float8)((float)(height * width), 0.0f, plain.s01, pairs, pairs);
+            store_fields(target, patches, sums, (float4)(0, 0, height - 1, width - 1), base);
+            return;
+        }
+    }
 
     Floats count = 0, zeros = 0, sum = 0, squares = 0, pairs = 0, steps = 0, all_pairs = 0,
            all_steps = 0;
@@ -62,12 +103,10 @@ KERNEL describe_patches(__global const T *restrict source, int4 shape,
             right = is_filled ? min(right, -column) : right;
         }
 
-    target += 13 * item_index();
-    vstore8((float8)(sum_of_lanes(count), sum_of_lanes(zeros), sum_of_lanes(sum),
-                     sum_of_lanes(squares), sum_of_lanes(pairs), sum_of_lanes(steps),
-                     sum_of_lanes(all_pairs), sum_of_lanes(all_steps)),
-            0, target);
-    vstore4((float4)(least_of_lanes(top), least_of_lanes(left), -least_of_lanes(bottom),
-                     -least_of_lanes(right)), 2, target);
-    target[12] = base;
+    const float8 sums = (float8)(sum_of_lanes(count), sum_of_lanes(zeros), sum_of_lanes(sum),
+                                 sum_of_lanes(squares), sum_of_lanes(pairs), sum_of_lanes(steps),
+                                 sum_of_lanes(all_pairs), sum_of_lanes(all_steps));
+    const float4 ends = (float4)(least_of_lanes(top), least_of_lanes(left), -least_of_lanes(bottom),
+                                 -least_of_lanes(right));
+    store_fields(target, patches, sums, ends, base);
 }

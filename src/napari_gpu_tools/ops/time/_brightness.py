@@ -14,26 +14,8 @@ from ...execution import Box, Findings, Tile, as_3d
 from ..filters._rows import kernel_shape
 from ..filters._sort_keys import lane_macros
 
-PATCH_FIELDS = np.dtype(
-    [
-        (name, np.float32)
-        for name in [
-            "count",
-            "zeros",
-            "sum",
-            "squares",
-            "pairs",
-            "steps",
-            "all_pairs",
-            "all_steps",
-            "top",
-            "left",
-            "bottom",
-            "right",
-            "base",
-        ]
-    ]
-)
+_SUMS = ("count", "zeros", "sum", "squares", "pairs", "steps", "all_pairs", "all_steps")
+_FIELDS = (*_SUMS, "top", "left", "bottom", "right", "base")
 _PATCH = (1, 32, 64)
 _FULL = 0.99  # of a box; the rest may be dead pixels
 _CHANCE = 6  # standard deviations of the contrast that pure noise shows
@@ -56,13 +38,13 @@ def in_whole_patches(box: Box, shape: Sequence[int]) -> Box:
 
 
 def patch_bytes(box: Box) -> int:
-    return _patches_of(box).size * PATCH_FIELDS.itemsize
+    return 4 * len(_FIELDS) * _patches_of(box).size
 
 
 def describe_patches(tile: Tile) -> tuple[Box, NDArray[Any]]:
-    """The patches of a tile that holds only whole ones, and the fields of each."""
+    """The patches of a tile that holds only whole ones, and their values by field and frame."""
     patches = _patches_of(tile.source)
-    fields = empty((len(tile.data), *patches.shape, PATCH_FIELDS.itemsize // 4))
+    fields = empty((len(_FIELDS), len(tile.data), *patches.shape))
     macros = {"PATCH_HEIGHT": _PATCH[1], "PATCH_WIDTH": _PATCH[2]} | lane_macros()
     kernels("time/brightness", T=tile.data.dtype, **macros).launch(
         "describe_patches",
@@ -70,23 +52,21 @@ def describe_patches(tile: Tile) -> tuple[Box, NDArray[Any]]:
         source=tile.data,
         shape=kernel_shape(tile.data),
         target=fields,
+        patches=len(tile.data) * patches.size,
         work=40 * _PATCH[1] * _PATCH[2],
     )
-    return patches, np.asarray(fields).view(PATCH_FIELDS)[..., 0]
+    return patches, np.asarray(fields)
 
 
 def brightness_of(findings: Findings, shape: Sequence[int]) -> Brightness:
     grid = _patches_of(Box.whole(shape))
-    patches = np.zeros((findings.run.frames, *grid.shape), PATCH_FIELDS)
-    for box, fields in findings.surveys:
-        patches[:, *box.slices] = fields
-    patches = patches.reshape(len(patches), grid.size)
-    field = {name: patches[name].astype(np.float64) for name in PATCH_FIELDS.names or ()}
-    total = {
-        name: values.sum(axis=1)
-        for name, values in field.items()
-        if name not in ("top", "left", "bottom", "right")
-    }
+    patches = findings.surveys[0][1]
+    if len(findings.surveys) > 1:
+        patches = np.zeros((len(_FIELDS), findings.run.frames, *grid.shape), np.float32)
+        for box, fields in findings.surveys:
+            patches[..., *box.slices] = fields
+    field = dict(zip(_FIELDS, patches.reshape(len(_FIELDS), -1, grid.size), strict=True))
+    total = {name: field[name].astype(np.float64).sum(axis=1) for name in _SUMS}
 
     # Zeros are a margin, and no measurement, where all other pixels fill a box.
     z, y, x = np.indices(grid.shape).reshape(3, -1) * np.array(_PATCH)[:, None]
@@ -107,8 +87,9 @@ def brightness_of(findings: Findings, shape: Sequence[int]) -> Brightness:
 
     zeros = np.where(have_margins, 0, total["zeros"])
     counts = np.maximum(total["count"] + zeros, 1)
-    means = (field["sum"] + field["count"] * field["base"]).sum(axis=1) / counts
-    above = field["base"] - means[:, None]
+    bases = field["base"].astype(np.float64)
+    means = (field["sum"] + field["count"] * bases).sum(axis=1) / counts
+    above = bases - means[:, None]
     squares = field["squares"] + above * (2 * field["sum"] + above * field["count"])
     variances = (squares.sum(axis=1) + zeros * means**2) / counts
     # Noise differs from pixel to pixel and content hardly does, so half the mean squared step
