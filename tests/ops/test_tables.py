@@ -169,6 +169,16 @@ def test_labels_without_channels_count_the_spots_of_each():
     assert gt.summarize(children)["count"].tolist() == [2, 1, 0, 1]
 
 
+@pytest.mark.parametrize("ids", [(1, 2), (-4, 2), (2, 3), (0.5, 2)], ids=str)
+def test_parents_of_any_ids_get_their_children_and_the_table_is_not_shared(ids):
+    labels = np.array([[ids[1], 0, ids[0]], [0, 0, 0], [ids[0], ids[1], ids[1]]])
+    points = pd.DataFrame({"centroid_x": [0.0, 2, 1, 2, 2]})
+    assert gt.relate(labels, points, axes="TX").parents["count"].tolist() == [3, 1, 1, 4]
+    parents, children = gt.relate(labels[0], points)
+    assert parents["count"].tolist() == [3, 1]
+    assert not np.shares_memory(children["centroid_x"], points["centroid_x"])
+
+
 def test_relate_with_nothing_on_either_side():
     labels = np.array([[1, 0], [0, 2]])
     nothing, something = gt.measure(0 * labels), gt.measure(labels)
