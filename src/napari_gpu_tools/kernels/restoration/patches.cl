@@ -16,6 +16,8 @@
 #include "common.h"
 #include "lanes.h"
 
+#define SLOW_TO_BUILD
+
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef VECTOR(float) Floats;

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, ceil_div, empty, kernels, traits
+from ...engine import DeviceArray, Program, ceil_div, empty, traits, variants
 from ...execution import Box, Progress, as_3d
 from ._noise import denoise_program
 
@@ -26,14 +26,23 @@ class _Tuning(NamedTuple):
 
 _ON_GPU = _Tuning(group=128, span=1, lanes=1, run=8, batch=4)
 _ON_CPU = _Tuning(group=1, span=17, lanes=16, run=8, batch=2)
+_CHUNKS = (3, 5, 7)  # on a GPU; a chunk is summed whole, however few of its rows a patch has
 
 
-def _tuning() -> _Tuning:
+def _tuning(rows: int) -> _Tuning:
+    """For a patch of this height."""
     device = traits()
     if device.is_cpu:
         return _ON_CPU
     group = min(_ON_GPU.group, device.group)
-    return _ON_GPU._replace(group=group, span=_ON_GPU.group // group)
+    chunk = next((chunk for chunk in _CHUNKS if chunk >= rows), _CHUNKS[-1])
+    return _ON_GPU._replace(group=group, span=_ON_GPU.group // group, chunk=chunk)
+
+
+def _program(tuning: _Tuning) -> Program:
+    macros = {name.upper(): value for name, value in tuning._asdict().items() if name != "chunk"}
+    chunks = (tuning.chunk,) if traits().is_cpu else _CHUNKS
+    return variants("restoration/patches", "CHUNK", chunks, **macros)[chunks.index(tuning.chunk)]
 
 
 class PatchSearch:
@@ -52,7 +61,7 @@ class PatchSearch:
 
     def scratch(self, shape: tuple[int, ...], images: int = 1) -> list[int]:
         """For a result of this shape, with this many padded images."""
-        batches, work = self._batches(_tuning())
+        batches, work = self._batches(_tuning(self._taps[1]))
         is_carried = batches * work > _MOST_WORK_PER_ITEM
         padded = 4 * math.prod(self._padded_shape(shape))
         return [*[padded] * images, 4 * math.prod(shape) * is_carried]
@@ -94,10 +103,8 @@ class PatchSearch:
         h, sigma = min(max(h, 1e-30), 1e30), min(sigma, 1e30)
         expected = min(2 * sigma**2 * math.prod(self._taps), _LARGEST_FLOAT)
         gain = min(math.log2(math.e) / (self._size * h**2), _LARGEST_FLOAT)
-        tuning, shape = _tuning(), self._as_volume(result_shape, 1)
-        program = kernels(
-            "restoration/patches", **{k.upper(): v for k, v in tuning._asdict().items()}
-        )
+        tuning, shape = _tuning(self._taps[1]), self._as_volume(result_shape, 1)
+        program = _program(tuning)
         _, height, width = padded.shape
         strides = (height * width, width if self.ndim > 1 else 0, 1)
         overlap = ceil_div(max(self._taps[2] - 1, 0), tuning.lanes)
@@ -146,7 +153,7 @@ class PatchSearch:
 
     def _padded_shape(self, shape: tuple[int, ...]) -> tuple[int, int, int]:
         """A shape with room for the whole runs, chunks and batches that the kernel reads."""
-        (depth, height, width), tuning = self._as_volume(shape, 1), _tuning()
+        (depth, height, width), tuning = self._as_volume(shape, 1), _tuning(self._taps[1])
         needed = (height, max(self._taps[1], 1), 2 * self._distance[1] + 1)
         steps = (tuning.run, tuning.chunk, tuning.batch)
         rows = sum([ceil_div(n, step) * step for n, step in zip(needed, steps, strict=True)]) - 2
