@@ -14,7 +14,7 @@ from napari_gpu_tools.batch import file_processes, pipeline, shared_stages, stag
 from support import assert_same
 from support.batches import counting, fill, outcomes, rows, run, visible
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="threads do this work on Windows")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="threads do this work elsewhere")
 
 KILLED_BEFORE_ITS_TURN = """
 import os, pathlib, sys, time
@@ -52,7 +52,7 @@ def processes(monkeypatch):
     until(lambda: len(file_processes._idle) == 2)
     yield set(psutil.Process().children()) - before
     for link in file_processes._idle.copy():
-        link.shutdown(socket.SHUT_RDWR)
+        link.socket.shutdown(socket.SHUT_RDWR)
     until(lambda: not file_processes._running)
 
 

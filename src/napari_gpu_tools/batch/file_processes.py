@@ -7,7 +7,6 @@ file does. They are an aid only: what none of them is free or able to do, the ca
 import os
 import pickle
 import select
-import socket
 import subprocess
 import sys
 import threading
@@ -17,25 +16,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..engine import host_array
-from .messages import receive, send
+from .link import Link, link_ends
 
-_CAN_START = os.name == "posix" and not getattr(sys, "frozen", False)
+_CAN_START = hasattr(os, "memfd_create") and not getattr(sys, "frozen", False)
 _COUNT = min(8, (os.cpu_count() or 1) // 4 * 2) * _CAN_START
 _IDLE_SECONDS = 30  # they wait this long for another run, and then end
 _PAUSED = "paused"
 
-_running: set[socket.socket] = set()
-_idle: deque[socket.socket] = deque()
+_running: set[Link] = set()
+_idle: deque[Link] = deque()
 
 
 def start() -> None:
     """In the background. Each is used once it is ready."""
     for _ in range(_COUNT - len(_running)):
-        link, other_end = socket.socketpair()
-        _running.add(link)
+        try:
+            own_end, other_end = link_ends()
+        except OSError:  # a sandbox may forbid shared memory
+            return
+        _running.add(link := Link(*own_end, host_array))  # pooled memory goes to a card fastest
         threading.Thread(target=_keep, args=(link, other_end), daemon=True).start()
 
 
@@ -51,14 +51,14 @@ def elsewhere(
     except IndexError:
         return None
     try:
-        send(link, (function, arguments, wait is not None))
-        while (answer := receive(link, _pooled_bytes)) == _PAUSED and wait:
+        link.send((function, arguments, wait is not None))
+        while (answer := link.receive()) == _PAUSED and wait:
             wait()
-            send(link, None)
+            link.send(None)
     except pickle.PicklingError:
         answer = None
     except (EOFError, OSError):
-        link.close()
+        link.socket.close()
         return None
     _idle.append(link)
     return answer
@@ -69,41 +69,49 @@ def serve() -> None:
     import tifffile  # noqa: F401 (before it says that it is ready)
 
     def pause() -> None:
-        send(link, _PAUSED)
-        receive(link)  # this fails if the run has been killed
+        link.send(_PAUSED)
+        link.receive()  # this fails if the run has been killed
 
-    with socket.socket(fileno=0) as link, suppress(EOFError, ConnectionError):
-        send(link, None)
-        while select.select([link], [], [], _IDLE_SECONDS)[0]:
-            function, arguments, may_pause = receive(link)
+    link = Link(int(sys.argv[1]), int(sys.argv[2]))
+    arrivals = select.poll()
+    arrivals.register(link.socket, select.POLLIN)
+    with link.socket, suppress(EOFError, ConnectionError):
+        link.send(None)
+        while arrivals.poll(1000 * _IDLE_SECONDS):
+            function, arguments, may_pause = link.receive()
             try:
-                send(link, function(*arguments, *[pause] * may_pause))
+                link.send(function(*arguments, *[pause] * may_pause))
             except pickle.PicklingError:
-                send(link, None)
+                link.send(None)
             del arguments
 
 
-def _keep(link: socket.socket, other_end: socket.socket) -> None:
+def _keep(link: Link, other_end: tuple[int, int]) -> None:
     """Run one process from its start to its end."""
-    command = [sys.executable, "-P", "-c", f"import {__name__} as files; files.serve()"]
-    paths = os.pathsep.join([str(Path(path).absolute()) for path in sys.path])
-    options: dict[str, Any] = {"env": os.environ | {"PYTHONPATH": paths}, "cwd": os.sep}
     try:
-        with other_end:
-            # Apart from the terminal, so that files under way are still saved after Ctrl-C.
-            process = subprocess.Popen(
-                command, stdin=other_end.fileno(), start_new_session=True, **options
-            )
-        with process:  # which waits for its end
-            receive(link)
+        with _spawn(other_end):  # which waits for its end
+            link.receive()
             _idle.append(link)
         with suppress(ValueError):  # a thread that has it finds that it has ended
             _idle.remove(link)
-            link.close()
+            link.socket.close()
     except (EOFError, OSError):
-        link.close()
+        link.socket.close()
     _running.discard(link)
 
 
-def _pooled_bytes(count: int) -> Any:
-    return host_array((count,), np.uint8)  # which go to the device fastest
+def _spawn(descriptors: tuple[int, int]) -> "subprocess.Popen[bytes]":
+    code = f"import {__name__} as files; files.serve()"
+    paths = os.pathsep.join([str(Path(path).absolute()) for path in sys.path])
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", code, *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            cwd=os.sep,
+            env=os.environ | {"PYTHONPATH": paths},
+            pass_fds=descriptors,
+            start_new_session=True,  # so that files under way are still saved after Ctrl-C
+        )
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)

@@ -8,11 +8,12 @@ import numpy as np
 from ..engine import traits
 from . import file_processes
 from .file_processes import elsewhere
+from .link import MOST_BYTES
 from .outcome import Outcome
 from .stages import Stages, Work
 
 _FEWEST_IMAGES = 100  # fewer are done before a process has started
-_MOST_BYTES = 2**26  # a larger image spends its time outside Python, and would be held twice
+_MOST_BYTES = MOST_BYTES // 2  # a larger image spends its time outside Python
 
 
 def stages_for(n_images: int, stages: Stages) -> Stages:
