@@ -3,6 +3,7 @@
 Whole runs, tiles, previews, dask's blocks and the parts of a composite all read boxes of this.
 """
 
+import copy
 from collections.abc import Mapping, Sequence
 from itertools import repeat
 from types import MappingProxyType
@@ -74,9 +75,9 @@ class ResultVolume(Volume):
         targets, source = targets or self.plan(), self.source
         if targets[0] == self.whole and self.operation.region(self.whole) == source.whole:
             # Read once, for both the statistics and the computation.
-            held = self._held(self.source)
-            self._gather(held)
-            write(self.whole, self._compute(self.whole, progress, held))
+            held = self._all_held()
+            self._statistics = held.statistics
+            write(self.whole, held._compute(self.whole, progress))
             return
         if self.operation.merges:
             self.merge(targets, progress.part(0, 2))
@@ -100,8 +101,7 @@ class ResultVolume(Volume):
         targets = self.plan() if is_surveyed else []
         if self._statistics is _NOT_GATHERED and targets == [self.whole]:
             # Read once, for both the statistics and the survey.
-            inputs = dict(zip(self.inputs, map(self._held, self.inputs.values()), strict=True))
-            held = ResultVolume(self.operation, self._held(self.source), inputs, self.run)
+            held = self._all_held()
             self._statistics = held.statistics
             return Findings(self._statistics, targets, held._surveys(targets, progress), self.run)
         if self.frames > 1 and self._statistics is _NOT_GATHERED:
@@ -153,6 +153,12 @@ class ResultVolume(Volume):
     def _held(self, volume: Volume) -> Volume:
         return HeldVolume(volume.read(volume.whole), volume.whole, volume.shape, self.run)
 
+    def _all_held(self) -> "ResultVolume":
+        held = copy.copy(self)
+        held.source = self._held(self.source)
+        held.inputs = dict(zip(self.inputs, map(self._held, self.inputs.values()), strict=True))
+        return held
+
     def _gather(self, source: Volume) -> Any:
         if self._statistics is _NOT_GATHERED:
             self._statistics = self.operation.statistics(source, **self.inputs)
@@ -163,22 +169,20 @@ class ResultVolume(Volume):
         self._gather(self.source)
         for index, target in enumerate(one_ahead(targets, self.read_ahead)):
             stretch = progress.part(index, len(targets))
-            surveys.append(self.operation.survey(self._tile(target, stretch, self.source)))
+            surveys.append(self.operation.survey(self._tile(target, stretch)))
             stretch(1)
         return surveys
 
-    def _compute(
-        self, target: Box, progress: Progress, source: Volume | None = None
-    ) -> DeviceArray:
-        result = compute_tile(self.operation, self._tile(target, progress, source or self.source))
+    def _compute(self, target: Box, progress: Progress) -> DeviceArray:
+        result = compute_tile(self.operation, self._tile(target, progress))
         progress(1)
         return result
 
-    def _tile(self, target: Box, progress: Progress, source: Volume) -> Tile:
+    def _tile(self, target: Box, progress: Progress) -> Tile:
         statistics = self.statistics  # before the read, while its memory is still free
         region = self.operation.region(target)
         merged = None if self.merged is None else self.merged[target]
-        data = self._read(source, region)
+        data = self._read(self.source, region)
         inputs = dict(
             zip(self.inputs, map(self._read, self.inputs.values(), repeat(region)), strict=True)
         )

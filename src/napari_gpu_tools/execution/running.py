@@ -3,6 +3,7 @@
 import math
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..engine import (
     current_runtime,
     empty,
     pinned_to,
+    to_device,
 )
 from ..engine.memory.dtypes import pieces
 from .declaration.operation import Findings, Rows
@@ -33,6 +35,7 @@ from .tiling.retries import in_turn, with_retries
 from .tiling.runs import ONE_FRAME, Run
 
 _COPIED_AT_ONCE = 2**25  # elements
+_HELD_SHARE = 1 / 8  # of the device's free memory, for an input that is read twice
 
 ResultOf = Callable[[Run, Progress], Any]
 
@@ -71,22 +74,7 @@ def run_outputs(
         check_out(out, job)
     try:
         with reporting(progress, operation.title) as stretch:
-            has_pixels = operation.pixel_output() in outputs
-            if operation.has_estimates:
-                estimate(job, stretch.part(0, 1 + has_pixels))
-                stretch = stretch.part(1, 2)
-                if not has_pixels:
-                    found = operation.report(Findings(job.estimated[0], [], []))
-                    return [_gathered(job, output, [(ONE_FRAME, found)]) for output in outputs]
-            if isinstance(operation, Rearrangement):
-                return [_rearranged(job, operation, out, stretch)]
-            job, is_resident = _ready_to_read(job), isinstance(job.array, DeviceArray)
-            with pinned_to(job.array.runtime if is_resident else current_runtime()):
-                if has_pixels:
-                    work = partial(_pixels, job, out, stretch, result_of)
-                    return [in_turn(work) if is_resident else work()]
-                reports = _each_run(job, job.frames, partial(_report, job, result_of), stretch)
-                return [_gathered(job, output, reports) for output in outputs]
+            return _outputs(job, outputs, out, stretch, result_of)
     except BaseException as error:
         # A notebook or a test keeps the traceback, which must not keep device memory.
         traceback.clear_frames(error.__traceback__)
@@ -113,6 +101,45 @@ def fill(
     """Compute some frames into `out`, which holds just those."""
     if result_of is not None or not try_streaming(job, out, frames, progress):
         _each_run(job, frames, partial(_write, job, out, frames, result_of), progress)
+
+
+def _outputs(
+    job: Job, outputs: Sequence[str], out: Any, stretch: Progress, result_of: ResultOf | None
+) -> list[Any]:
+    operation = job.operation
+    has_pixels = operation.pixel_output() in outputs
+    if operation.has_estimates:
+        if has_pixels and result_of is None:
+            job, out = _uploaded_once(job, out)
+        estimate(job, stretch.part(0, 1 + has_pixels))
+        stretch = stretch.part(1, 2)
+        if not has_pixels:
+            found = operation.report(Findings(job.estimated[0], [], []))
+            return [_gathered(job, output, [(ONE_FRAME, found)]) for output in outputs]
+    if isinstance(operation, Rearrangement):
+        return [_rearranged(job, operation, out, stretch)]
+    job, is_resident = _ready_to_read(job), isinstance(job.array, DeviceArray)
+    with pinned_to(job.array.runtime if is_resident else current_runtime()):
+        if has_pixels:
+            work = partial(_pixels, job, out, stretch, result_of)
+            return [in_turn(work) if is_resident else work()]
+        reports = _each_run(job, job.frames, partial(_report, job, result_of), stretch)
+        return [_gathered(job, output, reports) for output in outputs]
+
+
+def _uploaded_once(job: Job, out: Any) -> tuple[Job, Any]:
+    """For estimates and then pixels: the job with a modest input on the device, and its `out`."""
+    (name, array), *_ = job.arrays.items()
+    is_modest = (
+        type(array) is np.ndarray
+        and _HELD_SHARE * current_runtime().pool.available() > array.nbytes
+    )
+    if job.estimated or not (is_modest and 0 < array.size <= planning.MOST_VOXELS):
+        return job, out
+    out = new_host_array(job) if out is None else out
+    with suppress(DeviceMemoryError):
+        job = job.reading(job.arrays | {name: to_device(array)})
+    return job, out
 
 
 def _ready_to_read(job: Job) -> Job:

@@ -7,7 +7,6 @@ line that they run for each piece shows in the rate.
 """
 
 import contextlib
-import itertools
 import os
 import threading
 from collections import deque
@@ -25,9 +24,7 @@ from ..device.selection import current_runtime
 from ..memory.dtypes import Index, pieces
 
 STAGE_BYTES = 4 * 2**20
-HALF_STAGE = STAGE_BYTES // 2
 _CACHED_BYTES = 2 * 2**20  # about what one core's cache holds
-_COMPLETE = 0  # the status of an event
 LANES = min(14, os.cpu_count() or 1)
 
 Piece = TypeVar("Piece")
@@ -42,29 +39,15 @@ def move_in_lanes(
     parts: Sequence[Piece],
     move: Callable[[Piece, NDArray[np.uint8]], Any],
     lanes: int = LANES,
-    *,
-    by_halves: bool = False,
 ) -> None:
-    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`.
-
-    With `by_halves`, it gets each half of a stage in turn, and returns the event of the copy that
-    it has started from there. A lane then fills one half while the card reads the other.
-    """
+    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`."""
     remaining = iter(parts)
 
     def through(stage: NDArray[np.uint8], is_caller: bool) -> None:
-        rooms = [stage[:HALF_STAGE], stage[HALF_STAGE:]] if by_halves else [stage]
-        copies: deque[Any] = deque()
-        try:
-            for piece, room in zip(remaining, itertools.cycle(rooms)):
-                if len(copies) == len(rooms):
-                    _await(copies.popleft())
-                copies.append(move(piece, room))
-                if is_caller:
-                    heartbeat()
-        finally:
-            while copies:
-                _await(copies.popleft())
+        for piece in remaining:
+            move(piece, stage)
+            if is_caller:
+                heartbeat()
 
     def lane(is_caller: bool = False) -> None:
         stage = borrow_stage(runtime)
@@ -94,11 +77,7 @@ def on_all_cores(array: NDArray[Any], work: Callable[[Index], Any]) -> None:
     For a pass that only compares pixels, which the host has done before they would be on a card.
     """
     parts = [index for index, _ in pieces(array.shape, _CACHED_BYTES // array.itemsize)]
-
-    def move(index: Index, stage: object) -> None:
-        work(index)
-
-    move_in_lanes(current_runtime(), parts, move)
+    move_in_lanes(current_runtime(), parts, lambda index, stage: work(index))
 
 
 def borrow_stage(runtime: Runtime) -> Any:
@@ -111,12 +90,6 @@ def borrow_stage(runtime: Runtime) -> Any:
     access, shape = cl.map_flags.READ | cl.map_flags.WRITE, (STAGE_BYTES,)
     # The mapped array keeps its buffer alive, and unmaps it when it dies.
     return runtime.call(cl.enqueue_map_buffer, runtime.queue, pinned, access, 0, shape, np.uint8)[0]
-
-
-def _await(copy: Any) -> None:
-    """Asking first spares a turn at Python's lock, which a wait would give up."""
-    if copy is not None and copy.command_execution_status != _COMPLETE:
-        copy.wait()
 
 
 def _borrow_helper() -> SimpleQueue[_Task]:

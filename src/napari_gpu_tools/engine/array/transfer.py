@@ -1,7 +1,9 @@
 """Moving data between host and device, converting dtype and layout on the way."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
@@ -17,10 +19,10 @@ from ..errors import DeviceMemoryError
 from ..integers import ceil_div
 from ..memory.dtypes import convert_into, device_dtype, pieces
 from ..memory.host_pool import pin_of
-from .lanes import HALF_STAGE, LANES, STAGE_BYTES, borrow_stage, move_in_lanes
+from .lanes import LANES, STAGE_BYTES, borrow_stage, move_in_lanes
 
-# Each piece and each lane has a fixed cost, so only a large download takes more and larger ones.
-_FEW_LANES, _LEAST_LARGE_BYTES = 8, 48 * 2**20
+# Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
+_WAYS = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
 _LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**22  # a mask's pixels
@@ -29,26 +31,47 @@ _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
 # A part of a host array, and the byte of the buffer at which it belongs.
 _Piece = tuple[NDArray[Any], int]
+_Move = Callable[[_Piece, NDArray[np.uint8]], None]
 
 
 def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
     """Fill `buffer`, from byte `start` on, from an array of any real dtype and layout."""
     dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
-    fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
-
-    def move(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
-        values = np.ndarray(piece[0].shape, dtype, stage)
-        fill(values, piece[0])
-        return copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False)
-
     if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
         runtime.call(
             lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
         )
     else:
-        parts = _pieces(source, dtype, start, HALF_STAGE)
-        move_in_lanes(runtime, parts, move, _lanes(_FEW_LANES), by_halves=True)
+        _move_in_pieces(runtime, source, dtype, start, _sender(runtime, buffer, source.dtype))
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
+
+
+def upload_in_turn(
+    runtime: Runtime, parts: Sequence[tuple[Any, NDArray[Any]]], arrived: Callable[[int], None]
+) -> None:
+    """Fill several buffers from parts of one array, and tell each one's index once it is full.
+
+    The lanes go straight on from part to part, since they take a while to reach their pace.
+    """
+    given = parts[0][1].dtype
+    dtype = device_dtype(given)
+    if dtype.kind != "b" and _direct_permit(runtime, parts[0][1], dtype):
+        for index, (buffer, source) in enumerate(parts):
+            upload(runtime, buffer, source)
+            arrived(index)
+        return
+    senders = [_sender(runtime, buffer, given) for buffer, _ in parts]
+    cut = [_pieces(source, dtype, 0, STAGE_BYTES) for _, source in parts]
+    counters = [itertools.count(1) for _ in parts]
+
+    def move(placed: tuple[int, _Piece], stage: NDArray[np.uint8]) -> None:
+        index, piece = placed
+        senders[index](piece, stage)
+        if next(counters[index]) == len(cut[index]):
+            arrived(index)
+
+    move_in_lanes(runtime, [(at, piece) for at, own in enumerate(cut) for piece in own], move)
+    add_to_total("bytes_uploaded", sum([source.size for _, source in parts]) * dtype.itemsize)
 
 
 def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
@@ -96,9 +119,7 @@ def download(
             lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
         )
     else:
-        is_large = target.size * dtype.itemsize > _LEAST_LARGE_BYTES
-        parts = _pieces(target, dtype, start, STAGE_BYTES if is_large else HALF_STAGE)
-        move_in_lanes(runtime, parts, move, _lanes(LANES if is_large else _FEW_LANES))
+        _move_in_pieces(runtime, target, dtype, start, move)
 
 
 class Channel:
@@ -162,6 +183,18 @@ def _copier(runtime: Runtime) -> tuple[Callable[..., Any], Any]:
     return opencl().enqueue_copy, _side_queue.get() or runtime.queue
 
 
+def _sender(runtime: Runtime, buffer: Any, given: np.dtype[Any]) -> _Move:
+    dtype, (copy, queue) = device_dtype(given), _copier(runtime)
+    fill = np.copyto if given == dtype and dtype.kind != "b" else convert_into
+
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+        values = np.ndarray(piece[0].shape, dtype, stage)
+        fill(values, piece[0])
+        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
+
+    return move
+
+
 def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> object:
     """False if the array needs stages. Else hold it while copying, as it may be the array's pin."""
     if array.dtype != dtype or not array.flags.c_contiguous:
@@ -173,17 +206,22 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
     return runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
 
 
+def _move_in_pieces(
+    runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], start: int, move: _Move
+) -> None:
+    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * dtype.itemsize <= way[0])
+    if _side_queue.get() is not None:  # the other direction has a channel too
+        lanes = min(lanes, ceil_div(LANES, 2))
+    move_in_lanes(runtime, _pieces(host, dtype, start, piece_bytes), move, lanes)
+
+
 def _pieces(host: NDArray[Any], dtype: np.dtype[Any], start: int, most_bytes: int) -> list[_Piece]:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     size = dtype.itemsize
-    places = pieces(host.shape, most_bytes // size)
-    return [(host[at], start + first * size) for at, first in places]
-
-
-def _lanes(wanted: int) -> int:
-    """A `Channel` leaves half of the cores to the one for the other direction."""
-    return wanted if _side_queue.get() is None else min(wanted, ceil_div(LANES, 2))
+    return [
+        (host[at], start + first * size) for at, first in pieces(host.shape, most_bytes // size)
+    ]
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:
