@@ -9,7 +9,7 @@ import pytest
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import DeviceMemoryError
 from napari_gpu_tools.engine.array import lanes, transfer
-from napari_gpu_tools.execution import repeats, slabs, streaming
+from napari_gpu_tools.execution import repeats, streaming
 from support import assert_same, blobs, memory_limit
 
 IMAGE = blobs((64, 70, 90))
@@ -78,63 +78,7 @@ def test_a_threshold_sends_a_frame_in_tiles_only_for_its_histogram(transfers):
             assert_same(gt.threshold(IMAGE, value=value), value < IMAGE.astype(float))
 
 
-@pytest.fixture
-def parts(transfers, monkeypatch):
-    """Makes small jobs go in slabs, and lists how many each had."""
-    monkeypatch.setattr(slabs, "traits", lambda: SimpleNamespace(is_cpu=False))
-    monkeypatch.setattr(slabs, "_LEAST_BYTES", 1)
-    monkeypatch.setattr(transfer, "STAGE_BYTES", 10_000)  # several pieces for each slab
-    counts, run = [], slabs.run_slabs
-    monkeypatch.setattr(
-        streaming, "run_slabs", lambda *given: (run(*given), counts.append(len(given[3])))
-    )
-    return counts
-
-
-IN_SLABS = {
-    "blur": (lambda image: gt.gaussian_blur(image, 1), 8),
-    "wider blur": (lambda image: gt.gaussian_blur(image, 2), 4),
-    "widest blur": (lambda image: gt.gaussian_blur(image, 5), None),
-    "wrapped": (lambda image: gt.mean_filter(image, 2, mode="wrap"), None),
-    "no halo": (lambda image: gt.threshold(image, value=700), 8),
-    "statistics": (gt.threshold, None),
-    "opening": (lambda image: gt.opening(image, 1), 8),
-    "rescale": (lambda image: gt.rescale(image, (1.5, 1, 0.5)), 8),
-    "flip": (lambda image: gt.affine_transform(image, FLIP), None),
-    "frames": (lambda image: gt.threshold(image, axes="TYX"), 8),
-    "last axis": (lambda image: gt.gaussian_blur(image, 1, axes="YXC"), 8),
-    "two loops": (lambda image: gt.label(image > 700, axes="TCX"), 8),
-}
-FLIP = np.array([[-1, 0, 0, 63], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
-
-
-@pytest.mark.parametrize(("call", "count"), IN_SLABS.values(), ids=IN_SLABS)
-@pytest.mark.parametrize("dtype", ["uint16", "float64"])
-def test_slabs_give_the_result_of_the_resident_call(call, count, dtype, parts, clean_device):
-    image = IMAGE.astype(dtype)[:, ::-1]
-    expected, before = np.asarray(call(gt.to_device(image))), gt.usage().bytes_uploaded
-    assert_same(call(image), expected)
-    assert parts == [count] * bool(count)
-    assert gt.usage().bytes_uploaded - before <= image.size * min(image.itemsize, 4)
-    assert gt.usage().in_use == 0
-
-
-def test_slabs_stop_at_a_cancel_or_a_bad_value(parts, clean_device):
-    def cancel(fraction):
-        if fraction > 0.3:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        gt.gaussian_blur(IMAGE, 1, progress=cancel)
-    image = IMAGE.astype(float)
-    image[40, 5, 5] = 1e300
-    with pytest.raises(ValueError, match="beyond"):
-        gt.gaussian_blur(image, 1)
-    assert not [t for t in threading.enumerate() if t.name.startswith("gpu-tools-channel")]
-    assert gt.usage().in_use == 0
-
-
-def test_a_small_job_that_fits_one_tile_goes_in_one_piece(transfers):
+def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):
     gt.gaussian_blur(IMAGE, 1)
     gt.gaussian_blur(IMAGE, 1, axes="TYX")
     assert transfers == []

@@ -3,7 +3,7 @@
 from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
 from .array.lanes import on_all_cores
 from .array.trace import Trace
-from .array.transfer import Channel, upload_in_turn
+from .array.transfer import Channel
 from .device.devices import Device, list_devices
 from .device.diagnosis import diagnose
 from .device.pacing import heartbeat, listening
@@ -72,7 +72,6 @@ __all__ = [
     "to_device",
     "traits",
     "upload",
-    "upload_in_turn",
     "usage",
     "variants",
     "zeros",

@@ -30,7 +30,6 @@ from .job import Job
 from .progress import SILENT
 from .rearrangement import Rearrangement
 from .results import ResultVolume, compute_tile
-from .slabs import plan_slabs
 from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.planning import Need
@@ -97,14 +96,14 @@ def remember(key: Hashable, job: Job) -> None:
 
 
 def repeated(key: Hashable, image: Any) -> Any:
-    """The result of the call remembered as `key`; None if there is none, or if it is to be cut."""
+    """The result of the call remembered as `key`; None if there is none, or if it needs tiles."""
     repeat, image = _repeats.get(key), image.data if isinstance(image, Image) else image
     is_resident = isinstance(image, DeviceArray)
     if repeat is None or repeat.voxels > tiling.MOST_VOXELS // 2:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):
-            if not is_resident and (plan_slabs(repeat.operation) or not tiling.fits(repeat.need)):
+            if not (is_resident or tiling.fits(repeat.need)):
                 return None
             result: Any = _traced(key, repeat, image if is_resident else upload(image))
             result = result if is_resident else np.asarray(result)

@@ -4,7 +4,7 @@ import math
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -285,7 +285,8 @@ def table_of(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
         if len(parts) == 1
         else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )
-    table = pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+    table.columns = _header(tuple(columns)).copy()
     rows, operation = reports[0][1], job.operation
     table.attrs["units"] = {name: rows.units.get(name, "") for name in columns}
     # A frame with no objects has no row, so the rows do not show how many frames there were.
@@ -295,6 +296,14 @@ def table_of(job: Job, reports: list[tuple[Run, Rows]]) -> Any:
     own = {letter: step for letter, step in steps if f"centroid_{letter}" in columns}
     table.attrs["spacing"] = own if rows.spacing is None else dict(rows.spacing)
     return table
+
+
+@lru_cache(maxsize=16)
+def _header(names: tuple[str, ...]) -> Any:
+    """pandas takes nearly as long over the names as over the rest of a table."""
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 def _rearranged(job: Job, operation: Rearrangement, out: Any, progress: Progress) -> Any:

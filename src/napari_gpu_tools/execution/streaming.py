@@ -1,4 +1,8 @@
-"""Running a large job from NumPy to NumPy, with uploads, work and downloads overlapped."""
+"""Running a job of several tiles from NumPy to NumPy, with uploads, work and downloads overlapped.
+
+A job that fits one tile is not cut for this. The two directions share the host's memory, and each
+transfer takes a while to reach its pace, so its parts would be no quicker than the whole.
+"""
 
 import traceback
 from typing import Any
@@ -11,7 +15,6 @@ from ..engine.errors import DeviceResetError
 from .job import Job
 from .progress import Progress
 from .results import ResultVolume
-from .slabs import plan_slabs, run_slabs
 from .tiling.overlap import Overlap, one_ahead
 from .tiling.planning import fits, frames_that_fit
 from .tiling.runs import Run
@@ -29,19 +32,11 @@ def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
     arrays = [*job.arrays.values(), out]
     if traits().is_cpu or not all(isinstance(array, np.ndarray) for array in arrays):
         return False
-    if sum([array.nbytes for array in arrays]) < _LEAST_BYTES:
+    if sum([array.nbytes for array in arrays]) < _LEAST_BYTES or _is_one_tile(job, frames):
         return False
-    slabs = None
-    if _is_one_tile(job, frames):
-        slabs = plan_slabs(job.operation, frames) if len(job.arrays) == 1 else []
-        if not slabs:
-            return False
     try:
         with Turn(), Overlap() as overlap:
-            if slabs:
-                run_slabs(job.overlapping(overlap), out, frames, slabs, overlap, progress)
-            else:
-                _stream(job.overlapping(overlap), out, frames, progress)
+            _stream(job.overlapping(overlap), out, frames, progress)
     except (DeviceMemoryError, DeviceResetError) as error:
         traceback.clear_frames(error.__traceback__)
         reopen()

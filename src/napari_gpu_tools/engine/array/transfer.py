@@ -1,9 +1,8 @@
 """Moving data between host and device, converting dtype and layout on the way."""
 
 import contextlib
-import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
@@ -31,47 +30,25 @@ _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
 # A part of a host array, and the byte of the buffer at which it belongs.
 _Piece = tuple[NDArray[Any], int]
-_Move = Callable[[_Piece, NDArray[np.uint8]], None]
 
 
 def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
     """Fill `buffer`, from byte `start` on, from an array of any real dtype and layout."""
     dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
+    fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
+
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+        values = np.ndarray(piece[0].shape, dtype, stage)
+        fill(values, piece[0])
+        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
+
     if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
         runtime.call(
             lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, source, dtype, start, _sender(runtime, buffer, source.dtype))
+        _move_in_pieces(runtime, source, dtype, start, move)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
-
-
-def upload_in_turn(
-    runtime: Runtime, parts: Sequence[tuple[Any, NDArray[Any]]], arrived: Callable[[int], None]
-) -> None:
-    """Fill several buffers from parts of one array, and tell each one's index once it is full.
-
-    The lanes go straight on from part to part, since they take a while to reach their pace.
-    """
-    given = parts[0][1].dtype
-    dtype = device_dtype(given)
-    if dtype.kind != "b" and _direct_permit(runtime, parts[0][1], dtype):
-        for index, (buffer, source) in enumerate(parts):
-            upload(runtime, buffer, source)
-            arrived(index)
-        return
-    senders = [_sender(runtime, buffer, given) for buffer, _ in parts]
-    cut = [_pieces(source, dtype, 0, STAGE_BYTES) for _, source in parts]
-    counters = [itertools.count(1) for _ in parts]
-
-    def move(placed: tuple[int, _Piece], stage: NDArray[np.uint8]) -> None:
-        index, piece = placed
-        senders[index](piece, stage)
-        if next(counters[index]) == len(cut[index]):
-            arrived(index)
-
-    move_in_lanes(runtime, [(at, piece) for at, own in enumerate(cut) for piece in own], move)
-    add_to_total("bytes_uploaded", sum([source.size for _, source in parts]) * dtype.itemsize)
 
 
 def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
@@ -183,18 +160,6 @@ def _copier(runtime: Runtime) -> tuple[Callable[..., Any], Any]:
     return opencl().enqueue_copy, _side_queue.get() or runtime.queue
 
 
-def _sender(runtime: Runtime, buffer: Any, given: np.dtype[Any]) -> _Move:
-    dtype, (copy, queue) = device_dtype(given), _copier(runtime)
-    fill = np.copyto if given == dtype and dtype.kind != "b" else convert_into
-
-    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
-        values = np.ndarray(piece[0].shape, dtype, stage)
-        fill(values, piece[0])
-        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
-
-    return move
-
-
 def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> object:
     """False if the array needs stages. Else hold it while copying, as it may be the array's pin."""
     if array.dtype != dtype or not array.flags.c_contiguous:
@@ -207,21 +172,20 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
 
 
 def _move_in_pieces(
-    runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any], start: int, move: _Move
+    runtime: Runtime,
+    host: NDArray[Any],
+    dtype: np.dtype[Any],
+    start: int,
+    move: Callable[[_Piece, NDArray[np.uint8]], None],
 ) -> None:
-    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * dtype.itemsize <= way[0])
-    if _side_queue.get() is not None:  # the other direction has a channel too
-        lanes = min(lanes, ceil_div(LANES, 2))
-    move_in_lanes(runtime, _pieces(host, dtype, start, piece_bytes), move, lanes)
-
-
-def _pieces(host: NDArray[Any], dtype: np.dtype[Any], start: int, most_bytes: int) -> list[_Piece]:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     size = dtype.itemsize
-    return [
-        (host[at], start + first * size) for at, first in pieces(host.shape, most_bytes // size)
-    ]
+    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
+    if _side_queue.get() is not None:  # the other direction has a channel too
+        lanes = min(lanes, ceil_div(LANES, 2))
+    places = pieces(host.shape, piece_bytes // size)
+    move_in_lanes(runtime, [(host[at], start + first * size) for at, first in places], move, lanes)
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:
