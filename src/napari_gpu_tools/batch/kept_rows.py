@@ -25,7 +25,7 @@ class RowsFile:
     """The file that this run appends to. It is made when the first rows come."""
 
     def __init__(self, out: Path) -> None:
-        self._folder, self._name = out / PRIVATE, ""
+        self._folder, self._name, self._length = out / PRIVATE, "", 0
         self._file: BinaryIO | None = None
 
     def take(self, outcome: Outcome) -> None:
@@ -34,12 +34,12 @@ class RowsFile:
         if not packed or outcome.status != "done":
             return
         if self._file is None:
-            self._name = secrets.token_hex(6) + _SUFFIX
+            self._name, self._length = secrets.token_hex(6) + _SUFFIX, 0
             self._file = (self._folder / self._name).open("xb")
-        start = self._file.tell()
         self._file.write(packed)
         self._file.flush()
-        outcome.rows_file, outcome.rows_at = self._name, [start, len(packed), zlib.crc32(packed)]
+        outcome.rows_file, outcome.rows_at[0] = self._name, self._length
+        self._length += len(packed)
 
     def close(self) -> None:
         file, self._file = self._file, None
@@ -60,6 +60,7 @@ def pack_rows(outcome: Outcome, tables: Mapping[str, Table], summary: Table) -> 
             listed[name] = rows
     line = json.dumps([listed, summary.rows], default=_for_json)
     outcome.packed_rows = b"".join([line.encode(), b"\n", *floats])
+    outcome.rows_at = [0, len(outcome.packed_rows), zlib.crc32(outcome.packed_rows)]
     outcome.tables = {name: table.columns for name, table in tables.items()}
     outcome.units = {name: table.unit for name, table in tables.items() if table.unit is not None}
     outcome.summary = summary.columns
