@@ -106,7 +106,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=sized(200, 20))
     parser.add_argument("--size", type=int, default=1024, help="each image's width and height")
-    parser.add_argument("--rounds", type=int, default=3, help="timed, after one to warm up")
+    parser.add_argument("--rounds", type=int, default=3, help="besides the first, which is shown apart")
     parser.add_argument("--folder", type=Path, help="a place on the disk to measure")
     parser.add_argument("--json", type=Path, help="a file for the results")
     options = parser.parse_args()
@@ -121,6 +121,10 @@ def main():
         }
         outs = {key: Path(temporary, f"out{at}") for at, key in enumerate(runners)}
         times = {key: [] for key in runners}
+        # Too few files to start the file processes, so that the first round pays for those alone.
+        make_plate(few := Path(temporary, "few"), 3, options.size)
+        for key, run in runners.items():
+            run(few, outs[key])
         for _ in range(options.rounds + 1):
             for key, run in runners.items():
                 shutil.rmtree(outs[key], ignore_errors=True)
@@ -137,7 +141,8 @@ def main():
                 round(statistics.median(one) * 1000) for one in zip(*taken[1:], strict=True)
             ]
             written = sum(path.stat().st_size for path in outs[key].rglob("*") if path.is_file())
-            rows[key] = {"ms": wall, "cpu_ms": cpu, "written_mib": round(written / 2**20, 1)}
+            rows[key] = {"ms": wall, "first_ms": round(taken[0][0] * 1000), "cpu_ms": cpu}
+            rows[key]["written_mib"] = round(written / 2**20, 1)
         objects = len(pd.read_csv(outs["run_batch"] / "results.csv"))
 
     about = {"device": gt.get_device().name, "cores": os.cpu_count(), "files": options.files}

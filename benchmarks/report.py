@@ -132,12 +132,11 @@ def plate_table(*plates):
 
 def small_card_figures(results):
     rows = results["rows"].values()
-    spent, same, once = [sum(row[key] for row in rows) for key in ("s", "moving s", "once s")]
+    spent, once = [sum(row[key] for row in rows) for key in ("s", "once s")]
     return {
         "small_gib": f"{results['bytes'] / 2**30:g}",
         "small_limit": f"{results['limit'] / 2**30:g}",
         "small_s": number(spent),
-        "small_same": round(100 * same / spent),
         "small_once": round(100 * once / spent),
     }
 
@@ -245,6 +244,7 @@ def page():
         "jobs_table": race_table(job_rows(gpu)),
         "cpu_jobs_table": cpu_table(job_rows(cpu)),
         "plate_table": plate_table(load("plate"), load("plate-cpu")),
+        "plate_first": number(load("plate")["rows"]["run_batch"]["first_ms"]),
         "learning_table": learning_table(load("learning"), load("learning-cpu")),
         "networks_table": networks_table(networks),
         "networks_side": networks["side"],

@@ -1,7 +1,7 @@
 """Blur, Otsu and label a stack in host memory that is four times the device's memory limit.
 
-The three plain calls are set against moving bytes with no work between: as many as the calls move,
-and as many as their inputs and results hold. All results go to arrays that were written before.
+The three plain calls are set against moving each one's input and result once, with no work between.
+All results go to arrays that were written before.
 """
 
 import argparse
@@ -59,20 +59,12 @@ def main():
         before = gt.usage().bytes_uploaded
         spent = seconds(lambda: step(source, out=result))  # noqa: B023 (called at once)
         uploads = (gt.usage().bytes_uploaded - before) / source.nbytes
-        rows[name] = {
-            "s": spent,
-            "uploads": uploads,
-            "moving s": uploads * up + down,
-            "once s": up + down,
-        }
+        rows[name] = {"s": spent, "uploads": uploads, "once s": up + down}
         print(name, {key: round(value, 2) for key, value in rows[name].items()}, flush=True)
     assert_last_plane(stack[-9:], *[array[-1] for array in arrays[1:]])
-    spent, same, once = [
-        sum(row[key] for row in rows.values()) for key in ("s", "moving s", "once s")
-    ]
+    spent, once = [sum(row[key] for row in rows.values()) for key in ("s", "once s")]
     device, usage = gt.get_device().name, gt.usage()
     print(f"Device: {device}. {stack.nbytes / GIB:g} GiB in {spent:.2f} s, {usage}")
-    print(f"{same / spent:.0%} of the rate of the same transfers")
     print(f"{once / spent:.0%} of the rate of moving each input and result once")
     if options.save:
         about = {"device": device, "bytes": stack.nbytes, "limit": usage.limit, "peak": usage.peak}

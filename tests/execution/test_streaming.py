@@ -84,6 +84,20 @@ def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):
     assert transfers == []
 
 
+@pytest.mark.parametrize(
+    ("call", "copies"),
+    [
+        (lambda image: gt.correct_bleaching(image, axes="TYX"), 1),
+        (lambda image: gt.flat_field(image, image[::-1].copy()), 2),
+    ],
+    ids=["estimate", "second input"],
+)
+def test_an_input_that_fits_and_is_read_twice_is_sent_once(call, copies):
+    before = gt.usage().bytes_uploaded
+    call(IMAGE)
+    assert round((gt.usage().bytes_uploaded - before) / IMAGE.nbytes, 1) == copies
+
+
 def test_a_cancel_leaves_no_transfer_and_no_memory(transfers, clean_device):
     def cancel(fraction):
         if fraction > 0.3:
