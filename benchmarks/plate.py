@@ -106,7 +106,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=sized(200, 20))
     parser.add_argument("--size", type=int, default=1024, help="each image's width and height")
-    parser.add_argument("--rounds", type=int, default=3, help="besides the first, which is shown apart")
+    parser.add_argument("--rounds", type=int, default=3, help="after the first, shown apart")
     parser.add_argument("--folder", type=Path, help="a place on the disk to measure")
     parser.add_argument("--json", type=Path, help="a file for the results")
     options = parser.parse_args()
