@@ -67,7 +67,7 @@ class CorrectDrift(AlongTime, Shifting):
         moving, keys = [Compared(series, "image", self.channel) for _ in range(2)]
         has_pixels = self.source.size * self.source.series.frames
         for done, place in enumerate(others.each_frame() if has_pixels else []):
-            matcher = partial(self._match, moving, keys, place.first)
+            matcher = partial(_retried, self._match, moving, keys, place.first)
             index = tuple([place.first.get(letter, slice(None)) for letter in lengths])
             progress = series.progress.part(done, others.frames)
             found[index] = follow(matcher, lengths["T"], self.source.shape, progress)
@@ -88,11 +88,13 @@ class CorrectDrift(AlongTime, Shifting):
                 "".join(place) + "T", Box((start,), (start + count,)).after(Run.at(place).box)
             )
 
-        def attempt() -> Matches:
-            run = frames(first, self.run_length(moving, keys, most))
-            return align(moving.at(run), keys.at(frames(key, 1)), self.source.ndim)
+        run = frames(first, self.run_length(moving, keys, most))
+        return align(moving.at(run), keys.at(frames(key, 1)), self.source.ndim)
 
-        return with_retries(attempt)
+
+def _retried(match: Callable[..., Matches], *arguments: Any) -> Matches:
+    """No closure, since a traceback would keep the pixels that it holds on the device."""
+    return with_retries(partial(match, *arguments))
 
 
 def follow(match: Matcher, count: int, shape: tuple[int, ...], progress: Progress) -> NDArray[Any]:
