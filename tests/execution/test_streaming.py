@@ -38,7 +38,7 @@ def transfers(monkeypatch):
 
         return move
 
-    for name in ("upload", "download"):
+    for name in ("upload", "upload_bits", "download"):
         monkeypatch.setattr(transfer, name, noting(name, getattr(transfer, name)))
     return seen
 
@@ -76,6 +76,18 @@ def test_a_threshold_sends_a_frame_in_tiles_only_for_its_histogram(transfers):
         assert not gt.threshold(np.full_like(image, np.nan)).any()
         for value in (-1, 0, 700.5, 65535, 1e9):
             assert_same(gt.threshold(IMAGE, value=value), value < IMAGE.astype(float))
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "TYX"])
+def test_the_tiles_of_a_mask_cross_as_bits(axes, transfers, monkeypatch, clean_device):
+    mask = blobs((700, 21, 23)) > 700  # long, so that its tiles are whole planes
+    expected = np.asarray(gt.label(gt.to_device(mask), axes=axes))
+    monkeypatch.setattr(transfer, "is_worth_packing", lambda _, host: host.flags.c_contiguous)
+    with memory_limit(1_500_000):
+        assert_same(gt.label(mask, axes=axes), expected)
+        assert gt.usage().in_use == 0
+    assert "upload_bits" in transfers
+    assert "upload" not in transfers
 
 
 def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):

@@ -1,9 +1,10 @@
 """What a device array holds: making, copying, converting and slicing it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -69,6 +70,23 @@ class Storage:
         result = cls.empty(host.shape, host.dtype)
         result.upload_run(0, host)
         return result
+
+    @classmethod
+    def uploading(cls, host: NDArray[Any], channel: transfer.Channel) -> Callable[[], Self]:
+        """Start `upload` on a channel. The function waits for it, and gives the array."""
+        if transfer.is_worth_packing(current_runtime(), host):
+            bits = cls._room_for_bits(host)
+            return partial(bits._arrived, channel.submit(partial(bits._pack, host)), host.shape)
+        values = cls.empty(host.shape, host.dtype)
+        return partial(values._arrived, channel.submit(partial(values.upload_run, 0, host)), None)
+
+    def _arrived(self, sent: Future[None], mask_shape: tuple[int, ...] | None) -> Self:
+        sent.result()
+        if mask_shape is None:
+            return self
+        mask = self.empty(mask_shape, bool)
+        mask._unpack(self)  # here, since a channel launches nothing
+        return mask
 
     @classmethod
     def table(cls, values: ArrayLike, dtype: DTypeLike) -> Self:
@@ -154,10 +172,20 @@ class Storage:
 
     def _upload_mask(self, mask: NDArray[np.bool_]) -> None:
         with pinned_to(self.runtime):
-            bits = self.empty(ceil_div(mask.size, 16), np.uint16)
-            transfer.upload_bits(self.runtime, bits.writable_buffer_on(self.runtime), mask)
-            program = kernels("engine/copy", T=self.dtype)
-            program.launch("unpack_bits", bits.size, bits=bits, count=bits.size, target=self)
+            bits = self._room_for_bits(mask)
+            bits._pack(mask)
+            self._unpack(bits)
+
+    @classmethod
+    def _room_for_bits(cls, mask: NDArray[np.bool_]) -> Self:
+        return cls.empty(ceil_div(mask.size, 16), np.uint16)
+
+    def _pack(self, mask: NDArray[np.bool_]) -> None:
+        transfer.upload_bits(self.runtime, self.writable_buffer_on(self.runtime), mask)
+
+    def _unpack(self, bits: Self) -> None:
+        program = kernels("engine/copy", T=self.dtype)
+        program.launch("unpack_bits", bits.size, bits=bits, count=bits.size, target=self)
 
     def reshape(self, *shape: int | tuple[int, ...]) -> Self:
         """The same memory in another shape."""

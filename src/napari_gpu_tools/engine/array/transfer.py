@@ -52,13 +52,12 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
 
 
 def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
-    """Whether this is a mask to send as bits. A `Channel` may launch nothing to unpack them."""
+    """Whether this is a mask to send as bits."""
     return (
         source.dtype == bool
         and source.size >= _LEAST_PACKED
         and source.flags.c_contiguous
         and not runtime.traits.is_cpu
-        and _side_queue.get() is None
     )
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from functools import partial
 from typing import Any, cast
 
@@ -118,7 +117,7 @@ class ArrayVolume(Volume):
         is_all = axes == self._order and array.shape == run.box.shape + shape
         self.is_resident = is_on_device and is_all
         self._overlap = overlap
-        self._arriving: dict[Box, tuple[DeviceArray, Future[None]]] = {}
+        self._arriving: dict[Box, Callable[[], DeviceArray]] = {}
 
     def write(self, box: Box, values: DeviceArray) -> None:
         box = box.after(self.run.box)
@@ -145,9 +144,8 @@ class ArrayVolume(Volume):
         wanted = box.after(self.run.box)
         is_plain = box.clipped(self.shape) == box and self._own_part(wanted) == wanted
         if self._overlap is not None and is_plain and wanted not in self._arriving:
-            values = empty(wanted.shape, self.dtype)
-            upload = partial(values.upload_run, 0, self._host_part(wanted))
-            self._arriving[wanted] = values, self._overlap.uploads.submit(upload)
+            host = self._host_part(wanted)
+            self._arriving[wanted] = DeviceArray.uploading(host, self._overlap.uploads)
 
     def on_host(self) -> NDArray[Any] | None:
         is_plain = self._overlap and self.frames == 1 and self.array.dtype == self.dtype
@@ -179,9 +177,7 @@ class ArrayVolume(Volume):
     def _uploaded(self, wanted: Box) -> DeviceArray:
         """Pixels that serve several frames are sent once, and repeated on the device."""
         if wanted in self._arriving:
-            values, arrival = self._arriving.pop(wanted)
-            arrival.result()
-            return values
+            return self._arriving.pop(wanted)()
         own = self._own_part(wanted)
         values, first = empty(own.shape, self.dtype), 0
         for piece in [own] if isinstance(self.array, np.ndarray) else self._pieces(own):
