@@ -6,7 +6,8 @@ All results go to arrays that were written before.
 
 import argparse
 import json
-import time
+import statistics
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,11 @@ from large import assert_last_plane
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import empty
 
-GIB = 2**30
+GIB, ROUNDS = 2**30, 3
 
 
 def seconds(call):
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started
+    return statistics.median(timeit.repeat(call, number=1, repeat=ROUNDS))
 
 
 def moving(array, planes, is_upload):
@@ -58,7 +57,7 @@ def main():
         up, down = moving(source, len(slab), True), moving(result, len(slab), False)
         before = gt.usage().bytes_uploaded
         spent = seconds(lambda: step(source, out=result))  # noqa: B023 (called at once)
-        uploads = (gt.usage().bytes_uploaded - before) / source.nbytes
+        uploads = (gt.usage().bytes_uploaded - before) / source.nbytes / ROUNDS
         rows[name] = {"s": spent, "uploads": uploads, "once s": up + down}
         print(name, {key: round(value, 2) for key, value in rows[name].items()}, flush=True)
     assert_last_plane(stack[-9:], *[array[-1] for array in arrays[1:]])
