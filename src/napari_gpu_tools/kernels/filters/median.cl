@@ -116,8 +116,6 @@ KERNEL median_333(__global const T *restrict keys, __global T *restrict target, 
 {
     MEDIAN_BY_NETWORKS(3, 3, 3)
 }
-#endif
-#ifdef SORT_177
 KERNEL median_177(__global const T *restrict keys, __global T *restrict target, int4 held,
                   int4 corner, int mode, int depth, int4 shape, T flip, int run)
 {
@@ -147,6 +145,8 @@ KERNEL median_555(__global const T *restrict keys, __global T *restrict target, 
 
 #if T_BYTES == 8
 #define WIDE ulong
+#elif LANES > 1 && T_BYTES < 4
+#define WIDE ushort  // twice the lanes in a register; a box that is searched has few enough pixels
 #else
 #define WIDE uint
 #endif
@@ -177,7 +177,7 @@ KERNEL median_by_bits(__global const T *restrict keys, __global T *restrict targ
 
     const WIDE middle = taps.s0 * taps.s1 * taps.s2 / 2;
     Wide medians[SEARCH_RUN];
-    UNROLLED(i, SEARCH_RUN) medians[i] = CONVERT_VECTOR(WIDE, in_all) & ~varying;
+    UNROLLED(i, SEARCH_RUN) medians[i] = CONVERT_VECTOR(WIDE, in_all) & (WIDE)~varying;
     while (varying) {
         const WIDE bit = (WIDE)1 << (8 * sizeof(WIDE) - 1 - clz(varying));
         varying ^= bit;

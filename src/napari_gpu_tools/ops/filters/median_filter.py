@@ -18,8 +18,7 @@ from ._sliding import box_size
 from ._sort_keys import is_paired, key_flip, lane_count, pad_keys, padding_macros, whole_vectors
 from ._sorting_networks import merging_steps
 
-_SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
-_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (1, 11, 11), (3, 5, 5), (5, 5, 5))
+_NETWORKS = (*[(1, n, n) for n in (3, 5, 7, 9, 11)], (3, 3, 3), (3, 5, 5), (5, 5, 5))
 _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
@@ -320,9 +319,7 @@ def _name(taps: tuple[int, ...]) -> str:
 
 def _network_boxes(dtype: np.dtype[Any]) -> tuple[tuple[int, ...], ...]:
     """The boxes whose networks fit the registers, and repay the time that they take to build."""
-    if dtype.itemsize == 8:
-        return ()
-    return _SMALL_NETWORKS if traits().is_cpu else _SMALL_NETWORKS + _LARGE_NETWORKS
+    return () if dtype.itemsize == 8 else _NETWORKS
 
 
 @cache
