@@ -246,6 +246,8 @@ def page():
         "plate_table": plate_table(load("plate"), load("plate-cpu")),
         "plate_first": number(load("plate")["rows"]["run_batch"]["first_ms"]),
         "learning_table": learning_table(load("learning"), load("learning-cpu")),
+        "learning_device": load("learning")["device"],
+        "networks_device": networks["device"],
         "networks_table": networks_table(networks),
         "networks_side": networks["side"],
         "torch": networks["torch"],

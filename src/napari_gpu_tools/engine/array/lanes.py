@@ -57,8 +57,7 @@ def move_in_lanes(
             deque(remaining, 0)  # a failure or a cancel in one lane stops the others
             runtime.stages.append(stage)
 
-    count = 0 if runtime.traits.is_cpu else min(lanes, LANES, len(parts)) - 1
-    helpers = [_borrow_helper() for _ in range(count)]
+    helpers = [_borrow_helper() for _ in range(min(lanes, LANES, len(parts)) - 1)]
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     for helper in helpers:
         helper.put((lane, outcomes))

@@ -25,6 +25,7 @@ _WAYS = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
 _LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**22  # a mask's pixels
+_LEAST_MAPPED_BYTES, _MAPPED_LANES = 2**23, 4  # on a CPU; more lanes would wait for memory
 _MOST_PENDING_WRITES = 64
 _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
@@ -42,7 +43,10 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
         fill(values, piece[0])
         copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
 
-    if dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
+    if _is_worth_mapping(runtime, source, dtype):
+        with _mapped(runtime, buffer, start, source.shape, dtype, "WRITE") as values:
+            _fill_in_lanes(runtime, fill, values, source)
+    elif dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
         runtime.call(
             lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
         )
@@ -90,6 +94,9 @@ def download(
         stage = borrow_stage(runtime)
         runtime.call(move, (target, start), stage)
         runtime.stages.append(stage)
+    elif _is_worth_mapping(runtime, target, dtype):
+        with _mapped(runtime, buffer, start, target.shape, dtype, "READ") as values:
+            _fill_in_lanes(runtime, np.copyto, target, values)
     elif _permit := _direct_permit(runtime, target, dtype):
         runtime.call(
             lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
@@ -170,6 +177,33 @@ def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) 
     return runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
 
 
+def _is_worth_mapping(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    """A CPU's buffers lie in the host's memory, and its driver copies with one core alone."""
+    return runtime.traits.is_cpu and host.size * dtype.itemsize >= _LEAST_MAPPED_BYTES
+
+
+@contextlib.contextmanager
+def _mapped(
+    runtime: Runtime, buffer: Any, start: int, shape: Any, dtype: np.dtype[Any], access: str
+) -> Iterator[NDArray[Any]]:
+    cl, queue = opencl(), _copier(runtime)[1]
+    place = buffer, getattr(cl.map_flags, access), start, shape, dtype
+    values, mapping = runtime.call(cl.enqueue_map_buffer, queue, *place, is_blocking=False)
+    try:
+        runtime.call(mapping.wait)
+        yield values
+    finally:
+        unmapping = runtime.call(values.base.release, queue)
+    runtime.call(unmapping.wait)
+
+
+def _fill_in_lanes(
+    runtime: Runtime, fill: Callable[..., Any], target: NDArray[Any], source: NDArray[Any]
+) -> None:
+    parts = [at for at, _ in pieces(target.shape, STAGE_BYTES // target.itemsize)]
+    move_in_lanes(runtime, parts, lambda at, stage: fill(target[at], source[at]), _MAPPED_LANES)
+
+
 def _move_in_pieces(
     runtime: Runtime,
     host: NDArray[Any],
@@ -181,7 +215,9 @@ def _move_in_pieces(
         host = host.reshape(-1)
     size = dtype.itemsize
     piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
-    if _side_queue.get() is not None:  # the other direction has a channel too
+    if runtime.traits.is_cpu:
+        lanes = 1
+    elif _side_queue.get() is not None:  # the other direction has a channel too
         lanes = min(lanes, ceil_div(LANES, 2))
     places = pieces(host.shape, piece_bytes // size)
     move_in_lanes(runtime, [(host[at], start + first * size) for at, first in places], move, lanes)
