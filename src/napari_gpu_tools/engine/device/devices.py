@@ -38,6 +38,10 @@ class Device:
         """Whether it is Microsoft's OpenCL on Direct3D 12, which overstates its memory."""
         return self.platform == "OpenCLOn12"
 
+    @property
+    def is_pocl(self) -> bool:
+        return self.platform == "Portable Computing Language"
+
 
 def list_devices() -> list[Device]:
     """Every OpenCL device on this machine; an empty list where there is no driver."""

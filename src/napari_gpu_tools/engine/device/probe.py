@@ -26,7 +26,7 @@ queue.finish()
 def check_can_launch(device: Device) -> None:
     """Raise `DeviceError` if a launch would abort this process. A success is remembered on disk."""
     # In a frozen application, sys.executable would start the application again.
-    if device.platform != "Portable Computing Language" or getattr(sys, "frozen", False):
+    if not device.is_pocl or getattr(sys, "frozen", False):
         return
     from platformdirs import user_cache_path
 

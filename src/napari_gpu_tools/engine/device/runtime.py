@@ -46,6 +46,7 @@ class Traits:
     vector_floats: int  # that one of a CPU's registers holds
     compares_pairs: bool  # whether one instruction takes the minima of two pairs of 16 bits
     pins_arrays: bool  # whether its driver is known to pin the host memory that a buffer is made on
+    compiles_at_launch: bool  # whether a kernel that is never launched costs little to build
     operations_per_second: float  # a guess, which each kernel's first slices correct
 
     @classmethod
@@ -63,6 +64,7 @@ class Traits:
             vector_floats=handle.native_vector_width_float,
             compares_pairs=is_nvidia and not is_cpu and handle.compute_capability_major_nv >= 9,
             pins_arrays=is_nvidia and not is_cpu and sys.platform == "linux",
+            compiles_at_launch=device.is_pocl,
             operations_per_second=handle.max_compute_units * lanes * 1e9,
         )
 

@@ -116,6 +116,8 @@ KERNEL median_333(__global const T *restrict keys, __global T *restrict target, 
 {
     MEDIAN_BY_NETWORKS(3, 3, 3)
 }
+#endif
+#ifdef SORT_177
 KERNEL median_177(__global const T *restrict keys, __global T *restrict target, int4 held,
                   int4 corner, int mode, int depth, int4 shape, T flip, int run)
 {

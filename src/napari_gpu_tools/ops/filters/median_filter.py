@@ -18,7 +18,8 @@ from ._sliding import box_size
 from ._sort_keys import is_paired, key_flip, lane_count, pad_keys, padding_macros, whole_vectors
 from ._sorting_networks import merging_steps
 
-_NETWORKS = (*[(1, n, n) for n in (3, 5, 7, 9, 11)], (3, 3, 3), (3, 5, 5), (5, 5, 5))
+_SMALL_NETWORKS = ((1, 3, 3), (1, 5, 5), (3, 3, 3))
+_LARGE_NETWORKS = ((1, 7, 7), (1, 9, 9), (1, 11, 11), (3, 5, 5), (5, 5, 5))
 _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
@@ -319,7 +320,11 @@ def _name(taps: tuple[int, ...]) -> str:
 
 def _network_boxes(dtype: np.dtype[Any]) -> tuple[tuple[int, ...], ...]:
     """The boxes whose networks fit the registers, and repay the time that they take to build."""
-    return () if dtype.itemsize == 8 else _NETWORKS
+    if dtype.itemsize == 8:
+        return ()
+    # Intel's runtime for CPUs would take over ten seconds for the large ones, at any radius.
+    builds_all = traits().is_cpu and not traits().compiles_at_launch
+    return _SMALL_NETWORKS if builds_all else _SMALL_NETWORKS + _LARGE_NETWORKS
 
 
 @cache
