@@ -350,3 +350,10 @@ def test_it_opens_at_the_bottom_once_for_a_step_and_leaves_nothing(window, qtbot
     settle(window)
     assert sieve.session.layer_of(sieve.step).features["label"].tolist() == [12]
     assert name not in window.window.dock_widgets
+
+
+@pytest.mark.parametrize("small", [-0.00031261, -3.1261e-12])
+def test_a_rare_small_value_keeps_all_its_digits(dock, small):
+    listed(dock, r=[0.5, small, *[0.5] * 100])
+    needed = dock.table.fontMetrics().horizontalAdvance(column(dock, "r")[1])
+    assert dock.table.columnWidth(0) >= needed + 14

@@ -16,6 +16,7 @@ _TOP = QModelIndex()
 _ROWS_THAT_SET_WIDTHS = 12
 _MOST_SORTED_AT_ONCE = 100_000  # rows; more would stall the window
 _WIDEST_CELL = 190
+_LONG_FLOATS = ("-0.00088888", "-8.8888e-88")  # a rare small value must not lose digits
 _LONGEST_ONE_LINE = 10
 
 
@@ -80,6 +81,13 @@ class TableModel(QAbstractTableModel):
         if np.isnan(value):
             return ""
         return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.5g}"
+
+    def likely_texts(self, column: int) -> list[str]:
+        """What the column's width must suit."""
+        count = len(self.order)
+        sample = np.linspace(0, count - 1, min(count, _ROWS_THAT_SET_WIDTHS), dtype=int)
+        is_float = count and self._columns[column].dtype.kind == "f"
+        return [*[self.text(row, column) for row in sample], *(_LONG_FLOATS if is_float else ())]
 
     def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
         """A long table keeps its present order until a thread has found the new one."""
@@ -178,10 +186,9 @@ class TableView(QTableView):
         names = self.rows.names
         name, order = self._sorted_by or (None, Qt.SortOrder.AscendingOrder)
         self.sortByColumn(names.index(name) if name in names else -1, order)
-        sample = np.linspace(0, len(self.rows.order) - 1, _ROWS_THAT_SET_WIDTHS, dtype=int)
         width_of = self.fontMetrics().horizontalAdvance
         for column, heading in enumerate(self.rows.headings):
-            cells = [self.rows.text(row, column) for row in sample if len(self.rows.order)]
+            cells = self.rows.likely_texts(column)
             width = min(max(map(width_of, cells), default=0), _WIDEST_CELL)
             lines = [f"{line} " for line in _folded(heading).splitlines()]
             self.setColumnWidth(column, max(width, *map(width_of, lines), 0) + 14)
