@@ -352,8 +352,11 @@ def test_it_opens_at_the_bottom_once_for_a_step_and_leaves_nothing(window, qtbot
     assert name not in window.window.dock_widgets
 
 
-@pytest.mark.parametrize("small", [-0.00031261, -3.1261e-12])
-def test_a_rare_small_value_keeps_all_its_digits(dock, small):
-    listed(dock, r=[0.5, small, *[0.5] * 100])
+@pytest.mark.parametrize(
+    ("usual", "rare"),
+    [(0.5, -0.00031261), (0.5, -3.1261e-12), (np.nan, 8.8e13), (5, 8_888_888), (5, -8_888_888)],
+)
+def test_a_rare_long_number_keeps_all_its_digits(dock, usual, rare):
+    listed(dock, r=[usual, rare, *[usual] * 100])
     needed = dock.table.fontMetrics().horizontalAdvance(column(dock, "r")[1])
     assert dock.table.columnWidth(0) >= needed + 14

@@ -215,7 +215,7 @@ def _move_in_pieces(
         host = host.reshape(-1)
     size = dtype.itemsize
     piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
-    if runtime.traits.is_cpu:
+    if runtime.traits.is_cpu:  # where only small arrays come here
         lanes = 1
     elif _side_queue.get() is not None:  # the other direction has a channel too
         lanes = min(lanes, ceil_div(LANES, 2))

@@ -75,19 +75,18 @@ class TableModel(QAbstractTableModel):
         return None
 
     def text(self, row: int, column: int) -> str:
-        value = self._columns[column][self.order[row]]
-        if not isinstance(value, float | np.floating):
-            return str(value)
-        if np.isnan(value):
-            return ""
-        return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.5g}"
+        return _as_text(self._columns[column][self.order[row]])
 
     def likely_texts(self, column: int) -> list[str]:
         """What the column's width must suit."""
-        count = len(self.order)
-        sample = np.linspace(0, count - 1, min(count, _ROWS_THAT_SET_WIDTHS), dtype=int)
-        is_float = count and self._columns[column].dtype.kind == "f"
-        return [*[self.text(row, column) for row in sample], *(_LONG_FLOATS if is_float else ())]
+        values = self._columns[column]
+        if not len(values):
+            return []
+        if values.dtype.kind not in "iuf":
+            sample = np.linspace(0, len(values) - 1, _ROWS_THAT_SET_WIDTHS, dtype=int)
+            return [self.text(row, column) for row in sample]
+        ends = [_as_text(end.reduce(values)) for end in (np.fmin, np.fmax)]
+        return [*ends, *(_LONG_FLOATS if values.dtype.kind == "f" else ())]
 
     def sort(self, column: int, order: Any = Qt.SortOrder.AscendingOrder) -> None:
         """A long table keeps its present order until a thread has found the new one."""
@@ -101,6 +100,14 @@ class TableModel(QAbstractTableModel):
     def _take_order(self, order: Rows) -> None:
         self.order = order
         self.reordered.emit()
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    if np.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1e5 <= abs(float(value)) < 1e15 else f"{value:.5g}"
 
 
 class _FoldedHeadings(QIdentityProxyModel):
