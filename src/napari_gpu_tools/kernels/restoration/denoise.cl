@@ -3,17 +3,20 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-// A scaled float copy, mirrored at its edges, that begins at `start` of the source.
+// A scaled float copy, mirrored at its edges, that begins at `start` of the source. Its planes are
+// stored in panels, each 2^panel_bits wide at most.
 KERNEL pad_mirrored(__global const T *restrict source, __global float *restrict padded,
-                    int4 held, int4 shape, int4 start, float scale)
+                    int4 held, int4 shape, int4 start, float scale, int panel_bits)
 {
     const int pieces = divide_up(shape.s2, GROUP), row = group_index() / pieces;
     const int x = group_index() % pieces * GROUP + local_index();
     if (x >= shape.s2) return;
-    const int from_z = border_index(row / shape.s1 + start.s0, held.s0, MODE_MIRROR);
-    const int from_y = border_index(row % shape.s1 + start.s1, held.s1, MODE_MIRROR);
+    const int z = row / shape.s1, y = row % shape.s1, left = x >> panel_bits << panel_bits;
+    const int from_z = border_index(z + start.s0, held.s0, MODE_MIRROR);
+    const int from_y = border_index(y + start.s1, held.s1, MODE_MIRROR);
     const int from_x = border_index(x + start.s2, held.s2, MODE_MIRROR);
-    padded[(long)row * shape.s2 + x] =
+    const long width = min((long)shape.s2, 1L << panel_bits);
+    padded[((long)z * shape.s2 + left) * shape.s1 + y * width + x - left] =
         scale * (float)source[(from_z * held.s1 + from_y) * held.s2 + from_x];
 }
 

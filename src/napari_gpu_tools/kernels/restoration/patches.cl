@@ -1,37 +1,11 @@
-// Non-local means: compares each voxel's patch with the patch at every offset.
+// Non-local means on a CPU. patches.h has the method.
 //
-// The image is cut into columns of RUN rows, LANES wide. A column takes BATCH offsets along y at
-// a time, which share nearly all their reads. It sums squared differences over the patch's z and
-// y in registers; the sum over x comes from its neighbours, through local memory. All columns
-// are laid end to end, so work-groups are full at any width. Every sum has a fixed order and
-// none slides, so a voxel's bits do not depend on its tile and a bright spot does not disturb
-// its row.
-//
-// A work-item owns SPAN columns: one on a GPU, and a whole group's on a CPU, where barriers
-// between work-items would cost more than the work.
-//
-// `padded` starts at the first tap of the first offset, and covers every read. Its patches give
-// the weights for `averaged`, which is laid out alike and may be the same buffer. Vectors are
-// (z, y, x), and `strides` are those of `padded`.
-#include "common.h"
-#include "lanes.h"
+// A group is one work-item with SPAN columns, since barriers would cost more than the work.
+#include "restoration/patches.h"
 
-#define SLOW_TO_BUILD
-
-#pragma OPENCL FP_CONTRACT OFF
-
-typedef VECTOR(float) Floats;
 DEFINE_RAGGED_ACCESS(floats, float)
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-#define ROWS (RUN + CHUNK - 1)
-#define SLOTS (GROUP * SPAN)
-#define LINE (SLOTS * LANES)
-#if GROUP == 1
-#define GROUP_BARRIER()
-#else
-#define GROUP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
-#endif
+#define LINE (SPAN * LANES)
 
 // Adds up to CHUNK rows of the patch, over all its planes, to the column sums in `mine`.
 INLINE void add_chunk(__local float *mine, bool is_first, __global const float *own,
@@ -39,17 +13,8 @@ INLINE void add_chunk(__local float *mine, bool is_first, __global const float *
 {
     Floats squares[BATCH][ROWS];
     EACH(k, BATCH) EACH(j, ROWS) squares[k][j] = 0.0f;
-    for (int z = 0; z < planes; z++, own += strides.s0, other += strides.s0) {
-        Floats others[ROWS + BATCH - 1];
-        EACH(j, ROWS + BATCH - 1) others[j] = LOAD_VECTOR(other + j * strides.s1);
-        EACH(j, ROWS) {
-            const Floats value = LOAD_VECTOR(own + j * strides.s1);
-            EACH(k, BATCH) {
-                const Floats difference = value - others[j + k];
-                squares[k][j] = fma(difference, difference, squares[k][j]);
-            }
-        }
-    }
+    for (int z = 0; z < planes; z++, own += strides.s0, other += strides.s0)
+        add_plane(squares, own, other, strides.s1);
     EACH(k, BATCH) {
         Floats sums[RUN];
         EACH(i, RUN) sums[i] = squares[k][i];
@@ -63,7 +28,6 @@ INLINE void add_chunk(__local float *mine, bool is_first, __global const float *
 INLINE Floats weight_of(Floats exponent, float cutoff)
 {
     const Floats power = exponent < 0.0f ? 0.0f : -exponent;
-#if IS_CPU
     // The library's exp2 would take most of the time. Adding 1.5 * 2^23 rounds to a whole number.
     const Floats shifted = power + 0x1.8p23f, rest = (power - (shifted - 0x1.8p23f)) * M_LN2_F;
     Floats series = 1.0f / 720 * rest + 1.0f / 120;
@@ -71,9 +35,6 @@ INLINE Floats weight_of(Floats exponent, float cutoff)
     series = (series * rest + 1.0f) * rest + 1.0f;
     const VECTOR(uint) whole = PASTE(as_, VECTOR(uint))(shifted) + 127;
     return exponent > cutoff ? 0.0f : series * PASTE(as_, VECTOR(float))(whole << 23);
-#else
-    return exponent > cutoff ? 0.0f : native_exp2(power);
-#endif
 }
 
 #define OFFSET(v) (v.s0 * strides.s0 + v.s1 * strides.s1 + v.s2)
@@ -81,7 +42,6 @@ INLINE Floats weight_of(Floats exponent, float cutoff)
 typedef struct {
     long corner;  // in `padded`
     int output, rows, lanes;  // no rows if it only lends its sums to its neighbours
-    // Differences from the voxel itself are averaged, which keeps a large mean out of the sums.
     Floats centres[RUN], totals[RUN], weights[RUN];
 } Column;
 
@@ -114,8 +74,6 @@ INLINE void add_batch(Column *column, __local const float *mine, __global const 
     }
 }
 
-// Takes the batches of offsets from `batches.s0` up to `batches.s1`. Where those are not all,
-// `target` and `carried` hold the two running sums between launches.
 KERNEL average_patches(__global const float *restrict padded,
                        __global const float *restrict averaged, __global float *restrict target,
                        __global float *restrict carried, int4 shape, long4 strides, int4 taps,
@@ -123,17 +81,15 @@ KERNEL average_patches(__global const float *restrict padded,
                        float expected, float gain, float cutoff, float scale)
 {
     __local float column_sums[BATCH * RUN * LINE];
-    __local float *mine = column_sums + local_index() * SPAN * LANES;
     __global const float *own = padded + OFFSET(distance);
     const int across = 2 * distance.s2 + 1, down = divide_up(2 * distance.s1 + 1, BATCH);
 
     Column owned[SPAN];
 #define EACH_COLUMN _Pragma("unroll 1") for (int c = 0; c < SPAN; c++)
     EACH_COLUMN {
-        const int slot = local_index() * SPAN + c, made = SLOTS - overlap;
+        const int made = SPAN - overlap;
         Column *column = owned + c;
-        place_column(column, (long)group_index() * made + slot, slot >= made, columns, shape,
-                     strides);
+        place_column(column, (long)group_index() * made + c, c >= made, columns, shape, strides);
         EACH(i, RUN) {
             const int at = column->output + i * shape.s2;
             const bool resumes = batches.s0 > 0 && i < column->rows;
@@ -150,15 +106,13 @@ KERNEL average_patches(__global const float *restrict padded,
         __global const float *other = padded + OFFSET(shift);
         EACH_COLUMN for (int done = 0; done < taps.s1; done += CHUNK) {
             const long corner = owned[c].corner + done * strides.s1;
-            add_chunk(mine + c * LANES, done == 0, own + corner, other + corner, taps.s0,
+            add_chunk(column_sums + c * LANES, done == 0, own + corner, other + corner, taps.s0,
                       taps.s1 - done, strides);
         }
-        GROUP_BARRIER();
         EACH_COLUMN if (owned[c].rows)
-            add_batch(owned + c, mine + c * LANES,
+            add_batch(owned + c, column_sums + c * LANES,
                       averaged + OFFSET(shift) + owned[c].corner + OFFSET(before), strides.s1,
                       taps.s2, 2 * distance.s1 + 1 - shift.s1, expected, gain, cutoff);
-        GROUP_BARRIER();
     }
 
     const bool is_last = batches.s1 == (2 * distance.s0 + 1) * down * across;

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import DeviceArray, Program, ceil_div, empty, traits, variants
+from ...engine import DeviceArray, Program, ceil_div, empty, kernels, traits, variants
 from ...execution import Box, Progress, as_3d
 from ._noise import denoise_program
 
@@ -14,35 +14,24 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 class _Tuning(NamedTuple):
-    """The macros of patches.cl."""
+    """The macros of patches.h and the files that include it."""
 
     group: int
     span: int
     lanes: int
     run: int
     batch: int
-    chunk: int = 7
+    chunk: int
 
 
-_ON_GPU = _Tuning(group=128, span=1, lanes=1, run=8, batch=4)
-_ON_CPU = _Tuning(group=1, span=17, lanes=16, run=8, batch=2)
-_CHUNKS = (3, 5, 7)  # on a GPU; a chunk is summed whole, however few of its rows a patch has
+_ON_GPU = _Tuning(group=128, span=1, lanes=1, run=8, batch=4, chunk=8)
+_ON_CPU = _Tuning(group=1, span=17, lanes=16, run=8, batch=2, chunk=7)
+_WIDEST_KNOWN = 15  # on a GPU, patches up to this size have kernels of their own
+_PANEL_BITS = 5  # see patch_strips.cl
 
 
-def _tuning(rows: int) -> _Tuning:
-    """For a patch of this height."""
-    device = traits()
-    if device.is_cpu:
-        return _ON_CPU
-    group = min(_ON_GPU.group, device.group)
-    chunk = next((chunk for chunk in _CHUNKS if chunk >= rows), _CHUNKS[-1])
-    return _ON_GPU._replace(group=group, span=_ON_GPU.group // group, chunk=chunk)
-
-
-def _program(tuning: _Tuning) -> Program:
-    macros = {name.upper(): value for name, value in tuning._asdict().items() if name != "chunk"}
-    chunks = (tuning.chunk,) if traits().is_cpu else _CHUNKS
-    return variants("restoration/patches", "CHUNK", chunks, **macros)[chunks.index(tuning.chunk)]
+def _whole(length: int, step: int) -> int:
+    return ceil_div(length, step) * step
 
 
 class PatchSearch:
@@ -56,12 +45,13 @@ class PatchSearch:
         self._distance = as_3d([distance] * ndim, 0)
         # Weights under 2**-100 change nothing, and denormal numbers would slow a CPU down.
         self._cutoff = 5 * math.log2(math.e) if is_skimage else 100
+        self._known_sizes = tuple(range(1 + is_skimage, _WIDEST_KNOWN + 1, 2)) * (ndim > 1)
         batches, work = self._batches(_ON_GPU)  # for a run of pixels
         self.work_per_pixel = batches * work // _ON_GPU.run
 
     def scratch(self, shape: tuple[int, ...], images: int = 1) -> list[int]:
         """For a result of this shape, with this many padded images."""
-        batches, work = self._batches(_tuning(self._taps[1]))
+        batches, work = self._batches(self._tuning())
         is_carried = batches * work > _MOST_WORK_PER_ITEM
         padded = 4 * math.prod(self._padded_shape(shape))
         return [*[padded] * images, 4 * math.prod(shape) * is_carried]
@@ -82,6 +72,7 @@ class PatchSearch:
             shape=shape,
             start=start,
             scale=scale,
+            panel_bits=31 if traits().is_cpu else _PANEL_BITS,
         )
         return padded
 
@@ -103,12 +94,13 @@ class PatchSearch:
         h, sigma = min(max(h, 1e-30), 1e30), min(sigma, 1e30)
         expected = min(2 * sigma**2 * math.prod(self._taps), _LARGEST_FLOAT)
         gain = min(math.log2(math.e) / (self._size * h**2), _LARGEST_FLOAT)
-        tuning, shape = _tuning(self._taps[1]), self._as_volume(result_shape, 1)
-        program = _program(tuning)
+        tuning, shape = self._tuning(), self._as_volume(result_shape, 1)
+        program = self._program(tuning)
         _, height, width = padded.shape
         strides = (height * width, width if self.ndim > 1 else 0, 1)
-        overlap = ceil_div(max(self._taps[2] - 1, 0), tuning.lanes)
-        columns = self._columns(shape[2], tuning)
+        if not traits().is_cpu:
+            strides = (height * width, 2**_PANEL_BITS, height * 2**_PANEL_BITS)
+        overlap, columns = self._columns(0, tuning), self._columns(shape[2], tuning)
         all_columns = shape[0] * ceil_div(shape[1], tuning.run) * columns
         groups = ceil_div(all_columns, tuning.group * tuning.span - overlap)
         batches, work = self._batches(tuning)
@@ -140,6 +132,26 @@ class PatchSearch:
             progress(stop / batches)
         return result
 
+    def _tuning(self) -> _Tuning:
+        device = traits()
+        if device.is_cpu:
+            return _ON_CPU
+        group = min(_ON_GPU.group, device.group)
+        chunk = self._taps[1] if self._taps[1] in self._known_sizes else _ON_GPU.chunk
+        return _ON_GPU._replace(group=group, span=_ON_GPU.group // group, chunk=chunk)
+
+    def _program(self, tuning: _Tuning) -> Program:
+        macros = {name.upper(): value for name, value in tuning._asdict().items()}
+        if traits().is_cpu:
+            return kernels("restoration/patches", **macros)
+        family, sizes = "restoration/patch_strips", self._known_sizes
+        del macros["CHUNK"]
+        macros["PANEL"] = 2**_PANEL_BITS
+        # All are made now, so that a slider makes none.
+        known = variants(family, "CHUNK", sizes, **macros, AXES=self.ndim) if sizes else []
+        general = kernels(family, **macros, AXES=0, CHUNK=_ON_GPU.chunk)
+        return dict(zip(sizes, known, strict=True)).get(self._taps[1], general)
+
     def _batches(self, tuning: _Tuning) -> tuple[int, int]:
         """How many batches of offsets there are, and a work-item's operations for one."""
         planes, rows, across = self._taps
@@ -149,19 +161,24 @@ class PatchSearch:
         return deep * ceil_div(down, tuning.batch) * wide, pairs * per_pair
 
     def _columns(self, width: int, tuning: _Tuning) -> int:
-        return ceil_div(width + max(self._taps[2] - 1, 0), tuning.lanes)
+        """For the patches of this many pixels: whole vectors on a CPU, and strips on a GPU."""
+        columns = ceil_div(width + max(self._taps[2] - 1, 0), tuning.lanes)
+        return columns if traits().is_cpu else _whole(columns, tuning.run)
 
     def _padded_shape(self, shape: tuple[int, ...]) -> tuple[int, int, int]:
         """A shape with room for the whole runs, chunks and batches that the kernel reads."""
-        (depth, height, width), tuning = self._as_volume(shape, 1), _tuning(self._taps[1])
+        (depth, height, width), tuning = self._as_volume(shape, 1), self._tuning()
         needed = (height, max(self._taps[1], 1), 2 * self._distance[1] + 1)
         steps = (tuning.run, tuning.chunk, tuning.batch)
-        rows = sum([ceil_div(n, step) * step for n, step in zip(needed, steps, strict=True)]) - 2
-        return (
-            depth + max(self._taps[0] - 1, 0) + 2 * self._distance[0],
-            rows if self.ndim > 1 else 1,
-            self._columns(width, tuning) * tuning.lanes + 2 * self._distance[2] + self._before[2],
+        rows = sum(map(_whole, needed, steps)) - 2
+        width = (
+            self._columns(width, tuning) * tuning.lanes + 2 * self._distance[2] + self._before[2]
         )
+        if not traits().is_cpu:
+            # Below a line's only row come its next panels, which are read and not used.
+            width = _whole(width, 2**_PANEL_BITS) + (self.ndim == 1) * rows * 2**_PANEL_BITS
+        depth += max(self._taps[0] - 1, 0) + 2 * self._distance[0]
+        return depth, rows if self.ndim > 1 else 1, width
 
     def _as_volume(self, values: tuple[int, ...], fill: int) -> tuple[int, ...]:
         """The kernel takes rows in runs, so rows that must not meet are laid out as planes."""
