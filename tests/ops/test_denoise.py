@@ -1,11 +1,8 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 from skimage.restoration import denoise_nl_means
 
@@ -14,31 +11,9 @@ from napari_gpu_tools.execution import ArrayVolume
 from napari_gpu_tools.ops.restoration import _patches
 from napari_gpu_tools.ops.restoration._noise import estimate_noise
 from support import ODD_SHAPES, assert_close, assert_same, blobs, memory_limit, noise
+from support.non_local_means import assert_like_definition, reference
 
 VARIANTS = ["paper", "skimage"]
-
-
-def reference(image, patch_size, patch_distance, h, sigma=0, variant="paper"):
-    """The definition, in float64."""
-    radius, skipped = patch_size // 2, int(variant == "skimage")
-    padded = np.pad(image.astype(np.float64), radius + patch_distance, "reflect")
-    shifted = sliding_window_view(padded, [n + 2 * radius for n in image.shape])
-    own, inner = shifted[(patch_distance,) * image.ndim], [slice(radius, -radius or None)]
-    total = weights = 0
-    for shift in itertools.product(range(2 * patch_distance + 1), repeat=image.ndim):
-        sums = (shifted[shift] - own) ** 2 - 2 * sigma**2
-        for axis in range(image.ndim):
-            sums = sliding_window_view(sums, 2 * radius + 1, axis)[..., skipped:].sum(-1)
-        distance = np.maximum(sums, 0) / ((2 * radius + 1) ** image.ndim * h**2)
-        weight = np.exp(-distance) * ~(skipped & (distance > 5)).astype(bool)
-        total, weights = total + weight * shifted[shift][(*inner * image.ndim,)], weights + weight
-    return total / weights
-
-
-def assert_like_definition(image, **options):
-    result = gt.non_local_means(image, **options)
-    assert result.dtype == np.float32
-    assert_close(result, reference(image, **options))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

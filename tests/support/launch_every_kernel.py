@@ -1,17 +1,19 @@
 """Runs cases on tiny arrays, and prints the kernels that they launched. Oclgrind runs this."""
 
 import json
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import current_runtime, full
+from napari_gpu_tools.engine import current_runtime, full, traits
 from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.engine.programs import program
 from napari_gpu_tools.execution import results
 from napari_gpu_tools.execution.tiling import planning as tiling
 from napari_gpu_tools.ops.filters import _separable
+from napari_gpu_tools.ops.restoration import _patches
 from support import models, networks
 from support.cases import all_cases
 
@@ -39,6 +41,10 @@ def main(family=None):
         gt.gaussian_blur(np.ones((2, 3, 18), np.uint16), 9, mode="constant")
     with mock.patch.object(transfer, "_LEAST_PACKED", 0):
         gt.to_device(np.ones(21, bool))
+    for shape, size in ((2, 3, 9), 9), ((9, 11), 17), ((70,), 3):
+        gt.non_local_means(np.ones(shape, np.float32), patch_size=size, patch_distance=1, h=1)
+    with mock.patch.object(_patches, "traits", return_value=replace(traits(), is_cpu=True)):
+        gt.non_local_means(np.ones((3, 5), np.float32), patch_distance=1, h=1)
     assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()
     programs = current_runtime().programs.values()

@@ -4,7 +4,7 @@
 // a strip share nearly all their reads of local memory, which would otherwise set the pace.
 // A group has SLOTS columns, and each work-item SPAN of those and SPAN strips.
 //
-// If AXES is 2 or 3, a patch is CHUNK long on that many axes. If it is 0, `taps` has its shape.
+// With IS_KNOWN, a patch is CHUNK long on each axis. Otherwise `taps` has its shape.
 //
 // A padded plane is stored in panels that are PANEL wide, and `strides.s2` leads to the next one.
 // The rows of a column are then a known step apart, and their addresses cost nothing.
@@ -12,16 +12,15 @@
 
 #define SLOW_TO_BUILD
 
-#define PLANES (AXES == 3 ? CHUNK : 1)
+#define PLANES (IS_3D ? CHUNK : 1)
 // Where they fit, a column's own patches stay in registers. Reading them for each batch would
 // overflow the cache.
-#define HOLDS_OWN (AXES && PLANES * ROWS < 100)
-#define HAS_CUTOFF (!AXES || CHUNK % 2 == 0)  // only scikit-image's patches have even sizes
-#define WIDEST ((ROWS + 3) / 4 * 4)           // values for a strip, read four at a time
+#define HOLDS_OWN (IS_KNOWN && PLANES * ROWS < 100)
+#define HAS_CUTOFF (!IS_KNOWN || CHUNK % 2 == 0)  // only scikit-image's patches have even sizes
+#define WIDEST ((ROWS + 3) / 4 * 4)  // values for a strip, read four at a time
 #define SLOTS (GROUP * SPAN)
 #define LINE (SLOTS + 4)             // so that the strips of RUN rows lie in different banks
 #define VALUES (BATCH * RUN * LINE)  // where the rows to average begin, after the columns' sums
-#define LOCAL_FLOATS (VALUES + (RUN + BATCH - 1) * LINE)
 #define ADDED(sum, term, has_begun) ((has_begun) ? (sum) + (term) : (term))
 #define EACH_OWNED for (int c = 0, slot = local_index(); c < SPAN; c++, slot += GROUP)
 
@@ -78,15 +77,38 @@ INLINE void sum_column(__local float *mine, float own[PLANES][ROWS], __global co
     add_windows(mine, 0, squares, taps.s1);
 }
 #else
+INLINE void read_plane(float *owns, float *others, __global const float *own,
+                       __global const float *other)
+{
+    EACH(j, ROWS) owns[j] = own[j * PANEL];
+    EACH(j, ROWS + BATCH - 1) others[j] = other[j * PANEL];
+}
+
+INLINE void add_squares(float squares[BATCH][ROWS], const float *owns, const float *others)
+{
+    EACH(j, ROWS) EACH(k, BATCH) {
+        const float difference = owns[j] - others[j + k];
+        squares[k][j] = fma(difference, difference, squares[k][j]);
+    }
+}
+
 INLINE void sum_column(__local float *mine, __global const float *own, __global const float *other,
                        long area, int4 taps)
 {
     for (int done = 0; done < max(taps.s1, 1); done += CHUNK) {
         float squares[BATCH][ROWS];
         EACH(k, BATCH) EACH(j, ROWS) squares[k][j] = 0.0f;
+        // Reading a plane ahead keeps a compiler from waiting for the reads one by one.
+        float owns[ROWS], others[ROWS + BATCH - 1];
+        long at = done * PANEL;
+        read_plane(owns, others, own + at, other + at);
 #pragma unroll 1
-        for (long z = 0, at = done * PANEL; z < taps.s0; z++, at += area)
-            add_plane(squares, own + at, other + at, PANEL);
+        for (int z = 1; z < taps.s0; z++) {
+            add_squares(squares, owns, others);
+            at += area;
+            read_plane(owns, others, own + at, other + at);
+        }
+        add_squares(squares, owns, others);
         add_windows(mine, done, squares, taps.s1);
     }
 }
@@ -158,7 +180,8 @@ KERNEL average_patches(__global const float *restrict padded,
 {
     __local float4 aligned_lines[(VALUES + (RUN + BATCH - 1) * LINE) / 4];
     __local float *lines = (__local float *)aligned_lines;
-    if (AXES) taps = (int4)(PLANES, CHUNK, CHUNK, 0);
+    if (IS_KNOWN) taps = (int4)(CHUNK);
+    if (!IS_3D) taps.s0 = 1;
     Strip owned[SPAN];
     EACH_OWNED {
         Strip *strip = owned + c;

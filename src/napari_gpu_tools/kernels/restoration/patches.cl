@@ -2,7 +2,9 @@
 //
 // A group is one work-item with SPAN columns, since barriers would cost more than the work.
 #include "restoration/patches.h"
+#include "lanes.h"
 
+typedef VECTOR(float) Floats;
 DEFINE_RAGGED_ACCESS(floats, float)
 
 #define LINE (SPAN * LANES)
@@ -13,8 +15,17 @@ INLINE void add_chunk(__local float *mine, bool is_first, __global const float *
 {
     Floats squares[BATCH][ROWS];
     EACH(k, BATCH) EACH(j, ROWS) squares[k][j] = 0.0f;
-    for (int z = 0; z < planes; z++, own += strides.s0, other += strides.s0)
-        add_plane(squares, own, other, strides.s1);
+    for (int z = 0; z < planes; z++, own += strides.s0, other += strides.s0) {
+        Floats others[ROWS + BATCH - 1];
+        EACH(j, ROWS + BATCH - 1) others[j] = LOAD_VECTOR(other + j * strides.s1);
+        EACH(j, ROWS) {
+            const Floats value = LOAD_VECTOR(own + j * strides.s1);
+            EACH(k, BATCH) {
+                const Floats difference = value - others[j + k];
+                squares[k][j] = fma(difference, difference, squares[k][j]);
+            }
+        }
+    }
     EACH(k, BATCH) {
         Floats sums[RUN];
         EACH(i, RUN) sums[i] = squares[k][i];

@@ -15,26 +15,8 @@
 // A launch takes the batches of offsets from `batches.s0` up to `batches.s1`. Where those are not
 // all, `target` and `carried` hold the two running sums between launches.
 #include "common.h"
-#include "lanes.h"
 
 #pragma OPENCL FP_CONTRACT OFF
 
-typedef VECTOR(float) Floats;
-
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define ROWS (RUN + CHUNK - 1)
-
-// Adds the squared differences of ROWS rows of one plane, for each offset of a batch.
-INLINE void add_plane(Floats squares[BATCH][ROWS], __global const float *own,
-                      __global const float *other, long stride)
-{
-    Floats others[ROWS + BATCH - 1];
-    EACH(j, ROWS + BATCH - 1) others[j] = LOAD_VECTOR(other + j * stride);
-    EACH(j, ROWS) {
-        const Floats value = LOAD_VECTOR(own + j * stride);
-        EACH(k, BATCH) {
-            const Floats difference = value - others[j + k];
-            squares[k][j] = fma(difference, difference, squares[k][j]);
-        }
-    }
-}

@@ -26,6 +26,8 @@ class _Tuning(NamedTuple):
 
 _ON_GPU = _Tuning(group=128, span=1, lanes=1, run=8, batch=4, chunk=8)
 _ON_CPU = _Tuning(group=1, span=17, lanes=16, run=8, batch=2, chunk=7)
+# What is refused as too much work must not depend on the device, nor on the kernels' tuning.
+_FOR_LIMIT = _Tuning(group=1, span=1, lanes=1, run=8, batch=4, chunk=7)
 _WIDEST_KNOWN = 15  # on a GPU, patches up to this size have kernels of their own
 _PANEL_BITS = 5  # see patch_strips.cl
 
@@ -46,8 +48,8 @@ class PatchSearch:
         # Weights under 2**-100 change nothing, and denormal numbers would slow a CPU down.
         self._cutoff = 5 * math.log2(math.e) if is_skimage else 100
         self._known_sizes = tuple(range(1 + is_skimage, _WIDEST_KNOWN + 1, 2)) * (ndim > 1)
-        batches, work = self._batches(_ON_GPU)  # for a run of pixels
-        self.work_per_pixel = batches * work // _ON_GPU.run
+        batches, work = self._batches(_FOR_LIMIT)  # for a run of pixels
+        self.work_per_pixel = batches * work // _FOR_LIMIT.run
 
     def scratch(self, shape: tuple[int, ...], images: int = 1) -> list[int]:
         """For a result of this shape, with this many padded images."""
@@ -146,10 +148,10 @@ class PatchSearch:
             return kernels("restoration/patches", **macros)
         family, sizes = "restoration/patch_strips", self._known_sizes
         del macros["CHUNK"]
-        macros["PANEL"] = 2**_PANEL_BITS
+        macros |= {"PANEL": 2**_PANEL_BITS, "IS_3D": self.ndim == 3}
         # All are made now, so that a slider makes none.
-        known = variants(family, "CHUNK", sizes, **macros, AXES=self.ndim) if sizes else []
-        general = kernels(family, **macros, AXES=0, CHUNK=_ON_GPU.chunk)
+        known = variants(family, "CHUNK", sizes, **macros, IS_KNOWN=True) if sizes else []
+        general = kernels(family, **macros, IS_KNOWN=False, CHUNK=_ON_GPU.chunk)
         return dict(zip(sizes, known, strict=True)).get(self._taps[1], general)
 
     def _batches(self, tuning: _Tuning) -> tuple[int, int]:
