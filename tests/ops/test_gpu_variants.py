@@ -1,6 +1,7 @@
 """The kernels that only a GPU takes, against their references on whichever device there is."""
 
 import dataclasses
+import threading
 from concurrent.futures import wait
 
 import numpy as np
@@ -9,10 +10,14 @@ from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import current_runtime
+from napari_gpu_tools.engine.device.driver import opencl
+from napari_gpu_tools.engine.device.selection import groups_of_at_most
 from napari_gpu_tools.engine.fft import transform
 from napari_gpu_tools.engine.fft.grid import Grid
 from napari_gpu_tools.ops.filters import _separable
+from napari_gpu_tools.ops.restoration import _patches
 from support import BORDER_MODES, assert_close, assert_same, blobs, memory_limit, noise
+from support.non_local_means import assert_like_definition
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -148,3 +153,46 @@ def test_a_marched_blur_hands_its_range_to_otsu():
     blurred = gt.gaussian_blur(gt.to_device(blobs((9, 35, 70))), 2)
     assert blurred.noted("ranges") is not None
     assert gt.threshold_value(blurred) == gt.threshold_value(np.asarray(blurred))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "variant"),
+    [
+        ((21, 150), 7, "paper"),
+        ((21, 150), 15, "skimage"),
+        ((21, 150), 19, "paper"),
+        ((21, 150), 1, "skimage"),
+        ((4, 11, 37), 5, "paper"),
+        ((4, 11, 37), 9, "skimage"),
+        ((3, 2, 37), 17, "paper"),
+        ((300,), 11, "paper"),
+    ],
+)
+def test_patches_summed_along_strips(shape, size, variant):
+    image = noise(shape)
+    options = {"patch_size": size, "patch_distance": 2, "h": 200, "sigma": 100, "variant": variant}
+    assert_like_definition(image, **options)
+    assert launched("restoration/patch_strips")
+
+
+def test_strips_give_the_same_bits_in_any_tile_group_and_launch(monkeypatch):
+    image, options = blobs((110, 130)).astype(np.float32), {"patch_distance": 4, "h": 60}
+    image[20, 40] = np.nan
+    whole = gt.non_local_means(image, **options)
+    assert np.isnan(whole).sum() == 15**2
+    with memory_limit(60_000):
+        assert_same(gt.non_local_means(image, **options), whole)
+    with groups_of_at_most(32):
+        assert_same(gt.non_local_means(image, **options), whole)
+    monkeypatch.setattr(_patches, "_MOST_WORK_PER_ITEM", 5e3)
+    assert_same(gt.non_local_means(image, **options, progress=float), whole)
+
+
+def test_an_upload_behind_a_busy_device_overwrites_no_stage_that_is_still_to_be_sent():
+    cl, runtime = opencl(), current_runtime()
+    values = np.arange(25_000_000, dtype=np.int32)  # more pieces than all lanes have stages
+    gt.to_device(values[::-1])  # a new stage would wait for the device by itself
+    busy = cl.UserEvent(runtime.context)
+    cl.enqueue_barrier(runtime.queue, [busy])
+    threading.Timer(0.3, busy.set_status, [cl.command_execution_status.COMPLETE]).start()
+    assert_same(np.asarray(gt.to_device(values)), values)

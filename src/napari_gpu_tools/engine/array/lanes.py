@@ -1,7 +1,7 @@
 """Moving a large host array piece by piece, in several threads at once.
 
 A card copies at full speed only from pinned memory, and one core can neither fill that nor fault
-in a fresh array's pages fast enough. So each lane moves pieces through a small pinned stage of its
+in a fresh array's pages fast enough. So each lane moves pieces through small pinned stages of its
 own. Lanes take turns at Python's lock, and with caches that the last piece has emptied, so every
 line that they run for each piece shows in the rate.
 """
@@ -40,22 +40,34 @@ def move_in_lanes(
     move: Callable[[Piece, NDArray[np.uint8]], Any],
     lanes: int = LANES,
 ) -> None:
-    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`."""
-    remaining = iter(parts)
+    """Call ``move(piece, stage)`` for each piece. It may call OpenCL without `Runtime.call`.
 
-    def through(stage: NDArray[np.uint8], is_caller: bool) -> None:
+    If it returns the event of a copy from the stage, its lane fills a second one meanwhile.
+    """
+    remaining, event_type = iter(parts), opencl().Event
+
+    def through(stages: deque[Any], copies: deque[Any], is_caller: bool) -> None:
         for piece in remaining:
-            move(piece, stage)
+            if len(copies) == 2:
+                copies.popleft().wait()
+            elif len(copies) == len(stages):
+                stages.appendleft(borrow_stage(runtime))
+            if isinstance(copy := move(piece, stages[0]), event_type):
+                copies.append(copy)
+                stages.rotate()
             if is_caller:
                 heartbeat()
 
     def lane(is_caller: bool = False) -> None:
-        stage = borrow_stage(runtime)
+        stages: deque[Any] = deque()
+        copies: deque[Any] = deque()
         try:
-            runtime.call(through, stage, is_caller)
+            runtime.call(through, stages, copies, is_caller)
         finally:
             deque(remaining, 0)  # a failure or a cancel in one lane stops the others
-            runtime.stages.append(stage)
+            if copies and runtime.failure is None:
+                runtime.call(copies[-1].wait)  # they end in order
+            runtime.stages.extend(stages)
 
     helpers = [_borrow_helper() for _ in range(min(lanes, LANES, len(parts)) - 1)]
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()

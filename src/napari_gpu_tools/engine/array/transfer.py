@@ -21,7 +21,9 @@ from ..memory.host_pool import pin_of
 from .lanes import LANES, STAGE_BYTES, borrow_stage, move_in_lanes
 
 # Up to so many bytes: a piece's bytes, and the lanes. Each piece and each lane has a fixed cost.
-_WAYS = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
+# An upload's lanes never wait for the bus, so fewer of them fill it.
+_WAYS_UP = [(12 * 2**20, STAGE_BYTES // 2, 6), (math.inf, STAGE_BYTES, 10)]
+_WAYS_DOWN = [(48 * 2**20, STAGE_BYTES // 2, 8), (math.inf, STAGE_BYTES, LANES)]
 _MOST_QUICK_BYTES = 2**19  # small downloads, such as histograms, are quicker via a stage
 _MOST_UNSTAGED_BYTES = STAGE_BYTES
 _LEAST_PACKED, _LEAST_PACKED_PIECE = 2**19, 2**22  # a mask's pixels
@@ -38,10 +40,10 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
     dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
     fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
 
-    def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
+    def move(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
         values = np.ndarray(piece[0].shape, dtype, stage)
         fill(values, piece[0])
-        copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False).wait()
+        return copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False)
 
     if _is_worth_mapping(runtime, source, dtype):
         with _mapped(runtime, buffer, start, source.shape, dtype, "WRITE") as values:
@@ -51,7 +53,7 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
             lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, source, dtype, start, move)
+        _move_in_pieces(runtime, source, dtype, start, move, _WAYS_UP)
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
@@ -102,7 +104,7 @@ def download(
             lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, target, dtype, start, move)
+        _move_in_pieces(runtime, target, dtype, start, move, _WAYS_DOWN)
 
 
 class Channel:
@@ -209,12 +211,13 @@ def _move_in_pieces(
     host: NDArray[Any],
     dtype: np.dtype[Any],
     start: int,
-    move: Callable[[_Piece, NDArray[np.uint8]], None],
+    move: Callable[[_Piece, NDArray[np.uint8]], Any],
+    ways: list[tuple[float, int, int]],
 ) -> None:
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     size = dtype.itemsize
-    piece_bytes, lanes = next(way[1:] for way in _WAYS if host.size * size <= way[0])
+    piece_bytes, lanes = next(way[1:] for way in ways if host.size * size <= way[0])
     if runtime.traits.is_cpu:  # where only small arrays come here
         lanes = 1
     elif _side_queue.get() is not None:  # the other direction has a channel too
