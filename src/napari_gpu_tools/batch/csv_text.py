@@ -18,7 +18,7 @@ from .file_processes import elsewhere
 from .tables import NumericRows, Rows
 
 FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
-_THREADS = min(6, os.cpu_count() or 1)
+_THREADS = min(10, os.cpu_count() or 1)
 _CELLS_AT_ONCE = 2**17  # enough for NumPy's calls to be long, and few enough to stay in a cache
 
 Places = tuple[int | None, ...]

@@ -20,7 +20,7 @@ from ..engine import host_array
 from .link import Link, link_ends
 
 _CAN_START = hasattr(os, "memfd_create") and not getattr(sys, "frozen", False)
-_COUNT = min(8, (os.cpu_count() or 1) // 4 * 2) * _CAN_START
+_COUNT = min(12, (os.cpu_count() or 1) // 4 * 3) * _CAN_START
 _IDLE_SECONDS = 30  # they wait this long for another run, and then end
 _PAUSED = "paused"
 
@@ -108,7 +108,8 @@ def _spawn(descriptors: tuple[int, int]) -> "subprocess.Popen[bytes]":
             [sys.executable, "-P", "-c", code, *map(str, descriptors)],
             stdin=subprocess.DEVNULL,
             cwd=os.sep,
-            env=os.environ | {"PYTHONPATH": paths},
+            # NumPy would start a thread for each core in each of them.
+            env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
             pass_fds=descriptors,
             start_new_session=True,  # so that files under way are still saved after Ctrl-C
         )

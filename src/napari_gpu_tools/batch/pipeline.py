@@ -12,7 +12,8 @@ from ..engine import listening
 from .outcome import Outcome
 from .stages import Stages, Work
 
-_LANES = min(12, os.cpu_count() or 1)  # files that are read at once, and files that are written
+# Files that are read at once, and files that are written. More would outnumber the file processes.
+_LANES = min(10, os.cpu_count() or 1)
 # Beyond these, files go one at a time. Inputs count as they lie on disk, where they may be packed.
 _MOST_BYTES_READ, _MOST_BYTES_WRITTEN = 2**25, 2**28
 

@@ -19,6 +19,8 @@ from .axes import (
     spatial_axes,
 )
 
+_GEOMETRY = ("axes", "spacing", "origin", "unit", "channels", "interval")
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Image:
@@ -92,6 +94,10 @@ class Image:
 
     def with_data(self, data: Any) -> "Image":
         """Another array of the same axes, with all that is known of this one."""
+        if type(data) in (DeviceArray, np.ndarray) and data.shape == self.shape:
+            same = object.__new__(Image)  # with nothing to check, which shows in a small call
+            vars(same).update({name: getattr(self, name) for name in _GEOMETRY}, data=data)
+            return same
         geometry = (self.axes, self.spacing, self.origin, self.unit)
         return Image(data, *geometry, self.channels, self.interval)
 
