@@ -145,8 +145,9 @@ def _passes(
             return [*passes, _Pass("correlate_planes", plain, groups, part.shape, arguments, work)]
         result = (*part.shape[: at + 1], *shape[at + 1 :])
         # correlate_rows wastes work on the padding of short rows, and correlate_columns reads
-        # long rows with a slow stride.
-        is_long = axis.length > plain.COLUMN_RUN and axis.taps <= plain.ROW_MOST_TAPS
+        # long rows with a slow stride. On a CPU it would also leave all lanes but one idle.
+        shortest = plain.COLUMN_RUN if plain.LANES == 1 else 1
+        is_long = axis.length > shortest and axis.taps <= plain.ROW_MOST_TAPS
         if inner == 1 and is_long and outer * (axis.length + axis.taps - 1) < _MOST_PADDED:
             sizes = paired if outer % 2 == 0 and axis.taps <= paired.ROW_MOST_TAPS else plain
             step = _row_pass(axis, outer, result, sizes)
