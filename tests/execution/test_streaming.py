@@ -59,7 +59,7 @@ def test_the_result_is_that_of_the_resident_call(call, axes, transfers, clean_de
 @pytest.mark.parametrize("dtype", ["float32", "uint16", "int32", "uint64", "float64", ">f4"])
 @pytest.mark.parametrize("method", ["otsu", "triangle", "mean"])
 def test_a_threshold_of_a_frame_in_tiles(dtype, method, transfers, monkeypatch):
-    monkeypatch.setattr(lanes, "_CACHED_BYTES", 20_000)
+    monkeypatch.setattr(lanes, "_PASS_BYTES", 20_000)
     image = np.stack([IMAGE, IMAGE[::-1] // 2], axis=1).astype(dtype)
     if image.dtype.kind == "f":
         image[:3], image[9, :, 5, 5], image[20, :, 7, :2] = np.nan, np.inf, -np.inf

@@ -24,7 +24,7 @@ from ..device.selection import current_runtime
 from ..memory.dtypes import Index, pieces
 
 STAGE_BYTES = 4 * 2**20
-_CACHED_BYTES = 2 * 2**20  # about what one core's cache holds
+_PASS_BYTES = 8 * 2**20  # with smaller pieces, the cores would queue for Python's lock
 LANES = min(14, os.cpu_count() or 1)
 
 Piece = TypeVar("Piece")
@@ -87,7 +87,7 @@ def on_all_cores(array: NDArray[Any], work: Callable[[Index], Any]) -> None:
 
     For a pass that only compares pixels, which the host has done before they would be on a card.
     """
-    parts = [index for index, _ in pieces(array.shape, _CACHED_BYTES // array.itemsize)]
+    parts = [index for index, _ in pieces(array.shape, _PASS_BYTES // array.itemsize)]
     move_in_lanes(current_runtime(), parts, lambda index, stage: work(index))
 
 
