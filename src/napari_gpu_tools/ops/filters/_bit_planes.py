@@ -1,13 +1,13 @@
 """The host's side of bit_planes.cl: medians of boxes that are too large for a sorting network."""
 
 import math
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...engine import DeviceArray, Program, ceil_div, empty, keep, table, traits, variants
+from ...engine import DeviceArray, Program, ceil_div, empty, table, traits, variants
 from ._sort_keys import key_macros
 
 _BLOCK = 32  # pixels
@@ -70,8 +70,8 @@ class Blocks:
             math.prod(made) * _BLOCK,
             words=words,
             target=result,
-            touched=keep(("touched blocks", self.taps), partial(table, touched, np.int32)),
-            masks=keep(("block masks", self.taps), partial(table, masks, np.uint32)),
+            touched=table(touched, np.int32),
+            masks=table(masks, np.uint32),
             sides=self.sides,
             blocks=self._held(result.shape),
             shape=result.shape,
