@@ -272,7 +272,8 @@ def page():
         "copy_rate": f"{gpu['copy_bytes_per_second'] / 1e12:.1f}",
         "large": (HERE / "results" / "large.txt").read_text(encoding="utf-8").strip(),
     }
-    figures |= {f"{figure}_mean": geometric_mean(main, figure) for figure in FIGURES}
+    for prefix, rows in {"": main, "again_": main_rows(load("gpu-again"))}.items():
+        figures |= {f"{prefix}{figure}_mean": geometric_mean(rows, figure) for figure in FIGURES}
     for name, results in {"gpu": gpu, "cpu": cpu}.items():
         figures[f"{name}_device"] = results["device"]
         versions = {"driver": results.get("driver")} | results.get("versions", {})
