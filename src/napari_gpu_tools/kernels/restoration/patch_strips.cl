@@ -129,11 +129,11 @@ INLINE void sum_strip(float *sums, __local const float *line, int across)
 INLINE float weight_of(float excess, float gain, float cutoff)
 {
     const float power = (excess + fabs(excess)) * (-0.5f * gain);
-#ifdef __NV_CL_C_VERSION  // whose native_exp2 spends three more instructions on denormal numbers
+#ifdef __NV_CL_C_VERSION  // whose exp2 spends three more instructions on denormal numbers
     float weight;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(weight) : "f"(power));
 #else
-    const float weight = native_exp2(power);
+    const float weight = exp2(power);  // native_exp2 may be as rough as a driver likes
 #endif
     return HAS_CUTOFF && power < -cutoff ? 0.0f : weight;
 }
