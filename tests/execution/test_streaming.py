@@ -90,7 +90,7 @@ def test_the_tiles_of_a_mask_cross_as_bits(axes, transfers, monkeypatch, clean_d
     assert "upload" not in transfers
 
 
-def test_a_job_that_fits_one_tile_goes_in_one_piece(transfers):
+def test_a_small_job_goes_in_one_piece(transfers):
     gt.gaussian_blur(IMAGE, 1)
     gt.gaussian_blur(IMAGE, 1, axes="TYX")
     assert transfers == []

@@ -2,6 +2,7 @@
 
 from .array.device_array import DeviceArray, empty, full, table, to_device, upload, zeros
 from .array.lanes import on_all_cores
+from .array.relay import Relay
 from .array.trace import Trace
 from .array.transfer import Channel
 from .device.devices import Device, list_devices
@@ -37,6 +38,7 @@ __all__ = [
     "DeviceError",
     "DeviceMemoryError",
     "Program",
+    "Relay",
     "Trace",
     "Traits",
     "Usage",

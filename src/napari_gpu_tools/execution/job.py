@@ -151,7 +151,7 @@ class Job:
             return first
         return bind(type(first), first.source, self._values_at(run), first.given_spacing)
 
-    def volume_of(self, name: str, run: Run) -> Volume:
+    def volume_of(self, name: str, run: Run) -> ArrayVolume:
         operand = self.operands[name]
         return ArrayVolume(self.arrays[name], operand.axes, operand.layout.axes, run, self._overlap)
 

@@ -30,6 +30,8 @@ from .job import Job
 from .progress import SILENT
 from .rearrangement import Rearrangement
 from .results import ResultVolume, compute_tile
+from .slabs import slabs_of_frame
+from .streaming import can_stream
 from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.planning import Need
@@ -52,6 +54,14 @@ class _Repeat:
         source = self.operation.source
         volume = ArrayVolume(blank(source.shape, source.dtype), source.axes)
         return ResultVolume(self.operation, volume).tile_need(self.target)
+
+    @cached_property
+    def has_slabs(self) -> bool:
+        return bool(slabs_of_frame(self.operation))
+
+    def is_one_tile(self) -> bool:
+        """For an input on the host."""
+        return tiling.fits(self.need) and not (self.has_slabs and can_stream())
 
 
 _repeats: Recent[_Repeat] = Recent()
@@ -103,7 +113,7 @@ def repeated(key: Hashable, image: Any) -> Any:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):
-            if not (is_resident or tiling.fits(repeat.need)):
+            if not (is_resident or repeat.is_one_tile()):
                 return None
             result: Any = _traced(key, repeat, image if is_resident else upload(image))
             result = result if is_resident else np.asarray(result)

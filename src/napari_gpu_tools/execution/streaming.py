@@ -1,9 +1,6 @@
-"""Running a job of several tiles from NumPy to NumPy, with uploads, work and downloads overlapped.
+"""Running a large job from NumPy to NumPy, with uploads, work and downloads overlapped."""
 
-A job that fits one tile is not cut for this. The two directions share the host's memory, and each
-transfer takes a while to reach its pace, so its parts would be no quicker than the whole.
-"""
-
+import itertools
 import traceback
 from typing import Any
 
@@ -15,6 +12,7 @@ from ..engine.errors import DeviceResetError
 from .job import Job
 from .progress import Progress
 from .results import ResultVolume
+from .slabs import compute_slabs, plan_slabs
 from .tiling.overlap import Overlap, one_ahead
 from .tiling.planning import fits, frames_that_fit
 from .tiling.runs import Run
@@ -24,19 +22,30 @@ from .tiling.volumes import Volume
 _LEAST_BYTES = 2**26  # of inputs and result; below it, the threads cost more than they save
 
 
+def can_stream() -> bool:
+    """A CPU's cores would only take turns at the copies and the work."""
+    return not traits().is_cpu
+
+
 def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
     """Compute some frames into `out`, which holds just those, and say whether that was done.
 
     It holds more tiles at a time than the plain way, to which it leaves a device that falls short.
     """
     arrays = [*job.arrays.values(), out]
-    if traits().is_cpu or not all(isinstance(array, np.ndarray) for array in arrays):
+    if not can_stream() or not all(isinstance(array, np.ndarray) for array in arrays):
         return False
-    if sum([array.nbytes for array in arrays]) < _LEAST_BYTES or _is_one_tile(job, frames):
+    if sum([array.nbytes for array in arrays]) < _LEAST_BYTES:
+        return False
+    slabs = None
+    if _is_one_tile(job, frames) and not (slabs := plan_slabs(job, frames)):
         return False
     try:
         with Turn(), Overlap() as overlap:
-            _stream(job.overlapping(overlap), out, frames, progress)
+            if slabs:
+                compute_slabs(job.overlapping(overlap), slabs, out, frames, overlap, progress)
+            else:
+                _stream(job.overlapping(overlap), out, frames, progress)
     except (DeviceMemoryError, DeviceResetError) as error:
         traceback.clear_frames(error.__traceback__)
         reopen()
@@ -64,9 +73,7 @@ def _compared_on_host(result: ResultVolume, target: Volume) -> bool:
 def _stream(job: Job, out: Any, frames: Run, progress: Progress) -> None:
     first = job.result_of(frames.part(0, 1))
     length, is_whole = _run_length(job, first, frames), fits(first.tile_need(first.whole))
-    starts = [0]
-    while (done := starts[-1] + frames.part(starts[-1], length).frames) < frames.frames:
-        starts.append(done)
+    starts = [0, *itertools.accumulate([run.frames for run in frames.parts(length)[:-1]])]
     coming: dict[int, ResultVolume] = {}
 
     def prepare(start: int) -> None:

@@ -75,18 +75,15 @@ class Storage:
     def uploading(cls, host: NDArray[Any], channel: transfer.Channel) -> Callable[[], Self]:
         """Start `upload` on a channel. The function waits for it, and gives the array."""
         if transfer.is_worth_packing(current_runtime(), host):
-            bits = cls._room_for_bits(host)
+            bits = cls.room_for_bits(host)
             return partial(bits._arrived, channel.submit(partial(bits._pack, host)), host.shape)
         values = cls.empty(host.shape, host.dtype)
         return partial(values._arrived, channel.submit(partial(values.upload_run, 0, host)), None)
 
     def _arrived(self, sent: Future[None], mask_shape: tuple[int, ...] | None) -> Self:
         sent.result()
-        if mask_shape is None:
-            return self
-        mask = self.empty(mask_shape, bool)
-        mask._unpack(self)  # here, since a channel launches nothing
-        return mask
+        # Here, since a channel launches nothing.
+        return self if mask_shape is None else self.unpacked(mask_shape)
 
     @classmethod
     def table(cls, values: ArrayLike, dtype: DTypeLike) -> Self:
@@ -172,13 +169,19 @@ class Storage:
 
     def _upload_mask(self, mask: NDArray[np.bool_]) -> None:
         with pinned_to(self.runtime):
-            bits = self._room_for_bits(mask)
+            bits = self.room_for_bits(mask)
             bits._pack(mask)
             self._unpack(bits)
 
     @classmethod
-    def _room_for_bits(cls, mask: NDArray[np.bool_]) -> Self:
+    def room_for_bits(cls, mask: NDArray[np.bool_]) -> Self:
         return cls.empty(ceil_div(mask.size, 16), np.uint16)
+
+    def unpacked(self, shape: tuple[int, ...]) -> Self:
+        """The mask whose bits these are."""
+        mask = self.empty(shape, bool)
+        mask._unpack(self)
+        return mask
 
     def _pack(self, mask: NDArray[np.bool_]) -> None:
         transfer.upload_bits(self.runtime, self.writable_buffer_on(self.runtime), mask)
@@ -253,6 +256,10 @@ class Storage:
             elif self.shares_memory(source):
                 source = source.copy()
             copy_window(source, Window.of(source.shape, ...).broadcast(window.shape), self, window)
+
+    def copy_run(self, first: int, source: "Storage", start: int, count: int) -> None:
+        """Set `count` elements from number `first` on, to those of `source` from `start` on."""
+        copy_window(source, Window(start, (count,), (1,)), self, Window(first, (count,), (1,)))
 
     def shares_memory(self, other: object) -> bool:
         return isinstance(other, Storage) and self.size > 0 and other._loan is self._loan

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
@@ -33,28 +34,43 @@ _side_queue: ContextVar[Any] = ContextVar("side queue", default=None)
 
 # A part of a host array, and the byte of the buffer at which it belongs.
 _Piece = tuple[NDArray[Any], int]
+# Starts one piece on its way through a stage, and returns the copy's event.
+Send = Callable[[NDArray[np.uint8]], Any]
 
 
 def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) -> None:
     """Fill `buffer`, from byte `start` on, from an array of any real dtype and layout."""
-    dtype, (copy, queue) = device_dtype(source.dtype), _copier(runtime)
-    fill = np.copyto if source.dtype == dtype and dtype.kind != "b" else convert_into
+    dtype = device_dtype(source.dtype)
+    if _is_worth_mapping(runtime, source, dtype):
+        with _mapped(runtime, buffer, start, source.shape, dtype, "WRITE") as values:
+            _fill_in_lanes(runtime, _filler(source), values, source)
+    else:
+        sends, lanes = sends_of(runtime, buffer, source, start)
+        if lanes:
+            move_in_lanes(runtime, sends, operator.call, lanes)
+        else:
+            runtime.call(lambda: sends[0](np.empty(0, np.uint8)).wait())
+    add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
-    def move(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
+
+def sends_of(
+    runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0
+) -> tuple[list[Send], int]:
+    """The pieces of an upload, and the lanes for them: 0 if its one piece needs no stage."""
+    dtype, (copy, queue), fill = device_dtype(source.dtype), _copier(runtime), _filler(source)
+
+    def send(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
         values = np.ndarray(piece[0].shape, dtype, stage)
         fill(values, piece[0])
         return copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False)
 
-    if _is_worth_mapping(runtime, source, dtype):
-        with _mapped(runtime, buffer, start, source.shape, dtype, "WRITE") as values:
-            _fill_in_lanes(runtime, fill, values, source)
-    elif dtype.kind != "b" and (_permit := _direct_permit(runtime, source, dtype)):
-        runtime.call(
-            lambda: copy(queue, buffer, source, dst_offset=start, is_blocking=False).wait()
-        )
-    else:
-        _move_in_pieces(runtime, source, dtype, start, move, _WAYS_UP)
-    add_to_total("bytes_uploaded", source.size * dtype.itemsize)
+    def send_directly(permit: object, stage: NDArray[np.uint8]) -> Any:
+        return copy(queue, buffer, source, dst_offset=start, is_blocking=False)
+
+    if dtype.kind != "b" and (permit := _direct_permit(runtime, source, dtype)):
+        return [partial(send_directly, permit)], 0
+    parts, lanes = _in_pieces(runtime, source, dtype, start, _WAYS_UP)
+    return [partial(send, piece) for piece in parts], lanes
 
 
 def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
@@ -69,16 +85,20 @@ def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
 
 def upload_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> None:
     """Fill `buffer` with a bit for each pixel, the first one lowest."""
+    move_in_lanes(runtime, sends_of_bits(runtime, buffer, mask), operator.call)
+    add_to_total("bytes_uploaded", mask.size)
+
+
+def sends_of_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> list[Send]:
     (copy, queue), flat = _copier(runtime), mask.reshape(-1)
     step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), STAGE_BYTES)
 
-    def move(first: int, stage: NDArray[np.uint8]) -> None:
+    def send(first: int, stage: NDArray[np.uint8]) -> Any:
         bits = np.packbits(flat[first : first + step], bitorder="little")
         stage[: bits.size] = bits
-        copy(queue, buffer, stage[: bits.size], dst_offset=first // 8, is_blocking=False).wait()
+        return copy(queue, buffer, stage[: bits.size], dst_offset=first // 8, is_blocking=False)
 
-    move_in_lanes(runtime, range(0, flat.size, step), move)
-    add_to_total("bytes_uploaded", mask.size)
+    return [partial(send, first) for first in range(0, flat.size, step)]
 
 
 def download(
@@ -104,7 +124,8 @@ def download(
             lambda: copy(queue, target, buffer, src_offset=start, is_blocking=False).wait()
         )
     else:
-        _move_in_pieces(runtime, target, dtype, start, move, _WAYS_DOWN)
+        parts, lanes = _in_pieces(runtime, target, dtype, start, _WAYS_DOWN)
+        move_in_lanes(runtime, parts, move, lanes)
 
 
 class Channel:
@@ -206,14 +227,19 @@ def _fill_in_lanes(
     move_in_lanes(runtime, parts, lambda at, stage: fill(target[at], source[at]), _MAPPED_LANES)
 
 
-def _move_in_pieces(
+def _filler(source: NDArray[Any]) -> Callable[[NDArray[Any], NDArray[Any]], None]:
+    is_ready = source.dtype == device_dtype(source.dtype) and source.dtype.kind != "b"
+    return np.copyto if is_ready else convert_into
+
+
+def _in_pieces(
     runtime: Runtime,
     host: NDArray[Any],
     dtype: np.dtype[Any],
     start: int,
-    move: Callable[[_Piece, NDArray[np.uint8]], Any],
     ways: list[tuple[float, int, int]],
-) -> None:
+) -> tuple[list[_Piece], int]:
+    """The pieces that fit a stage, and the lanes to move them in."""
     if host.flags.c_contiguous:
         host = host.reshape(-1)
     size = dtype.itemsize
@@ -223,7 +249,7 @@ def _move_in_pieces(
     elif _side_queue.get() is not None:  # the other direction has a channel too
         lanes = min(lanes, ceil_div(LANES, 2))
     places = pieces(host.shape, piece_bytes // size)
-    move_in_lanes(runtime, [(host[at], start + first * size) for at, first in places], move, lanes)
+    return [(host[at], start + first * size) for at, first in places], lanes
 
 
 def _pin_array(runtime: Runtime, memory: NDArray[Any]) -> object:

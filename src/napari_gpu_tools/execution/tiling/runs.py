@@ -64,5 +64,13 @@ class Run:
         corner = tuple(map(int.__add__, self.box.start, start))
         return Run(self.axes, Box(corner, tuple(map(int.__add__, corner, shape))))
 
+    def parts(self, most: int) -> list["Run"]:
+        """All frames, in runs of at most `most`."""
+        runs, done = [], 0
+        while done < self.frames:
+            runs.append(self.part(done, most))
+            done += runs[-1].frames
+        return runs
+
 
 ONE_FRAME = Run()

@@ -151,8 +151,11 @@ class ArrayVolume(Volume):
         is_plain = self._overlap and self.frames == 1 and self.array.dtype == self.dtype
         if not is_plain:
             return None
-        part = self._host_part(self.whole.after(self.run.box))
-        return cast("NDArray[Any]", part[(0,) * len(self.run.axes)])
+        return cast("NDArray[Any]", self.host_box(self.whole)[(0,) * len(self.run.axes)])
+
+    def host_box(self, box: Box) -> NDArray[Any]:
+        """A view of a NumPy array, with the run's axes in front."""
+        return cast("NDArray[Any]", self._host_part(box.after(self.run.box)))
 
     def tiles(self, spare_bytes: int = 0) -> Iterator[DeviceArray]:
         if self.is_resident and 0 < self.frames * self.whole.size <= planning.MOST_VOXELS:

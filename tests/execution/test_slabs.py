@@ -1,0 +1,137 @@
+"""A large job that fits one tile goes in slabs, with the same bits and each voxel sent once."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import napari_gpu_tools as gt
+from napari_gpu_tools.engine import DeviceMemoryError
+from napari_gpu_tools.engine.array import transfer
+from napari_gpu_tools.execution import DECLARATIONS, repeats, slabs, streaming
+from support import BORDER_MODES, assert_same, blobs, memory_limit
+from support.cases import all_cases
+
+IMAGE = blobs((67, 30, 41))
+CASES = [c for c in all_cases() if DECLARATIONS[c.operation].takes_runs and c.makes_pixels]
+
+
+@pytest.fixture
+def cuts(monkeypatch):
+    """Makes small jobs go in slabs on any device, and lists how many each had."""
+    for module in (streaming, repeats):
+        monkeypatch.setattr(module, "can_stream", lambda: True)
+    monkeypatch.setattr(streaming, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(slabs, "_LEAST_SLAB_BYTES", 1)
+    counts = []
+
+    def compute(job, planned, *rest):
+        slabs.compute_slabs(job, planned, *rest)
+        counts.append(len(planned))
+
+    monkeypatch.setattr(streaming, "compute_slabs", compute)
+    return counts
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Sends each slab through stages in several pieces, as on a card."""
+    monkeypatch.setattr(transfer, "_direct_permit", lambda *arguments: False)
+    monkeypatch.setattr(transfer, "_WAYS_UP", [(np.inf, 3000, 4)])
+
+
+def resident(function, image, *arguments, **options):
+    return np.asarray(function(gt.to_device(image), *arguments, **options))
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_every_operation_gives_the_bits_of_a_resident_call(case, cuts):
+    image = case.image((3 * case.shape[0], *case.tiny_shape[1:]))
+    assert_same(case(image), resident(case, image))
+
+
+@pytest.mark.parametrize("mode", BORDER_MODES)
+def test_each_voxel_is_sent_once_also_in_repeats(mode, cuts, small_pieces, clean_device):
+    expected = resident(gt.mean_filter, IMAGE, 2, mode=mode)
+    for _ in range(3):
+        before = gt.usage().bytes_uploaded
+        assert_same(gt.mean_filter(IMAGE, 2, mode=mode), expected)
+        assert gt.usage().bytes_uploaded - before == IMAGE.nbytes
+    assert cuts == ([] if mode == "wrap" else [8] * 3)
+    assert gt.usage().in_use == 0
+
+
+def test_a_wide_halo_makes_fewer_slabs_or_none(cuts):
+    for radius in (6, 20):
+        assert_same(gt.mean_filter(IMAGE, radius), resident(gt.mean_filter, IMAGE, radius))
+    assert cuts == [3]
+
+
+@pytest.mark.parametrize("axes", ["TYX", "YXC", "TCX"])
+@pytest.mark.parametrize("function", [gt.gaussian_blur, gt.threshold, gt.label])
+def test_frames_are_slabs_even_where_each_is_needed_whole(function, axes, cuts, small_pieces):
+    image = IMAGE > 700 if function is gt.label else IMAGE
+    assert_same(function(image, axes=axes), resident(function, image, axes=axes))
+    assert cuts[0] > 4
+
+
+@pytest.mark.parametrize(
+    "image", [IMAGE.astype(">f8"), IMAGE[::-1, :, ::2], np.asfortranarray(IMAGE), IMAGE[:, 0, 0]]
+)
+def test_any_layout_and_dtype_in_and_out(image, cuts, small_pieces):
+    out = np.zeros(image.shape, np.float64, order="F")
+    gt.gaussian_blur(image, 0.7, out=out)
+    assert_same(out.astype(np.float32), resident(gt.gaussian_blur, image, 0.7))
+    assert cuts[0] > 4
+
+
+def test_a_masks_slabs_cross_as_bits(cuts, monkeypatch):
+    mask = ((IMAGE > 700) * np.uint8(255)).view(bool)
+    expected = resident(gt.erode, mask, 1)
+    monkeypatch.setattr(transfer, "is_worth_packing", lambda *arguments: True)
+    monkeypatch.setattr(transfer, "_LEAST_PACKED_PIECE", 1000)
+    monkeypatch.setattr(transfer, "sends_of", None)
+    assert_same(gt.erode(mask, 1), expected)
+    assert cuts == [8]
+
+
+def test_a_job_that_barely_fits_is_not_cut(cuts, clean_device):
+    image = blobs((2, 300, 300))
+    expected = resident(gt.invert, image, axes="TYX")
+    with memory_limit(2.6 * image.nbytes):
+        assert_same(gt.invert(image, axes="TYX"), expected)
+    assert cuts == []
+
+
+def test_a_cancel_leaves_no_transfer_and_no_memory(cuts, small_pieces, clean_device):
+    def cancel(fraction):
+        if fraction > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        gt.mean_filter(IMAGE, 1, progress=cancel)
+    assert not [t for t in threading.enumerate() if t.name.startswith("gpu-tools-channel")]
+    assert gt.usage().in_use == 0
+
+
+def test_a_bad_value_in_a_late_slab_is_reported(cuts, small_pieces, clean_device):
+    image = IMAGE.astype(np.float64)
+    image[50, 3, 3] = 1e300
+    with pytest.raises(ValueError, match="infinite in float32"):
+        gt.mean_filter(image, 1)
+    assert gt.usage().in_use == 0
+
+
+def test_an_upload_that_runs_short_of_memory_loses_nothing(cuts, small_pieces, monkeypatch):
+    expected, copies = resident(gt.mean_filter, IMAGE, 1), []
+
+    def copy(target, source):
+        copies.append(source.size)
+        if len(copies) == 30:
+            raise DeviceMemoryError("short")
+        np.copyto(target, source)
+
+    monkeypatch.setattr(transfer, "_filler", lambda source: copy)
+    assert_same(gt.mean_filter(IMAGE, 1), expected)
+    assert sum(copies) > IMAGE.size
+    assert cuts == []
