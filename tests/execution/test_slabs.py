@@ -1,7 +1,5 @@
 """A large job that fits one tile goes in slabs, with the same bits and each voxel sent once."""
 
-import threading
-
 import numpy as np
 import pytest
 
@@ -23,11 +21,15 @@ def cuts(monkeypatch):
         monkeypatch.setattr(module, "can_stream", lambda: True)
     monkeypatch.setattr(streaming, "_LEAST_BYTES", 0)
     monkeypatch.setattr(slabs, "_LEAST_SLAB_BYTES", 1)
+    monkeypatch.setattr(
+        transfer, "pin_for", lambda _, array, dtype: array.dtype == dtype and array.flags.carray
+    )
     counts = []
 
     def compute(job, planned, *rest):
-        slabs.compute_slabs(job, planned, *rest)
-        counts.append(len(planned))
+        if is_done := slabs.compute_slabs(job, planned, *rest):
+            counts.append(len(planned))
+        return is_done
 
     monkeypatch.setattr(streaming, "compute_slabs", compute)
     return counts
@@ -67,7 +69,7 @@ def test_a_wide_halo_makes_fewer_slabs_or_none(cuts):
     assert cuts == [3]
 
 
-@pytest.mark.parametrize("axes", ["TYX", "YXC", "TCX"])
+@pytest.mark.parametrize("axes", ["TYX", "TCX"])
 @pytest.mark.parametrize("function", [gt.gaussian_blur, gt.threshold, gt.label])
 def test_frames_are_slabs_even_where_each_is_needed_whole(function, axes, cuts, small_pieces):
     image = IMAGE > 700 if function is gt.label else IMAGE
@@ -78,11 +80,16 @@ def test_frames_are_slabs_even_where_each_is_needed_whole(function, axes, cuts, 
 @pytest.mark.parametrize(
     "image", [IMAGE.astype(">f8"), IMAGE[::-1, :, ::2], np.asfortranarray(IMAGE), IMAGE[:, 0, 0]]
 )
-def test_any_layout_and_dtype_in_and_out(image, cuts, small_pieces):
-    out = np.zeros(image.shape, np.float64, order="F")
-    gt.gaussian_blur(image, 0.7, out=out)
-    assert_same(out.astype(np.float32), resident(gt.gaussian_blur, image, 0.7))
+def test_any_layout_and_dtype_of_input(image, cuts, small_pieces):
+    assert_same(gt.gaussian_blur(image, 0.7), resident(gt.gaussian_blur, image, 0.7))
     assert cuts[0] > 4
+
+
+def test_a_result_that_a_card_cannot_fill_by_itself_is_not_cut(cuts):
+    out = gt.mean_filter(IMAGE, 1, out=np.zeros(IMAGE.shape, np.float64))
+    assert_same(out.astype(np.float32), resident(gt.mean_filter, IMAGE, 1))
+    assert_same(gt.invert(IMAGE, axes="YXC"), resident(gt.invert, IMAGE, axes="YXC"))
+    assert cuts == []
 
 
 def test_a_masks_slabs_cross_as_bits(cuts, monkeypatch):
@@ -103,14 +110,13 @@ def test_a_job_that_barely_fits_is_not_cut(cuts, clean_device):
     assert cuts == []
 
 
-def test_a_cancel_leaves_no_transfer_and_no_memory(cuts, small_pieces, clean_device):
+def test_a_cancel_leaves_no_memory(cuts, small_pieces, clean_device):
     def cancel(fraction):
         if fraction > 0.3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         gt.mean_filter(IMAGE, 1, progress=cancel)
-    assert not [t for t in threading.enumerate() if t.name.startswith("gpu-tools-channel")]
     assert gt.usage().in_use == 0
 
 

@@ -5,15 +5,17 @@ Each voxel is uploaded once. A slab's halo is copied on the device from the slab
 
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from ..engine import DeviceArray, Relay, ceil_div, empty
 from .declaration.operation import Operation
 from .job import Job
 from .progress import Progress
 from .tiling.boxes import Box
-from .tiling.overlap import Overlap
-from .tiling.planning import Need, fits
+from .tiling.planning import fits
 from .tiling.runs import ONE_FRAME, Run
 from .tiling.volumes import HeldVolume
 
@@ -72,27 +74,34 @@ def slabs_of_frame(operation: Operation, frame: Run = ONE_FRAME) -> list[Slab]:
     return slabs if count > 1 else []
 
 
-def compute_slabs(
-    job: Job, slabs: list[Slab], out: Any, frames: Run, overlap: Overlap, progress: Progress
-) -> None:
-    """Compute some frames into `out`, which holds just those."""
-    (name,) = job.arrays
-    hosts = [job.volume_of(name, slab.run).host_box(slab.fresh) for slab in slabs]
-    relay, shape = Relay(hosts, overlap.uploads), job.operation.source.shape
-    try:
-        for index, (slab, data) in enumerate(zip(slabs, _regions(slabs, relay), strict=True)):
-            volume = HeldVolume(data, slab.region, shape, slab.run)
-            write = job.destination(out, slab.run.within(frames)).write
-            result = job.result_of(slab.run, {name: volume})
-            result.write_to(write, progress.part(index, len(slabs)), [slab.target])
-    finally:
-        relay.close()
+def compute_slabs(job: Job, slabs: list[Slab], out: Any, frames: Run, progress: Progress) -> bool:
+    """Compute some frames into `out`, which holds just those, and say whether that was done."""
+    (name,), operation = job.arrays, job.operation
+    parts = [job.destination(out, slab.run.within(frames)).host_box(slab.target) for slab in slabs]
+    if not all(_pins := [Relay.can_fill(part, operation.output.dtype) for part in parts]):
+        return False
+    with Relay([job.volume_of(name, slab.run).host_box(slab.fresh) for slab in slabs]) as relay:
+        for index, data in enumerate(_regions(slabs, relay)):
+            run, target, region, _ = slabs[index]
+            result = job.result_of(
+                run, {name: HeldVolume(data, region, operation.source.shape, run)}
+            )
+            write = partial(_write, relay, parts[index])
+            result.write_to(write, progress.part(index, len(slabs)), [target])
+    return True
+
+
+def _write(relay: Relay, part: NDArray[Any], box: Box, values: DeviceArray) -> None:
+    relay.download(values, part)
 
 
 def _most_slabs(operation: Operation, frames: Run) -> int:
+    return max(min(_bytes_moved(operation, frames) // _LEAST_SLAB_BYTES, _MOST_SLABS), 1)
+
+
+def _bytes_moved(operation: Operation, frames: Run) -> int:
     layouts = operation.source, operation.output
-    n_bytes = frames.frames * sum([layout.size * layout.dtype.itemsize for layout in layouts])
-    return max(min(n_bytes // _LEAST_SLAB_BYTES, _MOST_SLABS), 1)
+    return frames.frames * sum([layout.size * layout.dtype.itemsize for layout in layouts])
 
 
 def _between(box: Box, start: int, stop: int) -> Box:
@@ -100,12 +109,10 @@ def _between(box: Box, start: int, stop: int) -> Box:
 
 
 def _fit(job: Job, frames: Run, slabs: list[Slab]) -> bool:
-    """Whether there is room for all the input, beside two slabs' work."""
-    source = job.operation.source
+    """Whether there is room for the whole input and result, beside a slab's work."""
     slab = max(slabs, key=lambda slab: slab.run.frames * slab.region.size)
     work = job.result_of(slab.run).tile_need(slab.target)
-    waiting = Need.of([frames.frames * source.size * source.dtype.itemsize], 0)
-    return fits(work._replace(total=waiting.total + 2 * work.total))
+    return fits(work._replace(total=work.total + _bytes_moved(job.operation, frames)))
 
 
 def _regions(slabs: list[Slab], arrivals: Iterable[DeviceArray]) -> Iterator[DeviceArray]:

@@ -37,14 +37,12 @@ def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
         return False
     if sum([array.nbytes for array in arrays]) < _LEAST_BYTES:
         return False
-    slabs = None
-    if _is_one_tile(job, frames) and not (slabs := plan_slabs(job, frames)):
-        return False
     try:
-        with Turn(), Overlap() as overlap:
-            if slabs:
-                compute_slabs(job.overlapping(overlap), slabs, out, frames, overlap, progress)
-            else:
+        with Turn():
+            if _is_one_tile(job, frames):
+                slabs = plan_slabs(job, frames)
+                return bool(slabs) and compute_slabs(job, slabs, out, frames, progress)
+            with Overlap() as overlap:
                 _stream(job.overlapping(overlap), out, frames, progress)
     except (DeviceMemoryError, DeviceResetError) as error:
         traceback.clear_frames(error.__traceback__)

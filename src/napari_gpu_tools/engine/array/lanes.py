@@ -34,6 +34,24 @@ _Task = tuple[Callable[[], None], SimpleQueue[BaseException | None]]
 _idle_helpers: deque[SimpleQueue[_Task]] = deque()
 
 
+class Errand:
+    """A call that a waiting thread makes at once."""
+
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._helper: SimpleQueue[_Task] | None = _borrow_helper()
+        self._outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._helper.put((call, self._outcomes))
+
+    def outcome(self) -> BaseException | None:
+        """Wait for its end. Any error is returned the first time."""
+        if self._helper is None:
+            return None
+        error = self._outcomes.get()
+        _idle_helpers.append(self._helper)
+        self._helper = None
+        return error
+
+
 def move_in_lanes(
     runtime: Runtime,
     parts: Sequence[Piece],
@@ -69,15 +87,11 @@ def move_in_lanes(
                 runtime.call(copies[-1].wait)  # they end in order
             runtime.stages.extend(stages)
 
-    helpers = [_borrow_helper() for _ in range(min(lanes, LANES, len(parts)) - 1)]
-    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-    for helper in helpers:
-        helper.put((lane, outcomes))
+    others = [Errand(lane) for _ in range(min(lanes, LANES, len(parts)) - 1)]
     try:
         lane(is_caller=True)
     finally:
-        errors = [outcomes.get() for _ in helpers]
-        _idle_helpers.extend(reversed(helpers))
+        errors = [other.outcome() for other in reversed(others)]
     for error in filter(None, errors):
         raise error
 

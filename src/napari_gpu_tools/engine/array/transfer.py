@@ -45,7 +45,7 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
         with _mapped(runtime, buffer, start, source.shape, dtype, "WRITE") as values:
             _fill_in_lanes(runtime, _filler(source), values, source)
     else:
-        sends, lanes = sends_of(runtime, buffer, source, start)
+        sends, lanes = sends_of(runtime, _queue(runtime), buffer, source, start)
         if lanes:
             move_in_lanes(runtime, sends, operator.call, lanes)
         else:
@@ -54,10 +54,10 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
 
 
 def sends_of(
-    runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0
+    runtime: Runtime, queue: Any, buffer: Any, source: NDArray[Any], start: int = 0
 ) -> tuple[list[Send], int]:
     """The pieces of an upload, and the lanes for them: 0 if its one piece needs no stage."""
-    dtype, (copy, queue), fill = device_dtype(source.dtype), _copier(runtime), _filler(source)
+    dtype, copy, fill = device_dtype(source.dtype), opencl().enqueue_copy, _filler(source)
 
     def send(piece: _Piece, stage: NDArray[np.uint8]) -> Any:
         values = np.ndarray(piece[0].shape, dtype, stage)
@@ -85,12 +85,12 @@ def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
 
 def upload_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> None:
     """Fill `buffer` with a bit for each pixel, the first one lowest."""
-    move_in_lanes(runtime, sends_of_bits(runtime, buffer, mask), operator.call)
+    move_in_lanes(runtime, sends_of_bits(_queue(runtime), buffer, mask), operator.call)
     add_to_total("bytes_uploaded", mask.size)
 
 
-def sends_of_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> list[Send]:
-    (copy, queue), flat = _copier(runtime), mask.reshape(-1)
+def sends_of_bits(queue: Any, buffer: Any, mask: NDArray[np.bool_]) -> list[Send]:
+    copy, flat = opencl().enqueue_copy, mask.reshape(-1)
     step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), STAGE_BYTES)
 
     def send(first: int, stage: NDArray[np.uint8]) -> Any:
@@ -105,7 +105,8 @@ def download(
     runtime: Runtime, buffer: Any, dtype: np.dtype[Any], target: NDArray[Any], start: int = 0
 ) -> None:
     """Fill an array of any layout with the `dtype` values in `buffer` from byte `start` on."""
-    copy, queue = _copier(runtime)
+    # Waiting on a copy's event, unlike a blocking copy, leaves the queue open to other lanes.
+    copy, queue = opencl().enqueue_copy, _queue(runtime)
 
     def move(piece: _Piece, stage: NDArray[np.uint8]) -> None:
         values = np.ndarray(piece[0].shape, dtype, stage)
@@ -182,22 +183,27 @@ def upload_table(runtime: Runtime, buffer: Any, table: bytes) -> None:
             runtime.pending_writes.popleft()
 
 
-def _copier(runtime: Runtime) -> tuple[Callable[..., Any], Any]:
-    """Waiting on a copy's event, unlike a blocking copy, leaves the queue open to other lanes."""
+def pin_for(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> object:
+    """What keeps an array pinned that holds `dtype` values in C order; else None."""
+    if runtime.traits.pins_arrays and array.dtype == dtype and array.flags.c_contiguous:
+        with contextlib.suppress(DeviceMemoryError):  # the system may refuse to pin more
+            return pin_of(array, runtime.context, partial(_pin_array, runtime))
+    return None
+
+
+def _queue(runtime: Runtime) -> Any:
+    """For a transfer that is about to be made."""
     if (trace := recorder.get()) is not None:
         trace.transferred()
-    return opencl().enqueue_copy, _side_queue.get() or runtime.queue
+    return _side_queue.get() or runtime.queue
 
 
 def _direct_permit(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> object:
     """False if the array needs stages. Else hold it while copying, as it may be the array's pin."""
     if array.dtype != dtype or not array.flags.c_contiguous:
         return False
-    if runtime.traits.pins_arrays:
-        with contextlib.suppress(DeviceMemoryError):  # the system may refuse to pin more
-            if pin := pin_of(array, runtime.context, partial(_pin_array, runtime)):
-                return pin
-    return runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
+    is_unstaged = runtime.traits.is_cpu or array.nbytes <= _MOST_UNSTAGED_BYTES
+    return pin_for(runtime, array, dtype) or is_unstaged
 
 
 def _is_worth_mapping(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any]) -> bool:
@@ -209,7 +215,7 @@ def _is_worth_mapping(runtime: Runtime, host: NDArray[Any], dtype: np.dtype[Any]
 def _mapped(
     runtime: Runtime, buffer: Any, start: int, shape: Any, dtype: np.dtype[Any], access: str
 ) -> Iterator[NDArray[Any]]:
-    cl, queue = opencl(), _copier(runtime)[1]
+    cl, queue = opencl(), _queue(runtime)
     place = buffer, getattr(cl.map_flags, access), start, shape, dtype
     values, mapping = runtime.call(cl.enqueue_map_buffer, queue, *place, is_blocking=False)
     try:
