@@ -196,3 +196,10 @@ def test_an_upload_behind_a_busy_device_overwrites_no_stage_that_is_still_to_be_
     cl.enqueue_barrier(runtime.queue, [busy])
     threading.Timer(0.3, busy.set_status, [cl.command_execution_status.COMPLETE]).start()
     assert_same(np.asarray(gt.to_device(values)), values)
+
+
+@pytest.mark.parametrize("height", [46, 47, 1087, 2302, 2303])
+def test_the_deepest_trees_reach_their_roots_in_each_number_of_launches(height):
+    mask = noise((height, 40), bool)
+    mask[:, :12], mask[:, 1:12:2] = False, True
+    assert_same(gt.label(mask, connectivity=1), ndimage.label(mask)[0])

@@ -21,12 +21,11 @@ KERNEL rank_words(__global const uint *restrict words, int count, __global ushor
     RANK_BLOCK(found, words, count, ranks, block_totals)
 }
 
-// In one work-group: totals become sums of those before, and totals[count] the sum of all, which
-// goes to `total` too if that is given.
-KERNEL rank_blocks(__global int4 *totals, int count, __global int *total)
+// Totals become sums of those before, and totals[count] the sum of all, which the last work-item
+// returns. Work-groups that are idle come through too, since PoCL fails on a barrier in a branch.
+INLINE int rank_totals(__global int4 *totals, int count, bool is_idle, __local int *sums)
 {
-    __local int sums[SUMS_LENGTH];
-    const int fours = count / 4 + 1, each = divide_up(fours, GROUP);
+    const int fours = is_idle ? 0 : count / 4 + 1, each = divide_up(fours, GROUP);
     const int first = local_index() * each, stop = min(first + each, fours);
 #define FOUR(i) (totals[i] & (4 * (i) + (int4)(0, 1, 2, 3) < count))
     int4 found = 0;
@@ -39,6 +38,14 @@ KERNEL rank_blocks(__global int4 *totals, int count, __global int *total)
         totals[i] = rank + (int4)(0, own.x, own.x + own.y, own.x + own.y + own.z);
         rank += own.x + own.y + own.z + own.w;
     }
+    return rank;
+}
+
+// In one work-group. The sum of all goes to `total` too, if that is given.
+KERNEL rank_blocks(__global int4 *totals, int count, __global int *total)
+{
+    __local int sums[SUMS_LENGTH];
+    const int rank = rank_totals(totals, count, false, sums);
     if (total && local_index() == GROUP - 1) *total = rank;
 }
 
@@ -106,12 +113,15 @@ INLINE int climb(__global int *parents, __global const uint *is_root, int run)
 
 // Only the roots of the first trees have moved in the joins. They are few and their climbs
 // long, so a work-group lists those among RUNS_PER_ITEM * GROUP runs, and shares them out.
+// The first work-group also ranks the `blocks` of `is_root`, which spares a launch.
 KERNEL flatten_roots(__global int *parents, __global const int *restrict total, int groups,
                      __global const uint *restrict is_root,
-                     __global const int *restrict first_roots)
+                     __global const int *restrict first_roots, __global int4 *block_totals,
+                     int blocks)
 {
-    __local int moved[RUNS_PER_ITEM * GROUP], count;
+    __local int moved[RUNS_PER_ITEM * GROUP], count, sums[SUMS_LENGTH];
     const int me = local_index(), runs = *total;
+    rank_totals(block_totals, blocks, group_index() > 0, sums);
     for (int turn = group_index(); turn * RUNS_PER_ITEM * GROUP < runs; turn += groups) {
         if (me == 0) count = 0;
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -53,9 +53,10 @@ INLINE ulong variance_order(float below, Mass low_mass, float above, Mass high_m
 #if T_IS_FLOAT
 // The edges that NumPy gives `bins` bins, a power of two. A frame has `rows` rows of `ranges`, each
 // `pitch` long, which begin with the bits of a least and a greatest value. It `is_usual` if float32
-// serves for its bins and for `choose_level`.
+// serves for its bins and for `choose_level`. Its `counts` are cleared here, which spares a launch.
 KERNEL find_edges(__global const ulong *restrict ranges, int rows, int pitch, int bins,
-                  __global float *restrict edges, __global int *restrict is_usual)
+                  __global float *restrict edges, __global int *restrict is_usual,
+                  __global uint *restrict counts)
 {
     __local float lows[GROUP], highs[GROUP];
     const int frame = group_index(), me = local_index();
@@ -77,6 +78,7 @@ KERNEL find_edges(__global const ulong *restrict ranges, int rows, int pitch, in
     const bool is_plain = largest > 1e-9f && largest < 1e8f && step > 1e-6f * largest;
     for (int at = me; at <= bins; at += GROUP)
         edges[at] = !is_plain ? at : at < bins ? at * step + low : high;
+    for (int at = me; at < bins; at += GROUP) counts[frame * bins + at] = 0;
     if (me == 0) is_usual[frame] = is_plain;
 }
 #endif

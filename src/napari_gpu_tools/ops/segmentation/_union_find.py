@@ -1,5 +1,6 @@
 """Connected components of one tile, on the device."""
 
+import itertools
 import math
 from functools import partial
 from typing import Any
@@ -14,7 +15,8 @@ from ..statistics._notes import BITS
 _BLOCK = 256  # words that are ranked together
 _GROUP = 128  # most blocks have fewer runs than that
 _FEW_RUNS = 64  # one work-item resolves this many sooner than further launches would
-_MOST_HOPS = 32  # up a tree, for one launch of skip_ancestors to do instead of three
+_MOST_HOPS = 48  # up a tree, for each of fewer than three launches of skip_ancestors
+_LAUNCH_BOUND_RUNS = 2**21  # up to here, a launch costs more than the hops that it would spare
 _GROUPS_PER_UNIT = 16  # of the kernels that go through all runs
 _PAINTED = 16  # voxels for each work-item
 
@@ -99,14 +101,16 @@ class Components:
             shape=shape,
             connectivity=connectivity,
             foreground=self._foreground,
-            parents=parents,
             **starts.arguments,
             **shared,
         )
-        link(roots=None, work=400 * _BLOCK / pixels.group)
-
         most = most_runs(data.shape, data.dtype)
         roots = self._labels = empty(most, np.int32)
+        is_serial = device.is_cpu or most <= _FEW_RUNS
+        turns, hops = (1, 0) if is_serial else _climb(2 * shape[0] + shape[1], most)
+        forests = [roots, parents, roots, parents][turns::-1]  # each is made from the one before
+        link(parents=forests[0], roots=None, work=400 * _BLOCK / pixels.group)
+
         resolve = partial(
             union_find.launch,
             "resolve_in_order",
@@ -116,24 +120,26 @@ class Components:
             roots=roots,
             work=most,
         )
-        if is_serial := device.is_cpu or most <= _FEW_RUNS:
-            resolve()
-        else:
-            deepest = 2 * shape[0] + shape[1]
-            turns = 1 if deepest <= _MOST_HOPS else 3
-            hops = math.ceil(deepest ** (1 / turns) + 0.01)
-            for below, above in [(parents, roots), (roots, parents), (parents, roots)][:turns]:
-                self._launch_on_runs("skip_ancestors", parents=below, hops=hops, ancestors=above)
-        link(roots=roots, work=1000 * _BLOCK / pixels.group)
-
-        self._roots = is_root = RankedBits(empty(ceil_div(most, 32), np.uint32))
-        is_root.rank(union_find, "mark_roots", parents=parents, total=total, is_root=is_root.words)
-        is_root.rank_blocks(union_find)
         if is_serial:
             resolve()
         else:
+            for below, above in itertools.pairwise(forests):
+                self._launch_on_runs("skip_ancestors", parents=below, hops=hops, ancestors=above)
+        link(parents=parents, roots=roots, work=1000 * _BLOCK / pixels.group)
+
+        self._roots = is_root = RankedBits(empty(ceil_div(most, 32), np.uint32))
+        is_root.rank(union_find, "mark_roots", parents=parents, total=total, is_root=is_root.words)
+        if is_serial:
+            is_root.rank_blocks(union_find)
+            resolve()
+        else:
             self._launch_on_runs(
-                "flatten_roots", parents=parents, is_root=is_root.words, first_roots=roots
+                "flatten_roots",
+                parents=parents,
+                is_root=is_root.words,
+                first_roots=roots,
+                block_totals=is_root.block_ranks,
+                blocks=is_root.blocks,
             )
         self._launch_on_runs("number_runs", parents=parents, roots=roots, **is_root.arguments)
 
@@ -183,6 +189,13 @@ class Components:
         self._union_find.launch(
             kernel, words, count=words, **self._starts.arguments, **roots, **arguments
         )
+
+
+def _climb(depth: int, runs: int) -> tuple[int, int]:
+    """The launches of skip_ancestors that reach the roots of such trees, and the hops of each."""
+    is_short = depth <= _MOST_HOPS**2 and runs <= _LAUNCH_BOUND_RUNS
+    turns = 1 if depth <= _MOST_HOPS else 2 if is_short else 3
+    return turns, math.ceil(depth ** (1 / turns) + 0.01)
 
 
 def most_runs(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:

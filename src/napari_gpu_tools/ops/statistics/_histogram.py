@@ -184,8 +184,11 @@ def _count_tile(
 
 def count_bins(tile: DeviceArray, edges: DeviceArray, width: int) -> DeviceArray:
     """A row of `width` counts for each frame and its row of `edges`."""
-    frames = len(tile)
-    program, counts = histogram_program(tile.dtype), zeros((frames, width), np.uint32)
+    return add_to_bins(tile, edges, zeros((len(tile), width), np.uint32))
+
+
+def add_to_bins(tile: DeviceArray, edges: DeviceArray, counts: DeviceArray) -> DeviceArray:
+    (frames, width), program = counts.shape, histogram_program(tile.dtype)
     count = tile.size // frames
     groups, chunk = share_out(program, count * tile.dtype.itemsize, frames)
     program.launch(

@@ -14,7 +14,7 @@ from ...engine import DeviceArray, Program, current_runtime, empty, kernels, tab
 from ...execution import Volume
 from ...execution.tiling.planning import Need, fits
 from ._extent import extent_rows, integer_range, numeric
-from ._histogram import Histograms, count_bins
+from ._histogram import Histograms, add_to_bins, count_bins
 from ._notes import RANGES
 
 BINS = 256  # for floats
@@ -71,6 +71,7 @@ def otsu_on_device(volume: Volume) -> Levels | None:
     if ranges is None or len(ranges) != frames:
         ranges = extent_rows(tile, with_means=False)
     edges, is_usual = empty((frames, BINS + 1)), empty(frames, np.int32)
+    counts = empty((frames, BINS), np.uint32)
     program.launch(
         "find_edges",
         frames * program.group,
@@ -80,9 +81,10 @@ def otsu_on_device(volume: Volume) -> Levels | None:
         bins=BINS,
         edges=edges,
         is_usual=is_usual,
+        counts=counts,
     )
     with is_usual.downloading() as verdicts:
-        levels = _choose(count_bins(tile, edges, width), edges)
+        levels = _choose(add_to_bins(tile, edges, counts), edges)
     return Levels(levels) if verdicts.all() else None
 
 
