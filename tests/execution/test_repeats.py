@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_gpu_tools as gt
 from napari_gpu_tools.engine import Program
+from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.execution import DECLARATIONS
 from support import assert_same, blobs, memory_limit
 from support.cases import all_cases
@@ -61,3 +63,16 @@ def test_a_repeat_that_no_longer_fits_is_tiled():
     expected = [chain(image) for _ in range(3)][-1]
     with memory_limit(2 * image.nbytes):
         assert_same(chain(image), expected)
+
+
+def test_a_repeat_sends_a_small_array_without_waiting(monkeypatch, clean_device):
+    """As on a card. True may be any byte but 0, and the array is free to change afterwards."""
+    monkeypatch.setattr(transfer, "can_upload_soon", lambda runtime, source: True)
+    image = blobs((40, 50))
+    for level in (500, 700, 900):
+        mask = ((image > level) * np.uint8(254)).view(bool)
+        labels, inverse = gt.label(mask), gt.invert(mask)
+        mask[:] = False
+        assert_same(labels, ndimage.label(image > level, np.ones((3, 3)))[0])
+        assert_same(inverse.view(np.uint8), (image <= level).view(np.uint8))
+    assert gt.usage().in_use == 0

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine import (
     DeviceArray,
@@ -18,6 +19,7 @@ from ..engine import (
     Trace,
     cache_key,
     current_runtime,
+    host_array,
     pinned_to,
     upload,
 )
@@ -30,8 +32,7 @@ from .job import Job
 from .progress import SILENT
 from .rearrangement import Rearrangement
 from .results import ResultVolume, compute_tile
-from .slabs import slabs_of_frame
-from .streaming import can_stream
+from .slabs import Slab, plan_slabs, try_slabs
 from .tiling import planning as tiling
 from .tiling.boxes import Box
 from .tiling.planning import Need
@@ -56,12 +57,8 @@ class _Repeat:
         return ResultVolume(self.operation, volume).tile_need(self.target)
 
     @cached_property
-    def has_slabs(self) -> bool:
-        return bool(slabs_of_frame(self.operation))
-
-    def is_one_tile(self) -> bool:
-        """For an input on the host."""
-        return tiling.fits(self.need) and not (self.has_slabs and can_stream())
+    def slabs(self) -> list[Slab]:
+        return plan_slabs(self.operation)
 
 
 _repeats: Recent[_Repeat] = Recent()
@@ -113,10 +110,9 @@ def repeated(key: Hashable, image: Any) -> Any:
         return None
     try:
         with pinned_to(image.runtime if is_resident else current_runtime()):
-            if not (is_resident or repeat.is_one_tile()):
+            if not (is_resident or tiling.fits(repeat.need)):
                 return None
-            result: Any = _traced(key, repeat, image if is_resident else upload(image))
-            result = result if is_resident else np.asarray(result)
+            result = _traced(key, repeat, image) if is_resident else _from_host(key, repeat, image)
             return result if repeat.geometry is None else repeat.geometry.with_data(result)
     except BaseException as error:
         traceback.clear_frames(error.__traceback__)  # as in run_job
@@ -124,6 +120,19 @@ def repeated(key: Hashable, image: Any) -> Any:
         if is_recoverable or isinstance(error, DeviceMemoryError):
             return None
         raise
+
+
+def _from_host(key: Hashable, repeat: _Repeat, image: NDArray[Any]) -> NDArray[Any]:
+    operation = repeat.operation
+    if repeat.slabs:
+        out = host_array(operation.output.shape, operation.output.dtype)
+        if not try_slabs(operation, repeat.slabs, image, out):
+            _traced(key, repeat, upload(image)).download_into(out)
+        return out
+    sent, wait = DeviceArray.upload_soon(image)
+    result = np.asarray(_traced(key, repeat, sent))
+    wait()
+    return result
 
 
 def _traced(key: Hashable, repeat: _Repeat, image: DeviceArray) -> DeviceArray:

@@ -1,6 +1,7 @@
 """Cutting a job that would fit one tile into slabs, so that results leave while inputs arrive.
 
-Each voxel is uploaded once. A slab's halo is copied on the device from the slab before it.
+Each voxel is uploaded once. A slab's halo is copied on the device from the slab before it. This
+pays only where the card fills the result by itself: the host's cores are busy with the input.
 """
 
 import itertools
@@ -12,15 +13,15 @@ from numpy.typing import NDArray
 
 from ..engine import DeviceArray, Relay, ceil_div, empty
 from .declaration.operation import Operation
-from .job import Job
-from .progress import Progress
+from .progress import SILENT, Progress
+from .results import ResultVolume
 from .tiling.boxes import Box
-from .tiling.planning import fits
+from .tiling.planning import Need, fits
 from .tiling.runs import ONE_FRAME, Run
 from .tiling.volumes import HeldVolume
 
-_MOST_SLABS = 8
-_LEAST_SLAB_BYTES = 2**25  # of input and result, since each slab has a fixed cost
+_MOST_SLABS = 4  # the Python for more would hold up the threads that upload
+_LEAST_BYTES = 112 * 2**20  # each way; less would not repay the slabs' fixed costs
 _MOST_READ_TWICE = 0.5  # of a frame; on a slow card, more work on halos would cost all the gain
 
 
@@ -33,86 +34,84 @@ class Slab(NamedTuple):
     fresh: Box  # the part of `region` that no earlier slab has read
 
 
-def plan_slabs(job: Job, frames: Run) -> list[Slab]:
-    """The slabs for frames that fit one tile; none if cutting them would not pay."""
-    operation = job.operation
-    if len(job.arrays) > 1 or not job.takes_runs:
+def plan_slabs(operation: Operation, frames: Run = ONE_FRAME) -> list[Slab]:
+    """For an operation with one input; none if cutting it would not pay."""
+    is_suited = (
+        operation.takes_runs
+        and not operation.has_estimates
+        and operation.source.dtype != bool  # a mask goes up as bits, and leaves the bus idle anyway
+        and min(_bytes_each_way(operation, frames)) >= _LEAST_BYTES
+    )
+    if not is_suited:
         return []
     if frames.frames == 1:
-        slabs = slabs_of_frame(operation, frames)
-    else:
-        target, whole = Box.whole(operation.output.shape), Box.whole(operation.source.shape)
-        runs = frames.parts(ceil_div(frames.frames, _most_slabs(operation, frames)))
-        slabs = [Slab(run, target, whole, whole) for run in runs]
-    return slabs if len(slabs) > 1 and _fit(job, frames, slabs) else []
+        return _slabs_of_frame(operation, frames)
+    target, whole = Box.whole(operation.output.shape), Box.whole(operation.source.shape)
+    runs = frames.parts(ceil_div(frames.frames, _MOST_SLABS))
+    return [Slab(run, target, whole, whole) for run in runs]
 
 
-def slabs_of_frame(operation: Operation, frame: Run = ONE_FRAME) -> list[Slab]:
+def try_slabs(
+    operation: Operation,
+    slabs: list[Slab],
+    source: NDArray[Any],
+    out: NDArray[Any],
+    frames: Run = ONE_FRAME,
+    progress: Progress = SILENT,
+) -> bool:
+    """Compute `out`, and say whether that was done. Both arrays have the axes of `frames` first."""
+    _pin = slabs and Relay.can_fill(out, operation.output.dtype)
+    if not (_pin and _fit(operation, slabs, frames)):
+        return False
+
+    def part(array: NDArray[Any], run: Run, box: Box) -> NDArray[Any]:
+        return array[box.after(run.within(frames).box).slices]
+
+    with Relay([part(source, slab.run, slab.fresh) for slab in slabs]) as relay:
+        for index, data in enumerate(_regions(slabs, relay)):
+            run, target, region, _ = slabs[index]
+            result = ResultVolume(operation, HeldVolume(data, region, operation.source.shape, run))
+            write = partial(_write, relay, part(out, run, target))
+            result.write_to(write, progress.part(index, len(slabs)), [target])
+    return True
+
+
+def _slabs_of_frame(operation: Operation, frame: Run) -> list[Slab]:
     """Cuts along the first axis, for an operation that looks only at a voxel's neighbours."""
-    is_local = not (operation.has_statistics or operation.merges or operation.has_estimates)
-    whole, most = Box.whole(operation.source.shape), _most_slabs(operation, frame)
-    if not (
-        operation.takes_runs and is_local and most > 1 and operation.output.shape == whole.stop
-    ):
+    whole, depth = Box.whole(operation.source.shape), operation.source.shape[0]
+    if operation.has_statistics or operation.merges or operation.output.shape != whole.shape:
         return []
-    depth = whole.stop[0]
     halo = operation.region(_between(whole, depth // 2, depth // 2 + 1)).shape[0] - 1
-    count = min(most, depth, 1 + int(_MOST_READ_TWICE * depth / halo) if halo else most)
+    count = min(_MOST_SLABS, 1 + int(_MOST_READ_TWICE * depth / max(halo, 1)))
     slabs, reached = list[Slab](), 0
     for ends in itertools.pairwise([depth * at // count for at in range(count + 1)]):
         target = _between(whole, *ends)
         region = operation.region(target)
         start, stop = region.start[0], region.stop[0]
         earlier = slabs[-1].region.start[0] if slabs else 0
-        # Not so where the image wraps around.
-        if not (
-            earlier <= start <= reached < stop <= depth and region == _between(whole, start, stop)
-        ):
-            return []
+        is_next = earlier <= start <= reached < stop <= depth
+        if not is_next or region != _between(whole, start, stop):
+            return []  # as where the image wraps around
         slabs.append(Slab(frame, target, region, _between(whole, reached, stop)))
         reached = stop
     return slabs if count > 1 else []
-
-
-def compute_slabs(job: Job, slabs: list[Slab], out: Any, frames: Run, progress: Progress) -> bool:
-    """Compute some frames into `out`, which holds just those, and say whether that was done."""
-    (name,), operation = job.arrays, job.operation
-    parts = [job.destination(out, slab.run.within(frames)).host_box(slab.target) for slab in slabs]
-    if not all(_pins := [Relay.can_fill(part, operation.output.dtype) for part in parts]):
-        return False
-    with Relay([job.volume_of(name, slab.run).host_box(slab.fresh) for slab in slabs]) as relay:
-        for index, data in enumerate(_regions(slabs, relay)):
-            run, target, region, _ = slabs[index]
-            result = job.result_of(
-                run, {name: HeldVolume(data, region, operation.source.shape, run)}
-            )
-            write = partial(_write, relay, parts[index])
-            result.write_to(write, progress.part(index, len(slabs)), [target])
-    return True
-
-
-def _write(relay: Relay, part: NDArray[Any], box: Box, values: DeviceArray) -> None:
-    relay.download(values, part)
-
-
-def _most_slabs(operation: Operation, frames: Run) -> int:
-    return max(min(_bytes_moved(operation, frames) // _LEAST_SLAB_BYTES, _MOST_SLABS), 1)
-
-
-def _bytes_moved(operation: Operation, frames: Run) -> int:
-    layouts = operation.source, operation.output
-    return frames.frames * sum([layout.size * layout.dtype.itemsize for layout in layouts])
 
 
 def _between(box: Box, start: int, stop: int) -> Box:
     return Box((start, *box.start[1:]), (stop, *box.stop[1:]))
 
 
-def _fit(job: Job, frames: Run, slabs: list[Slab]) -> bool:
+def _bytes_each_way(operation: Operation, frames: Run) -> list[int]:
+    layouts = operation.source, operation.output
+    return [frames.frames * layout.size * layout.dtype.itemsize for layout in layouts]
+
+
+def _fit(operation: Operation, slabs: list[Slab], frames: Run) -> bool:
     """Whether there is room for the whole input and result, beside a slab's work."""
-    slab = max(slabs, key=lambda slab: slab.run.frames * slab.region.size)
-    work = job.result_of(slab.run).tile_need(slab.target)
-    return fits(work._replace(total=work.total + _bytes_moved(job.operation, frames)))
+    run, target, region, _ = max(slabs, key=lambda slab: slab.run.frames * slab.region.size)
+    work = [region.size * operation.source.dtype.itemsize] * 2 + operation.scratch(region, target)
+    buffers = [*_bytes_each_way(operation, frames), *[run.frames * n_bytes for n_bytes in work]]
+    return fits(Need.of(buffers, region.size))
 
 
 def _regions(slabs: list[Slab], arrivals: Iterable[DeviceArray]) -> Iterator[DeviceArray]:
@@ -126,3 +125,7 @@ def _regions(slabs: list[Slab], arrivals: Iterable[DeviceArray]) -> Iterator[Dev
             joined.copy_run(halo, data, 0, data.size)
             data = joined
         yield (last := data)
+
+
+def _write(relay: Relay, part: NDArray[Any], box: Box, values: DeviceArray) -> None:
+    relay.download(values, part)

@@ -12,7 +12,7 @@ from ..engine.errors import DeviceResetError
 from .job import Job
 from .progress import Progress
 from .results import ResultVolume
-from .slabs import compute_slabs, plan_slabs
+from .slabs import plan_slabs, try_slabs
 from .tiling.overlap import Overlap, one_ahead
 from .tiling.planning import fits, frames_that_fit
 from .tiling.runs import Run
@@ -22,26 +22,20 @@ from .tiling.volumes import Volume
 _LEAST_BYTES = 2**26  # of inputs and result; below it, the threads cost more than they save
 
 
-def can_stream() -> bool:
-    """A CPU's cores would only take turns at the copies and the work."""
-    return not traits().is_cpu
-
-
 def try_streaming(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
     """Compute some frames into `out`, which holds just those, and say whether that was done.
 
     It holds more tiles at a time than the plain way, to which it leaves a device that falls short.
     """
     arrays = [*job.arrays.values(), out]
-    if not can_stream() or not all(isinstance(array, np.ndarray) for array in arrays):
+    if traits().is_cpu or not all(isinstance(array, np.ndarray) for array in arrays):
         return False
     if sum([array.nbytes for array in arrays]) < _LEAST_BYTES:
         return False
     try:
         with Turn():
             if _is_one_tile(job, frames):
-                slabs = plan_slabs(job, frames)
-                return bool(slabs) and compute_slabs(job, slabs, out, frames, progress)
+                return _in_slabs(job, out, frames, progress)
             with Overlap() as overlap:
                 _stream(job.overlapping(overlap), out, frames, progress)
     except (DeviceMemoryError, DeviceResetError) as error:
@@ -58,6 +52,15 @@ def _is_one_tile(job: Job, frames: Run) -> bool:
 
 def _run_length(job: Job, first: ResultVolume, frames: Run) -> int:
     return frames_that_fit(first.tile_need(first.whole), frames.frames) if job.takes_runs else 1
+
+
+def _in_slabs(job: Job, out: Any, frames: Run, progress: Progress) -> bool:
+    (name, *others), operation = job.arrays, job.operation
+    if others or not job.takes_runs or not (slabs := plan_slabs(operation, frames)):
+        return False
+    volumes = job.volume_of(name, frames), job.destination(out, frames.within(frames))
+    source, target = [volume.host_box(volume.whole) for volume in volumes]
+    return try_slabs(operation, slabs, source, target, frames, progress)
 
 
 def _compared_on_host(result: ResultVolume, target: Volume) -> bool:

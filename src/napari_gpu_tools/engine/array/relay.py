@@ -17,23 +17,15 @@ from ..device.runtime import Runtime, add_to_total
 from ..device.selection import current_runtime
 from . import transfer
 from .device_array import DeviceArray
-from .lanes import LANES, Errand, move_in_lanes
+from .lanes import Errand, move_in_lanes
 
 
 class _Arrival:
     """One array on its way up, and the copies that fill it."""
 
     def __init__(self, runtime: Runtime, queue: Any, host: NDArray[Any]) -> None:
-        self._host, self._is_packed = host, transfer.is_worth_packing(runtime, host)
-        if self._is_packed:
-            room = DeviceArray.room_for_bits(host)
-            self.sends = transfer.sends_of_bits(queue, room.buffer_on(runtime), host)
-            self.lanes = LANES
-        else:
-            room = DeviceArray.empty(host.shape, host.dtype)
-            self.sends, self.lanes = transfer.sends_of(
-                runtime, queue, room.buffer_on(runtime), host
-            )
+        room = DeviceArray.empty(host.shape, host.dtype)
+        self.sends, self.lanes = transfer.sends_of(runtime, queue, room.buffer_on(runtime), host)
         self.room: DeviceArray | None = room
         self.copies: list[Any] = []
         self.is_queued, self._counter = threading.Event(), itertools.count(1)
@@ -46,8 +38,8 @@ class _Arrival:
     def take(self) -> DeviceArray:
         values, self.room = self.room, None
         assert values is not None
-        add_to_total("bytes_uploaded", self._host.size if self._is_packed else values.nbytes)
-        return values.unpacked(self._host.shape) if self._is_packed else values
+        add_to_total("bytes_uploaded", values.nbytes)
+        return values
 
 
 class Relay:

@@ -72,18 +72,35 @@ class Storage:
         return result
 
     @classmethod
+    def upload_soon(cls, host: NDArray[Any]) -> tuple[Self, Callable[[], None]]:
+        """`upload`, which a driver may finish while the caller launches kernels on the array.
+
+        `host` must not change until the function has been called.
+        """
+        runtime, is_mask = current_runtime(), host.dtype.kind == "b"
+        values = host.view(np.uint8) if is_mask else host
+        if not transfer.can_upload_soon(runtime, values):
+            return cls.upload(host), lambda: None
+        result = cls.empty(values.shape, values.dtype)
+        wait = transfer.upload_soon(runtime, result.buffer_on(runtime), values)
+        return result.astype(bool) if is_mask else result, wait  # True may be stored as 255
+
+    @classmethod
     def uploading(cls, host: NDArray[Any], channel: transfer.Channel) -> Callable[[], Self]:
         """Start `upload` on a channel. The function waits for it, and gives the array."""
         if transfer.is_worth_packing(current_runtime(), host):
-            bits = cls.room_for_bits(host)
+            bits = cls._room_for_bits(host)
             return partial(bits._arrived, channel.submit(partial(bits._pack, host)), host.shape)
         values = cls.empty(host.shape, host.dtype)
         return partial(values._arrived, channel.submit(partial(values.upload_run, 0, host)), None)
 
     def _arrived(self, sent: Future[None], mask_shape: tuple[int, ...] | None) -> Self:
         sent.result()
-        # Here, since a channel launches nothing.
-        return self if mask_shape is None else self.unpacked(mask_shape)
+        if mask_shape is None:
+            return self
+        mask = self.empty(mask_shape, bool)
+        mask._unpack(self)  # here, since a channel launches nothing
+        return mask
 
     @classmethod
     def table(cls, values: ArrayLike, dtype: DTypeLike) -> Self:
@@ -169,19 +186,13 @@ class Storage:
 
     def _upload_mask(self, mask: NDArray[np.bool_]) -> None:
         with pinned_to(self.runtime):
-            bits = self.room_for_bits(mask)
+            bits = self._room_for_bits(mask)
             bits._pack(mask)
             self._unpack(bits)
 
     @classmethod
-    def room_for_bits(cls, mask: NDArray[np.bool_]) -> Self:
+    def _room_for_bits(cls, mask: NDArray[np.bool_]) -> Self:
         return cls.empty(ceil_div(mask.size, 16), np.uint16)
-
-    def unpacked(self, shape: tuple[int, ...]) -> Self:
-        """The mask whose bits these are."""
-        mask = self.empty(shape, bool)
-        mask._unpack(self)
-        return mask
 
     def _pack(self, mask: NDArray[np.bool_]) -> None:
         transfer.upload_bits(self.runtime, self.writable_buffer_on(self.runtime), mask)

@@ -53,6 +53,22 @@ def upload(runtime: Runtime, buffer: Any, source: NDArray[Any], start: int = 0) 
     add_to_total("bytes_uploaded", source.size * dtype.itemsize)
 
 
+def can_upload_soon(runtime: Runtime, source: NDArray[Any]) -> bool:
+    return (
+        0 < source.nbytes <= _MOST_UNSTAGED_BYTES
+        and source.dtype == device_dtype(source.dtype)
+        and source.flags.c_contiguous
+        and not runtime.traits.is_cpu
+    )
+
+
+def upload_soon(runtime: Runtime, buffer: Any, source: NDArray[Any]) -> Callable[[], None]:
+    """Queue a copy of the array as it is. The function waits for it."""
+    copy = runtime.call(opencl().enqueue_copy, runtime.queue, buffer, source, is_blocking=False)
+    add_to_total("bytes_uploaded", source.nbytes)
+    return partial(runtime.call, copy.wait)
+
+
 def sends_of(
     runtime: Runtime, queue: Any, buffer: Any, source: NDArray[Any], start: int = 0
 ) -> tuple[list[Send], int]:
@@ -85,12 +101,7 @@ def is_worth_packing(runtime: Runtime, source: NDArray[Any]) -> bool:
 
 def upload_bits(runtime: Runtime, buffer: Any, mask: NDArray[np.bool_]) -> None:
     """Fill `buffer` with a bit for each pixel, the first one lowest."""
-    move_in_lanes(runtime, sends_of_bits(_queue(runtime), buffer, mask), operator.call)
-    add_to_total("bytes_uploaded", mask.size)
-
-
-def sends_of_bits(queue: Any, buffer: Any, mask: NDArray[np.bool_]) -> list[Send]:
-    copy, flat = opencl().enqueue_copy, mask.reshape(-1)
+    copy, queue, flat = opencl().enqueue_copy, _queue(runtime), mask.reshape(-1)
     step = 8 * min(ceil_div(max(flat.size // LANES, _LEAST_PACKED_PIECE), 8), STAGE_BYTES)
 
     def send(first: int, stage: NDArray[np.uint8]) -> Any:
@@ -98,7 +109,8 @@ def sends_of_bits(queue: Any, buffer: Any, mask: NDArray[np.bool_]) -> list[Send
         stage[: bits.size] = bits
         return copy(queue, buffer, stage[: bits.size], dst_offset=first // 8, is_blocking=False)
 
-    return [partial(send, first) for first in range(0, flat.size, step)]
+    move_in_lanes(runtime, range(0, flat.size, step), send)
+    add_to_total("bytes_uploaded", mask.size)
 
 
 def download(
