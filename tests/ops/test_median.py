@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tifffile
@@ -7,10 +9,12 @@ from hypothesis.extra.numpy import array_shapes
 from scipy import ndimage
 
 import napari_gpu_tools as gt
+from napari_gpu_tools.engine import current_runtime, traits
+from napari_gpu_tools.ops.filters._shared_network import shared_network
 from support import BORDER_MODES, ODD_SHAPES, assert_same, blobs, memory_limit, noise, real_image
 
 PAD_MODES = {"reflect": "symmetric", "nearest": "edge", "mirror": "reflect", "wrap": "wrap"}
-# On every device, these reach the networks, the bitwise search and the ranked lists.
+# These reach the networks, the bitwise search and the ranked lists; on a CPU, with `local_memory`.
 RADII = [1, (5, 2), 17]
 
 
@@ -22,6 +26,39 @@ def reference(image, radius, mode="reflect", cval=0):
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * radii + 1)
     windows = windows.reshape(*image.shape, -1)
     return np.sort(windows)[..., windows.shape[-1] // 2]
+
+
+@pytest.fixture(params=[None, 2**15, 64], ids=["own", "32 KiB", "no table"])
+def local_memory(request, monkeypatch):
+    """With less, a CPU's tables have smaller patches, and then give way to the other methods."""
+    if request.param is not None and traits().is_cpu:
+        runtime = current_runtime()
+        monkeypatch.setattr(runtime, "traits", replace(runtime.traits, local_memory=request.param))
+        monkeypatch.setattr(runtime, "traces", {})
+        built = {k: v for k, v in runtime.programs.items() if v.family != "filters/shared_network"}
+        monkeypatch.setattr(runtime, "programs", built)
+
+
+@pytest.mark.parametrize(
+    ("taps", "patch"),
+    [((1, 1, 1), (1, 1)), ((3, 5, 1), (2, 4)), ((1, 21, 9), (1, 16)), ((5, 9, 3), (4, 8))],
+)
+def test_a_shared_network_gives_each_box_its_median(taps, patch):
+    network = shared_network(taps, patch)
+    pixels = noise((patch[0] + taps[0] - 1, patch[1] + taps[1] - 1, taps[2], 500), np.uint8)
+    wires = np.resize(pixels, (network.wires, 500))
+    for a, b, low, high in network.steps:
+        wires[low], wires[high] = np.minimum(wires[a], wires[b]), np.maximum(wires[a], wires[b])
+    for (z, y), wire in zip(np.ndindex(patch), network.medians, strict=True):
+        box = pixels[z : z + taps[0], y : y + taps[1]]
+        assert np.array_equal(wires[wire], np.median(box, axis=(0, 1, 2)))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "u8"])
+def test_middling_boxes_by_each_method(dtype, local_memory):
+    for shape, radius in [((37, 83), 6), ((37, 83), (9, 3)), ((11, 19, 35), (3, 4, 2))]:
+        image = noise(shape, dtype)
+        assert_same(gt.median_filter(image, radius), reference(image, radius))
 
 
 @pytest.mark.parametrize("mode", BORDER_MODES)
@@ -41,7 +78,7 @@ def test_small_boxes_equal_scipy(radius):
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "i2", "u4", "i4", "u8", "i8", "f4"])
-def test_every_dtype_is_exact(dtype):
+def test_every_dtype_is_exact(dtype, local_memory):
     image = noise((19, 45), dtype)
     image = image - 500 if dtype == "f4" else image
     for radius in RADII:
@@ -59,7 +96,7 @@ def test_any_shape_and_radius(shape, mode, data):
     ("shape", "radius"),
     [((110, 130), 16), ((4000,), 600), ((20, 21, 22), 5), ((40, 3, 60), (16, 0, 16))],
 )
-def test_large_boxes_over_many_patches(shape, radius):
+def test_large_boxes_over_many_patches(shape, radius, local_memory):
     image = blobs(shape)
     assert_same(gt.median_filter(image, radius), reference(image, radius))
 
@@ -70,7 +107,7 @@ def test_the_largest_box():
 
 
 @pytest.mark.parametrize("radius", RADII)
-def test_nan_counts_as_the_largest_value(radius):
+def test_nan_counts_as_the_largest_value(radius, local_memory):
     image = noise((30, 40))
     image[image < 200], image[image > 900], image[:3], image[-1] = np.nan, -np.nan, np.inf, -np.inf
     assert_same(gt.median_filter(image, radius), reference(image, radius))

@@ -12,7 +12,7 @@ from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.engine.programs import program
 from napari_gpu_tools.execution import results
 from napari_gpu_tools.execution.tiling import planning as tiling
-from napari_gpu_tools.ops.filters import _separable
+from napari_gpu_tools.ops.filters import _median_by_table, _separable
 from napari_gpu_tools.ops.restoration import _patches
 from support import models, networks
 from support.cases import all_cases
@@ -43,7 +43,10 @@ def main(family=None):
         gt.to_device(np.ones(21, bool))
     for shape, size in ((2, 3, 9), 9), ((9, 11), 17), ((70,), 3):
         gt.non_local_means(np.ones(shape, np.float32), patch_size=size, patch_distance=1, h=1)
-    with mock.patch.object(_patches, "traits", return_value=replace(traits(), is_cpu=True)):
+    like_a_cpu = replace(traits(), is_cpu=True)
+    with mock.patch.object(_median_by_table, "traits", return_value=like_a_cpu):
+        gt.median_filter(np.ones((3, 5, 3), np.int64), (1, 2, 1))
+    with mock.patch.object(_patches, "traits", return_value=like_a_cpu):
         gt.non_local_means(np.ones((3, 5), np.float32), patch_distance=1, h=1)
     assert (full((3, 5), 2, np.uint16)[:, ::2].astype(np.float32) > 1).min()
     gt.synchronize()

@@ -1,7 +1,7 @@
 // Medians of a box, from the image's keys. `taps` is the box's shape.
 //
-// Small boxes go through sorting networks in registers, and others through a bitwise search, or on
-// a GPU through bit_planes.cl. ranked_median.h has the method for large ones.
+// Small boxes go through sorting networks in registers. Others go through shared_network.cl on a
+// CPU and bit_planes.cl on a GPU, or else a bitwise search. ranked_median.h takes the largest.
 #include "common.h"
 #include "filters/padding.h"
 #include "filters/paired_keys.h"

@@ -1,5 +1,6 @@
-"""Batcher's sorting and merging networks, written as the steps that median.cl runs."""
+"""Batcher's sorting and merging networks."""
 
+import itertools
 from collections.abc import Sequence
 
 Comparisons = list[tuple[int, int]]
@@ -7,15 +8,23 @@ Comparisons = list[tuple[int, int]]
 
 def merging_steps(runs: int, length: int, ranks: range) -> str:
     """Steps that merge sorted runs laid end to end, and take the values of these ranks."""
+    comparisons, taken = merging_network([length] * runs, ranks)
+    steps = [f"ORDER({low},{high})" for low, high in comparisons]
+    return " ".join(steps + [f"TAKE({place},{wire})" for place, wire in enumerate(taken)])
+
+
+def merging_network(lengths: Sequence[int], ranks: range) -> tuple[Comparisons, list[int]]:
+    """For sorted runs laid end to end: the comparisons that these ranks need, and their wires."""
     comparisons: Comparisons = []
-    wires = _merge_all([range(n * length, (n + 1) * length) for n in range(runs)], comparisons)
-    needed, steps = {wires[rank] for rank in ranks}, []
+    ends = itertools.pairwise([0, *itertools.accumulate(lengths)])
+    wires = _merge_all([range(*pair) for pair in ends], comparisons)
+    taken = [wires[rank] for rank in ranks]
+    needed, kept = set(taken), []
     for low, high in reversed(comparisons):
         if low in needed or high in needed:
             needed |= {low, high}
-            steps.append(f"ORDER({low},{high})")
-    takes = [f"TAKE({place},{wires[rank]})" for place, rank in enumerate(ranks)]
-    return " ".join(steps[::-1] + takes)
+            kept.append((low, high))
+    return kept[::-1], taken
 
 
 def _merge_all(runs: Sequence[Sequence[int]], comparisons: Comparisons) -> Sequence[int]:

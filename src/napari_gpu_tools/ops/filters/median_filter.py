@@ -14,6 +14,8 @@ from ...execution.declaration.parameters import Size
 from ._bit_planes import Blocks, plane_programs
 from ._borders import BORDER_MODES, BorderedFilter
 from ._box import box_halo
+from ._median_by_table import find_medians, network_for, table_program
+from ._shared_network import Network
 from ._sliding import box_size
 from ._sort_keys import is_paired, key_flip, lane_count, pad_keys, padding_macros, whole_vectors
 from ._sorting_networks import merging_steps
@@ -24,6 +26,9 @@ _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
 _MOST_SEARCHED_ON_CPU = 1000
+# What the other ways cost a CPU, in steps of a table: a search for each pixel of the box, and
+# ranking in 2D and 3D, in steps on one byte.
+_SEARCH_STEPS, _RANKING_BYTE_STEPS = 5, (17_000, 50_000)
 _MOST_PIXELS = 2**22  # in a box, so that a place in ranked_median.h fits 32 bits
 _BYTES_PER_PIXEL = 7.7  # of scratch, before the pool rounds it up
 _MOST_LISTED = 2**25  # entries that are sorted at a time
@@ -93,6 +98,8 @@ class MedianFilter(BorderedFilter):
             shape = (geometry.padded.shape[0], *geometry.shape[1:])
             buffers = [max(buffers[0] - target.size * itemsize, 0) + buffers[0] // 32]
             buffers += self._blocks.scratch(shape, itemsize)
+        elif network := self._network(geometry):
+            buffers.append(network.steps.nbytes)
         elif self._is_ranked():
             lists = _Lists(geometry, self._taps, itemsize)
             buffers += [lists.batch * lists.length * size for size in (itemsize, 4)] * 2
@@ -116,6 +123,7 @@ class MedianFilter(BorderedFilter):
     def _program(self) -> Program:
         dtype = self.source.dtype
         plane_programs(dtype)  # so that no later radius has to make them
+        table_program(dtype)
         macros = padding_macros(dtype) | _networks(_network_boxes(dtype))
         return kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired(dtype))
 
@@ -170,6 +178,9 @@ class MedianFilter(BorderedFilter):
             self._blocks.select(words, result := empty(shape, dtype), flip)
             return result
         result = empty(shape, dtype)
+        if network := self._network(frame):
+            find_medians(network, keys, padded, result, flip)
+            return result
         if self._is_ranked():
             geometry = frame._replace(shape=shape, key_count=keys.size)
             lists = _Lists(geometry, taps, dtype.itemsize, frames)
@@ -191,6 +202,16 @@ class MedianFilter(BorderedFilter):
     def _is_by_planes(self) -> bool:
         dtype = self.source.dtype
         return self._taps not in _network_boxes(dtype) and self._blocks.suit(dtype)
+
+    def _network(self, frame: _Geometry) -> Network | None:
+        """The table for a box that has no network of its own in the program."""
+        dtype = self.source.dtype
+        if self._taps in _network_boxes(dtype):
+            return None
+        most_steps = _RANKING_BYTE_STEPS[self._taps[0] > 1] / max(dtype.itemsize, 2)
+        if not self._is_ranked():
+            most_steps = min(most_steps, _SEARCH_STEPS * math.prod(self._taps))
+        return network_for(self._taps, frame.shape, dtype, most_steps)
 
     def _is_ranked(self) -> bool:
         most = _MOST_SEARCHED_ON_CPU if traits().is_cpu else _MOST_SEARCHED_ON_GPU
