@@ -28,7 +28,7 @@ def reference(image, radius, mode="reflect", cval=0):
     return np.sort(windows)[..., windows.shape[-1] // 2]
 
 
-@pytest.fixture(params=[None, 2**15, 64], ids=["own", "32 KiB", "no table"])
+@pytest.fixture(params=[None, 2**15, 256], ids=["own", "32 KiB", "no table"])
 def local_memory(request, monkeypatch):
     """With less, a CPU's tables have smaller patches, and then give way to the other methods."""
     if request.param is not None and traits().is_cpu:
