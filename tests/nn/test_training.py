@@ -53,7 +53,7 @@ def test_after_the_first_step_nothing_is_built_allocated_or_moved(task, clean_de
     x, target = gt.to_device(x), gt.to_device(target)
     gt.release_memory()
     for step in range(5):
-        with mock.patch.object(transfer, "_copier", side_effect=AssertionError("a transfer")):
+        with mock.patch.object(transfer, "_queue", side_effect=AssertionError("a transfer")):
             output = net.forward(x[step % 2 :: 2])
             value = loss.forward(output, target[step % 2 :: 2])
             net.backward(loss.backward())
