@@ -1,7 +1,7 @@
 """A short cut for a call that was checked before, since checks outlast kernels.
 
-It serves the plain case only: one frame, which fits a tile. Anything else is left to `Job`. The first
-repeat is traced, and later ones only make its launches again.
+It serves the plain case only: one frame, which fits a tile. Anything else is left to `Job`. The
+first repeat is traced, and later ones only make its launches again.
 """
 
 import traceback
