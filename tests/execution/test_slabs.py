@@ -1,15 +1,16 @@
 """A large job that fits one tile goes in slabs, with the same bits and each voxel sent once."""
 
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import napari_gpu_tools as gt
-from napari_gpu_tools.engine import DeviceMemoryError
+from napari_gpu_tools.engine import DeviceMemoryError, traits
 from napari_gpu_tools.engine.array import transfer
 from napari_gpu_tools.execution import DECLARATIONS, repeats, slabs, streaming
-from support import BORDER_MODES, assert_same, blobs, memory_limit
+from support import BORDER_MODES, assert_same, blobs, memory_limit, noise
 from support.cases import all_cases
 
 IMAGE = blobs((67, 30, 41))
@@ -132,3 +133,13 @@ def test_an_upload_that_runs_short_of_memory_loses_nothing(cuts, small_pieces, m
     monkeypatch.setattr(transfer, "_filler", lambda source: copy)
     assert_same(gt.mean_filter(IMAGE, 1), expected)
     assert sum(copies) > IMAGE.size
+
+
+def test_results_that_the_driver_pins_feed_the_next_call(monkeypatch, clean_device):
+    monkeypatch.setattr(slabs, "_LEAST_BYTES", 1)
+    for seed in range(4):  # memory is pinned once it comes round again
+        image = noise((64, 256, 250), np.float32, seed)
+        expected = resident(lambda image: gt.mean_filter(gt.mean_filter(image, 1), 2), image)
+        with mock.patch.object(slabs, "Relay", wraps=slabs.Relay) as relay:
+            assert_same(gt.mean_filter(gt.mean_filter(image, 1), 2), expected)
+    assert relay.call_count == 2 * traits().pins_arrays
