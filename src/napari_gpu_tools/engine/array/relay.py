@@ -57,7 +57,7 @@ class Relay:
 
     @staticmethod
     def can_fill(target: NDArray[Any], dtype: np.dtype[Any]) -> object:
-        """False unless `download` can take this array. Else hold it until the relay has ended."""
+        """The array's pin, to hold until the relay has ended; None if `download` cannot fill it."""
         return transfer.pin_for(current_runtime(), target, dtype)
 
     def __enter__(self) -> Self:

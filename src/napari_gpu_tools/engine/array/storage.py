@@ -75,7 +75,7 @@ class Storage:
     def upload_soon(cls, host: NDArray[Any]) -> tuple[Self, Callable[[], None]]:
         """`upload`, which a driver may finish while the caller launches kernels on the array.
 
-        `host` must not change until the function has been called.
+        `host` must not change until the returned function has been called.
         """
         runtime, is_mask = current_runtime(), host.dtype.kind == "b"
         values = host.view(np.uint8) if is_mask else host

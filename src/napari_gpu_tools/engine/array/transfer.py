@@ -63,7 +63,7 @@ def can_upload_soon(runtime: Runtime, source: NDArray[Any]) -> bool:
 
 
 def upload_soon(runtime: Runtime, buffer: Any, source: NDArray[Any]) -> Callable[[], None]:
-    """Queue a copy of the array as it is. The function waits for it."""
+    """Queue a copy of the array as it is, and return a function that waits for it."""
     copy = runtime.call(opencl().enqueue_copy, runtime.queue, buffer, source, is_blocking=False)
     add_to_total("bytes_uploaded", source.nbytes)
     return partial(runtime.call, copy.wait)
@@ -81,6 +81,7 @@ def sends_of(
         return copy(queue, buffer, values, dst_offset=piece[1], is_blocking=False)
 
     def send_directly(permit: object, stage: NDArray[np.uint8]) -> Any:
+        """`permit` is an argument only so that the memory stays pinned while this is held."""
         return copy(queue, buffer, source, dst_offset=start, is_blocking=False)
 
     if dtype.kind != "b" and (permit := _direct_permit(runtime, source, dtype)):
@@ -204,7 +205,7 @@ def pin_for(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> obje
 
 
 def _queue(runtime: Runtime) -> Any:
-    """For a transfer that is about to be made."""
+    """This thread's queue for a transfer. A call that is being traced then leaves no trace."""
     if (trace := recorder.get()) is not None:
         trace.transferred()
     return _side_queue.get() or runtime.queue

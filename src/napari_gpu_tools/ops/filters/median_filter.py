@@ -26,9 +26,10 @@ _NETWORK_RUN = 32
 _SEARCH_RUN = 4
 _MOST_SEARCHED_ON_GPU = 300  # pixels in a box; beyond this, ranking is quicker
 _MOST_SEARCHED_ON_CPU = 1000
-# What the other ways cost a CPU, in steps of a table: a search for each pixel of the box, and
-# ranking in 2D and 3D, in steps on one byte.
-_SEARCH_STEPS, _RANKING_BYTE_STEPS = 5, (17_000, 50_000)
+# A CPU takes a shared network unless another method is quicker. Their costs for one median, in
+# comparisons of such a network:
+_SEARCH_STEPS = 5  # the bitwise search, for each pixel of the box
+_RANKING_BYTE_STEPS = (17_000, 50_000)  # ranking in 2D and in 3D, times a pixel's bytes
 _MOST_PIXELS = 2**22  # in a box, so that a place in ranked_median.h fits 32 bits
 _BYTES_PER_PIXEL = 7.7  # of scratch, before the pool rounds it up
 _MOST_LISTED = 2**25  # entries that are sorted at a time
@@ -122,7 +123,7 @@ class MedianFilter(BorderedFilter):
 
     def _program(self) -> Program:
         dtype = self.source.dtype
-        plane_programs(dtype)  # so that no later radius has to make them
+        plane_programs(dtype)  # these two, so that no later radius has to make them
         table_program(dtype)
         macros = padding_macros(dtype) | _networks(_network_boxes(dtype))
         return kernels("filters/median", **macros, SEARCH_RUN=_SEARCH_RUN, PAIRED=is_paired(dtype))

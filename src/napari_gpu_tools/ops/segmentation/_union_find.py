@@ -15,7 +15,7 @@ from ..statistics._notes import BITS
 _BLOCK = 256  # words that are ranked together
 _GROUP = 128  # most blocks have fewer runs than that
 _FEW_RUNS = 64  # one work-item resolves this many sooner than further launches would
-_MOST_HOPS = 48  # up a tree, for each of fewer than three launches of skip_ancestors
+_MOST_HOPS = 48  # up a tree in one launch of skip_ancestors, if that spares another launch
 _LAUNCH_BOUND_RUNS = 2**21  # up to here, a launch costs more than the hops that it would spare
 _GROUPS_PER_UNIT = 16  # of the kernels that go through all runs
 _PAINTED = 16  # voxels for each work-item
@@ -108,7 +108,8 @@ class Components:
         roots = self._labels = empty(most, np.int32)
         is_serial = device.is_cpu or most <= _FEW_RUNS
         turns, hops = (1, 0) if is_serial else _climb(2 * shape[0] + shape[1], most)
-        forests = [roots, parents, roots, parents][turns::-1]  # each is made from the one before
+        # Each turn reads one of the two buffers and writes the other. The last writes `roots`.
+        forests = [parents if left % 2 else roots for left in range(turns, -1, -1)]
         link(parents=forests[0], roots=None, work=400 * _BLOCK / pixels.group)
 
         resolve = partial(

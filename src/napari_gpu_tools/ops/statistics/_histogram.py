@@ -188,6 +188,7 @@ def count_bins(tile: DeviceArray, edges: DeviceArray, width: int) -> DeviceArray
 
 
 def add_to_bins(tile: DeviceArray, edges: DeviceArray, counts: DeviceArray) -> DeviceArray:
+    """As `count_bins`, into `counts` that the caller has cleared."""
     (frames, width), program = counts.shape, histogram_program(tile.dtype)
     count = tile.size // frames
     groups, chunk = share_out(program, count * tile.dtype.itemsize, frames)
